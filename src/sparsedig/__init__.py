@@ -1,0 +1,1 @@
+"""Find the k directed links that best explain a multivariate time series."""

@@ -1,0 +1,59 @@
+"""How sparsedig refuses an input, or says that one needs care."""
+
+import importlib
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import ModuleType
+
+_collected: ContextVar[list[str]] = ContextVar("collected warnings")
+
+
+class InputError(ValueError):
+    """The data or the options cannot be used. The message names the cause and the way out."""
+
+
+class DataWarning(UserWarning):
+    """The result stands, but something about the data should be known when reading it."""
+
+
+def warn(message: str) -> None:
+    """Issue a `DataWarning`, and keep it for the result that is being built."""
+    kept = _collected.get([])
+    if message not in kept:
+        kept.append(message)
+        warnings.warn(message, DataWarning, stacklevel=2)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Gather the messages that `warn` issues in this thread."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Quote names for a message, without flooding it.
+
+    >>> listed("abc", most=2)
+    "'a', 'b' and 1 more"
+    """
+    quoted = [repr(name) for name in names]
+    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or name the command that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs {module}, which is not installed. "
+            f'In the sparsedig folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,5 @@
+"""Series in memory, and the history windows that are cut from them."""
+
+from sparsedig.recording.recording import Recording
+
+__all__ = ["Recording"]

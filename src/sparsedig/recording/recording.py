@@ -1,0 +1,55 @@
+"""Named series over one or more trials."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sparsedig.errors import InputError, listed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recording:
+    """Named series, with their trials laid end to end, oldest row first.
+
+    Attributes:
+        values: `(rows, nodes)` of any real type. NaN is a missing value. Never written to.
+        names: One distinct label for each node.
+        trial_starts: The first row of each trial, ascending from 0.
+        gaps: Rows inside a trial that do not directly follow the row before them.
+        categories: For each node (by position) that held text, its labels. The values index them.
+        notes: How the input was read, a line each: time column and step, columns set aside.
+    """
+
+    values: np.ndarray
+    names: tuple[Hashable, ...]
+    trial_starts: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
+    gaps: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    categories: Mapping[int, tuple[Hashable, ...]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        rows, nodes = self.values.shape
+        return f"Recording({nodes} nodes, {rows} rows, {len(self.trial_starts)} trials)"
+
+    def position(self, name: Hashable) -> int:
+        """Find a node by its label, or by its label's spelling (the command line has only text)."""
+        if name in self.names:
+            return self.names.index(name)
+        spellings = [str(label) for label in self.names]
+        if str(name) not in spellings:
+            raise InputError(f"There is no node {name!r}. The nodes are {listed(self.names)}.")
+        return spellings.index(str(name))
+
+    def ages(self) -> np.ndarray:
+        """For each row, how many rows lead up to it with no trial boundary or gap between."""
+        rows = np.arange(len(self.values))
+        restarts = np.zeros_like(rows)
+        restarts[self.trial_starts] = self.trial_starts
+        restarts[self.gaps] = self.gaps
+        return rows - np.maximum.accumulate(restarts)
+
+    def trial_of_rows(self) -> np.ndarray:
+        """For each row, the number of its trial."""
+        lengths = np.diff(self.trial_starts, append=len(self.values))
+        return np.repeat(np.arange(len(lengths)), lengths)

@@ -1,0 +1,43 @@
+"""Which suffix gives which file."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from sparsedig.errors import InputError, import_extra
+from sparsedig.files import atomic_path, check_writable
+from sparsedig.network import FittedGraph
+from sparsedig.output.document import to_json
+from sparsedig.output.graph_files import to_dot, to_graphml
+from sparsedig.output.tables import to_csv
+
+TEXT_FORMATS: dict[str, Callable[[FittedGraph], str]] = {
+    "json": to_json,
+    "csv": to_csv,
+    "graphml": to_graphml,
+    "dot": to_dot,
+}
+
+
+def check_destination(path: str | os.PathLike[str]) -> None:
+    """Refuse a file that `save` could not write, before any work is spent on it."""
+    kind, known = _kind(path), [*TEXT_FORMATS]
+    if kind not in known:
+        raise InputError(
+            f"Cannot write {path}: the suffix picks the format, and must be one of "
+            f"{', '.join(f'.{each}' for each in known)}."
+        )
+    check_writable(path)
+    if kind == "graphml":
+        import_extra("networkx", "networkx")
+
+
+def save(graph: FittedGraph, path: str | os.PathLike[str]) -> None:
+    check_destination(path)
+    kind = _kind(path)
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(TEXT_FORMATS[kind](graph).encode())
+
+
+def _kind(path: str | os.PathLike[str]) -> str:
+    return Path(path).suffix.lower().removeprefix(".")

@@ -1,0 +1,141 @@
+"""Read the JSON format back, checking everything that later code relies on."""
+
+import json
+import math
+import os
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from sparsedig.errors import InputError
+from sparsedig.network import Budget, Certificate, Family, FittedGraph
+from sparsedig.output.document import FORMAT, FORMAT_VERSION, label_from_json
+
+_REAL_COLUMNS = ("bits", "p_value", "stability", "bits_per_second")
+_WHOLE_COLUMNS = ("lag", "sign")
+
+
+def read_graph(path: str | os.PathLike[str]) -> FittedGraph:
+    """Read a stored result, or raise `InputError`."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not JSON, or is cut short. Give the .json file that a fit wrote."
+        ) from error
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} is not a sparsedig result. Give the .json file that a fit wrote.")
+    version = document.get("format_version")
+    if type(version) is int and version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this sparsedig reads up to version "
+            f"{FORMAT_VERSION}. Upgrade sparsedig to open it."
+        )
+    try:
+        return _graph(document)
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}.") from error
+
+
+def _graph(document: dict[str, Any]) -> FittedGraph:
+    _require(_field(document, "format_version", int) >= 1, "there is no such format version")
+    nodes = tuple(map(label_from_json, _field(document, "nodes", list)))
+    try:
+        _require(0 < len(set(nodes)) == len(nodes), "it has no nodes, or the same node twice")
+    except TypeError:
+        raise ValueError("a node's label is an object") from None
+
+    changes: defaultdict[int, list[Family]] = defaultdict(list)
+    for record in _field(document, "families", list):
+        changes[_field(record, "k", int)].append(_family(record, len(nodes)))
+    budgets = tuple(_budget(point, changes) for point in _field(document, "curve", list))
+    _check_budgets(budgets)
+    _require(len(_field(document, "edges", list)) == budgets[-1].k, "edges and curve disagree")
+    return FittedGraph(
+        nodes,
+        budgets,
+        _field(document, "settings", dict),
+        tuple(map(str, _field(document, "notes", list))),
+        tuple(map(str, _field(document, "warnings", list))),
+    )
+
+
+def _budget(point: Any, changes: defaultdict[int, list[Family]]) -> Budget:
+    proof = _field(point, "certificate", dict)
+    certificate = Certificate(
+        _field(proof, "optimal", bool),
+        _real(proof, "upper_bound", null=math.inf),
+        _field(proof, "exact_parents", int),
+    )
+    k = _field(point, "k", int)
+    return Budget(k, _real(point, "information"), certificate, tuple(changes[k]))
+
+
+def _family(record: Any, node_count: int) -> Family:
+    target, parents = _field(record, "target", int), _field(record, "parents", list)
+    members = [target, *parents]
+    _require(
+        all(type(each) is int and 0 <= each < node_count for each in members)
+        and len(set(members)) == len(members),
+        "a family names a node twice, or one that does not exist",
+    )
+    stored = _field(record, "columns", dict)
+    columns = {
+        name: tuple(_cell(name, value) for value in _field(stored, name, list)) for name in stored
+    }
+    _require(
+        all(len(values) == len(parents) for values in columns.values())
+        and ("bits" in columns or not parents)
+        and not {"source", "target"} & columns.keys(),
+        "a family's columns do not match its parents",
+    )
+    return Family(target, tuple(parents), _real(record, "information"), columns)
+
+
+def _cell(column: str, value: Any) -> Any:
+    if value is None:
+        return math.nan
+    is_number = type(value) in (int, float)
+    if column in _REAL_COLUMNS:
+        _require(is_number, f"{column!r} holds something other than numbers")
+        return float(value)
+    if column in _WHOLE_COLUMNS:
+        whole = is_number and abs(value) < 2**53 and value == int(value)
+        _require(whole, f"{column!r} holds something other than whole numbers")
+        return int(value)
+    if column == "significant":
+        _require(value in (True, False), "'significant' holds something other than true or false")
+        return bool(value)
+    return value
+
+
+def _check_budgets(budgets: tuple[Budget, ...]) -> None:
+    _require(bool(budgets), "its curve is empty")
+    sizes: dict[int, int] = {}
+    edges = 0
+    for k, budget in enumerate(budgets, start=budgets[0].k):
+        for family in budget.changes:
+            edges += len(family.parents) - sizes.get(family.target, 0)
+            sizes[family.target] = len(family.parents)
+        _require(budget.k == k, f"its curve skips k = {k}")
+        _require(edges == k, f"the graph for k = {k} has {edges} edges")
+    kinds = {frozenset(each.columns) for step in budgets for each in step.changes if each.parents}
+    _require(len(kinds) <= 1, "its families have different columns")
+
+
+def _field(record: Any, key: str, *kinds: type) -> Any:
+    present = isinstance(record, dict) and key in record
+    _require(present and type(record[key]) in kinds, f"{key!r} is missing or of the wrong type")
+    return record[key]
+
+
+def _real(record: Any, key: str, null: float = math.nan) -> float:
+    value = _field(record, key, float, int, type(None))
+    return null if value is None else float(value)
+
+
+def _require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)

@@ -1,0 +1,49 @@
+"""How an edge looks, in every kind of drawing. Lengths are in the layout's units."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from sparsedig.output.tables import is_missing
+
+# Okabe and Ito's vermilion and blue stay distinct under each kind of colour blindness.
+POSITIVE, NEGATIVE, UNSIGNED = "#d55e00", "#0072b2", "#59636e"
+SIGN_NAMES = {POSITIVE: "positive", NEGATIVE: "negative", UNSIGNED: "no sign"}
+INK, NODE_FILL, NODE_BORDER, ISOLATED_INK = "#1f2328", "#f3f5f7", "#8c959f", "#6e7781"
+THINNEST, THICKEST = 0.8, 4.0
+
+
+class EdgeStyle(NamedTuple):
+    colour: str
+    width: float
+    dashed: bool
+
+    @property
+    def head(self) -> float:
+        """The length of the arrowhead, whose base is 0.8 of that wide."""
+        return round(7.5 + 1.8 * self.width, 1)
+
+
+def edge_styles(edges: Sequence[Mapping[str, Any]]) -> list[EdgeStyle]:
+    """Width for bits, relative to the strongest edge; colour for sign; dashes for noise."""
+    strongest = max(map(strength, edges), default=0.0) or 1.0
+    return [
+        EdgeStyle(
+            _colour(edge.get("sign")),
+            round(THINNEST + (THICKEST - THINNEST) * strength(edge) / strongest, 2),
+            not is_missing(edge.get("significant")) and not edge["significant"],
+        )
+        for edge in edges
+    ]
+
+
+def strength(edge: Mapping[str, Any]) -> float:
+    """An edge's bits as a size: corrected values can be negative, and any can be missing."""
+    bits = edge.get("bits")
+    return max(float(bits), 0.0) if bits is not None and math.isfinite(bits) else 0.0
+
+
+def _colour(sign: Any) -> str:
+    if is_missing(sign) or sign == 0:
+        return UNSIGNED
+    return POSITIVE if sign > 0 else NEGATIVE

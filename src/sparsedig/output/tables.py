@@ -1,0 +1,72 @@
+"""The edges as tables: an edge list, its CSV, and the adjacency matrix."""
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparsedig.errors import InputError, listed
+from sparsedig.network import FittedGraph
+from sparsedig.output.names import node_names, visible
+
+# One missing value would otherwise turn a whole column into floats.
+_NULLABLE_TYPES = {"lag": "Int64", "sign": "Int64", "significant": "boolean"}
+_NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+def edge_table(graph: FittedGraph, names: Sequence[Hashable] | None = None) -> pd.DataFrame:
+    """`graph.edges` with other names for the nodes: by default, their names as safe text."""
+    table = replace(graph, nodes=node_names(graph.nodes) if names is None else tuple(names)).edges
+    return table.astype({name: kind for name, kind in _NULLABLE_TYPES.items() if name in table})
+
+
+def edge_records(graph: FittedGraph) -> list[tuple[int, int, dict[str, Any]]]:
+    """Each edge, strongest first: source and target positions, and the columns that have values."""
+    rows = edge_table(graph, range(len(graph.nodes))).to_dict("records")
+    return [
+        (
+            row.pop("source"),
+            row.pop("target"),
+            {name: value for name, value in row.items() if not is_missing(value)},
+        )
+        for row in rows
+    ]
+
+
+def is_missing(value: object) -> bool:
+    return pd.isna(value) is True
+
+
+def adjacency(graph: FittedGraph, column: str, fill: float) -> pd.DataFrame:
+    """One edge column as a matrix whose rows are sources."""
+    table = edge_table(graph, range(len(graph.nodes)))
+    matrix = np.full((len(graph.nodes),) * 2, fill, dtype=float)
+    if len(table):
+        numeric = table.drop(columns=["source", "target"]).select_dtypes(["number", "boolean"])
+        if column not in numeric:
+            raise InputError(f"There is no numeric edge column {column!r}: use {listed(numeric)}.")
+        matrix[table["source"], table["target"]] = numeric[column].to_numpy(float, na_value=np.nan)
+    labels = pd.Index(graph.nodes, tupleize_cols=False)
+    return pd.DataFrame(matrix, index=labels.rename("source"), columns=labels.rename("target"))
+
+
+def to_csv(graph: FittedGraph) -> str:
+    """The edge list. Nodes without edges have no row."""
+    table = edge_table(graph)
+    for name in table.select_dtypes(exclude=["number", "boolean"]):
+        table[name] = table[name].map(_spreadsheet_text, na_action="ignore")
+    return table.rename(columns=_spreadsheet_text).to_csv(index=False, lineterminator="\n")
+
+
+def _spreadsheet_text(value: object) -> str:
+    """Keep a spreadsheet from running a cell as a formula.
+
+    >>> [_spreadsheet_text(cell) for cell in ("=1+1", "-1.5", "-A1")]
+    ["'=1+1", '-1.5', "'-A1"]
+    """
+    text = visible(value)
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
+    return f"'{text}" if is_formula else text

@@ -1,0 +1,113 @@
+"""Say in plain words what a result is, what was proved of it, and how it was made."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from sparsedig.network import Budget, FittedGraph
+from sparsedig.output.names import visible
+from sparsedig.output.tables import is_missing
+
+NOT_SIGNIFICANT = "does not beat noise"
+
+_SETTING_TITLES = {
+    "k": "Edges asked for",
+    "in_degree": "Parents for each node",
+    "connected": "One root reaches every node",
+    "estimator": "Estimator",
+    "lag": "Steps of each source's past",
+    "target_lag": "Steps of each target's own past",
+    "correction": "Corrected for small-sample bias",
+    "max_parents": "Most parents allowed",
+    "alpha": "Significance level",
+    "seed": "Random seed",
+}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def summary(budget: Budget, node_count: int) -> str:
+    return (
+        f"{counted(budget.k, 'edge')} among {counted(node_count, 'node')}, "
+        f"{budget.information:.4g} bits per step."
+    )
+
+
+def certificate_line(budget: Budget) -> str:
+    """What the search proved. The word "optimal" appears only where it is true."""
+    certificate = budget.certificate
+    if certificate.optimal:
+        return (
+            f"Proved optimal: no allowed graph with {counted(budget.k, 'edge')} "
+            "has more information."
+        )
+    searched = f"Best found: the search was complete up to in-degree {certificate.exact_parents}"
+    gap = certificate.upper_bound - budget.information
+    if not math.isfinite(gap):
+        return f"{searched}; how far this is from the best is not known."
+    return f"{searched}; this is at most {_rounded_up(gap):.3g} bits per step from the best."
+
+
+def _rounded_up(gap: float) -> float:
+    """Three digits of a bound, which must stay a bound."""
+    if gap < 1e-300:
+        return 0.0
+    last_digit = 10.0 ** (math.floor(math.log10(gap)) - 2)
+    return math.ceil(round(gap / last_digit, 9)) * last_digit
+
+
+def setting_rows(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """A title and a value for each option that was in force."""
+    return [
+        (_SETTING_TITLES.get(name, visible(name).replace("_", " ").capitalize()), _setting(value))
+        for name, value in settings.items()
+        if value is not None
+    ]
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{visible(name)}: {_setting(each)}" for name, each in value.items())
+    if isinstance(value, list | tuple):
+        if len(value) > 12 and all(type(each) is int for each in value):
+            return f"{min(value)} to {max(value)}"
+        return ", ".join(map(visible, value)) or "none"
+    return "automatic" if value == "auto" else visible(value)
+
+
+def cell_text(column: object, value: Any) -> str:
+    """One value of a table, as a person reads it."""
+    if is_missing(value):
+        return ""
+    if column == "sign":
+        return "+" if value > 0 else "-" if value < 0 else ""
+    if column == "significant":
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.2g}" if column == "p_value" else f"{value:.4g}"
+    return visible(value)
+
+
+def readable(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with every heading and cell as safe text."""
+    rows = table.astype(object).itertuples(index=False, name=None)
+    cells = [list(map(cell_text, table.columns, row)) for row in rows]
+    return pd.DataFrame(cells, columns=[visible(name) for name in table.columns], dtype=object)
+
+
+def closing_lines(graph: FittedGraph) -> list[str]:
+    """What follows a table of edges. The certificate is last."""
+    flags = [flag for each in graph.families for flag in each.columns.get("significant", ())]
+    weak = sum(not is_missing(flag) and not flag for flag in flags)
+    caution = f"{counted(weak, 'edge')} {'does' if weak == 1 else 'do'} not beat noise"
+    return [
+        summary(graph.budgets[-1], len(graph.nodes)),
+        *([f"{caution} (significant: no)."] if weak else []),
+        certificate_line(graph.budgets[-1]),
+    ]

@@ -11,17 +11,27 @@ from sparsedig.output.document import to_json
 from sparsedig.output.graph_files import to_dot, to_graphml
 from sparsedig.output.tables import to_csv
 
+
+def _to_html(graph: FittedGraph) -> str:
+    # The layout needs SciPy, which the other formats should not wait for.
+    from sparsedig.output.report import to_html
+
+    return to_html(graph)
+
+
 TEXT_FORMATS: dict[str, Callable[[FittedGraph], str]] = {
     "json": to_json,
     "csv": to_csv,
     "graphml": to_graphml,
     "dot": to_dot,
+    "html": _to_html,
 }
+_FIGURE_FORMATS = ("png", "svg", "pdf")
 
 
 def check_destination(path: str | os.PathLike[str]) -> None:
     """Refuse a file that `save` could not write, before any work is spent on it."""
-    kind, known = _kind(path), [*TEXT_FORMATS]
+    kind, known = _kind(path), [*TEXT_FORMATS, *_FIGURE_FORMATS]
     if kind not in known:
         raise InputError(
             f"Cannot write {path}: the suffix picks the format, and must be one of "
@@ -36,7 +46,13 @@ def save(graph: FittedGraph, path: str | os.PathLike[str]) -> None:
     check_destination(path)
     kind = _kind(path)
     with atomic_path(path) as scratch:
-        scratch.write_bytes(TEXT_FORMATS[kind](graph).encode())
+        if kind in TEXT_FORMATS:
+            scratch.write_bytes(TEXT_FORMATS[kind](graph).encode())
+        else:
+            from sparsedig.output.figures import save_figure
+            from sparsedig.output.network_figure import network_figure
+
+            save_figure(network_figure(graph), scratch, kind)
 
 
 def _kind(path: str | os.PathLike[str]) -> str:

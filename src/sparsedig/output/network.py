@@ -1,15 +1,20 @@
 """The result as users meet it: a fitted graph that can show, store and export itself."""
 
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from sparsedig.network import FittedGraph
-from sparsedig.output import formats, graph_files, tables
+from sparsedig.output import formats, graph_files, preview, tables
 from sparsedig.output.loading import read_graph
-from sparsedig.output.wording import closing_lines, readable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from sparsedig.output.scene import Positions
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,9 +36,43 @@ class Network(FittedGraph):
         """An edge column as a matrix. Rows are sources, and `fill` stands where no edge is."""
         return tables.adjacency(self, column, fill)
 
+    def positions(self) -> dict[Hashable, tuple[float, float]]:
+        """Where `plot` and the report put each node, to draw other graphs in the same places."""
+        from sparsedig.output.scene import build_scene
+
+        return dict(zip(self.nodes, map(tuple, build_scene(self).centres.tolist()), strict=True))
+
+    def plot(
+        self, ax: "Axes | None" = None, *, positions: "Positions | None" = None, legend: bool = True
+    ) -> "Axes":
+        """Draw the network: width for bits, colour for sign, dashes where noise explains an edge.
+
+        Args:
+            ax: Where to draw. By default, a new figure of a size that suits the graph.
+            positions: An (x, y) for every node, in the data coordinates of `ax`.
+            legend: Whether to explain the widths and colours below the drawing.
+        """
+        from sparsedig.output.network_figure import plot_network
+
+        return plot_network(self, ax, positions, legend)
+
+    def plot_curve(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the information of each budget, and its upper bound where it is not proved."""
+        from sparsedig.output.figures import plot_curve
+
+        return plot_curve(self, ax)
+
+    def plot_matrix(self, ax: "Axes | None" = None, *, column: str = "bits") -> "Axes":
+        """Draw an edge column as a matrix. Rows are sources, and absent edges are white."""
+        from sparsedig.output.figures import plot_matrix
+
+        return plot_matrix(self, ax, column)
+
     def __repr__(self) -> str:
-        table = readable(tables.edge_table(self).head(10))
-        return "\n".join([table.to_string(index=False), *closing_lines(self)])
+        return preview.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return preview.as_html(self)
 
 
 def load(path: str | os.PathLike[str]) -> Network:

@@ -1,9 +1,12 @@
-"""How an edge looks, in every kind of drawing. Lengths are in the layout's units."""
+"""How edges and the curve look in every drawing. Lengths are in the layout's units."""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from sparsedig.network import FittedGraph
 from sparsedig.output.tables import is_missing
 
 # Okabe and Ito's vermilion and blue stay distinct under each kind of colour blindness.
@@ -41,6 +44,15 @@ def strength(edge: Mapping[str, Any]) -> float:
     """An edge's bits as a size: corrected values can be negative, and any can be missing."""
     bits = edge.get("bits")
     return max(float(bits), 0.0) if bits is not None and math.isfinite(bits) else 0.0
+
+
+def curve_range(graph: FittedGraph) -> tuple[float, float]:
+    """The span of the curve's axis. It cuts off a distant bound, which would flatten the curve."""
+    values = np.array([(each.information, each.certificate.upper_bound) for each in graph.budgets])
+    information, bounds = (np.append(each[np.isfinite(each)], 0) for each in values.T)
+    low, high = information.min(), information.max()
+    high = np.clip(bounds.max(), high, high + 0.5 * (high - low))
+    return float(low), float(high if high > low else low + 1)
 
 
 def _colour(sign: Any) -> str:

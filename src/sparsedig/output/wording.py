@@ -12,6 +12,7 @@ from sparsedig.output.tables import is_missing
 
 NOT_SIGNIFICANT = "does not beat noise"
 
+_NUMBER_FORMATS: dict[object, str] = {"p_value": ".2g", "stability": ".2f", "lag": ".0f"}
 _SETTING_TITLES = {
     "k": "Edges asked for",
     "in_degree": "Parents for each node",
@@ -90,7 +91,7 @@ def cell_text(column: object, value: Any) -> str:
     if column == "significant":
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value:.2g}" if column == "p_value" else f"{value:.4g}"
+        return format(value, _NUMBER_FORMATS.get(column, "#.4g")).removesuffix(".")
     return visible(value)
 
 

@@ -1,0 +1,57 @@
+"""The short view of a result that the Python prompt and notebooks show."""
+
+import base64
+import html
+import io
+
+import pandas as pd
+
+from sparsedig.network import FittedGraph
+from sparsedig.output.names import visible
+from sparsedig.output.tables import edge_table
+from sparsedig.output.wording import closing_lines, readable
+
+_MOST_EDGES = 20
+# A larger drawing is slow, and illegible at the width of a notebook.
+_MOST_NODES_DRAWN = 100
+_DOTS_PER_INCH = 192
+
+
+def as_text(graph: FittedGraph) -> str:
+    table = [_strongest(graph).to_string(index=False)] if graph.k else []
+    return "\n".join([*table, *_remarks(graph)])
+
+
+def as_html(graph: FittedGraph) -> str:
+    parts = [_picture(graph)] if len(graph.nodes) <= _MOST_NODES_DRAWN else []
+    if graph.k:
+        with pd.option_context("display.max_colwidth", None):
+            parts.append(_strongest(graph).to_html(index=False, border=0))
+    parts.append(f"<p>{'<br>'.join(map(html.escape, _remarks(graph)))}</p>")
+    # These classes keep MathJax from typesetting a name such as $x$.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _strongest(graph: FittedGraph) -> pd.DataFrame:
+    return readable(edge_table(graph).head(_MOST_EDGES))
+
+
+def _remarks(graph: FittedGraph) -> list[str]:
+    hidden = graph.k - _MOST_EDGES
+    return [
+        *([f"... and {hidden:,} more in .edges"] if hidden > 0 else []),
+        *(f"Warning: {visible(warning)}" for warning in graph.warnings),
+        *closing_lines(graph),
+    ]
+
+
+def _picture(graph: FittedGraph) -> str:
+    from sparsedig.output.figures import save_figure
+    from sparsedig.output.network_figure import network_figure
+
+    figure, image = network_figure(graph), io.BytesIO()
+    save_figure(figure, image, "png", _DOTS_PER_INCH)
+    return (
+        f'<img alt="The network" width="{96 * figure.get_figwidth():.0f}" style="max-width:100%" '
+        f'src="data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}">'
+    )

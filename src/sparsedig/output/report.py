@@ -1,0 +1,120 @@
+"""The interactive report: one HTML file, made of the files in `page/` and the result's data.
+
+All wording and geometry is settled here, so that the page's scripts only have to show it.
+"""
+
+import base64
+import hashlib
+import json
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from sparsedig.network import Family, FittedGraph
+from sparsedig.output import labels, style, wording
+from sparsedig.output.document import json_value
+from sparsedig.output.names import node_names, visible
+from sparsedig.output.scene import build_scene
+
+_SCRIPTS = ("elements.js", "drawing.js", "viewport.js", "curve.js", "table.js", "main.js")
+_COLUMN_HELP = {
+    "bits": "What the source adds to the target's other parents, in bits per step",
+    "p_value": "The chance that noise alone gives an edge this strong",
+    "significant": "Whether the edge beats noise",
+    "lag": "The delay, in steps, at which the source matters most",
+    "sign": "Whether the source raises (+) or lowers (-) the target",
+    "stability": "The share of resamples in which the edge was chosen",
+}
+
+
+def to_html(graph: FittedGraph) -> str:
+    page = files("sparsedig.output") / "page"
+    script = "\n".join((page / name).read_text("utf-8") for name in _SCRIPTS)
+    # With no "<" in the data, no name can close its element or open a comment.
+    data = json.dumps(json_value(_page_data(graph)), separators=(",", ":")).replace("<", "\\u003c")
+    return Template((page / "report.html").read_text("utf-8")).substitute(
+        title=wording.summary(graph.budgets[-1], len(graph.nodes)).removesuffix("."),
+        style=(page / "report.css").read_text("utf-8"),
+        data=data,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _page_data(graph: FittedGraph) -> dict[str, Any]:
+    families = [family for budget in graph.budgets for family in budget.changes]
+    columns = list(dict.fromkeys(["bits", *(name for each in families for name in each.columns)]))
+    rows = [row for family in families for row in _rows(family)]
+    # An edge has one route for all budgets, so it stays put as the nodes do.
+    pairs = ((parent, family.target) for family in families for parent in family.parents)
+    scene = build_scene(graph, other_edges=pairs)
+    route_numbers = {pair: number for number, pair in enumerate(scene.routes)}
+    drawn = iter(zip(rows, style.edge_styles(rows), strict=True))
+
+    def family_edges(family: Family) -> list[Any]:
+        return [
+            [route_numbers[parent, family.target], *_edge(row, look, columns)]
+            for parent, (row, look) in zip(family.parents, drawn, strict=False)
+        ]
+
+    (left, bottom), (right, top) = scene.bounds()
+    return {
+        "nodes": [
+            {"name": name, "lines": lines, "centre": _on_page(centre), "half": half.round(1)}
+            for name, lines, centre, half in zip(
+                node_names(graph.nodes), scene.labels, scene.centres, scene.half_sizes, strict=True
+            )
+        ],
+        "routes": [[*pair, *_on_page(curve)] for pair, curve in scene.routes.items()],
+        "bounds": {"x": left, "y": -top, "width": right - left, "height": top - bottom},
+        "columns": [
+            {"name": visible(name), "help": _COLUMN_HELP.get(name, "")} for name in columns
+        ],
+        "budgets": [
+            {
+                "k": budget.k,
+                "information": budget.information,
+                "bound": budget.certificate.upper_bound,
+                "proved": bool(budget.certificate.optimal),
+                "summary": wording.summary(budget, len(graph.nodes)),
+                "certificate": wording.certificate_line(budget),
+                "changes": [[family.target, family_edges(family)] for family in budget.changes],
+            }
+            for budget in graph.budgets
+        ],
+        "curveRange": style.curve_range(graph),
+        "settings": wording.setting_rows(graph.settings),
+        "notes": [visible(note) for note in graph.notes],
+        "warnings": [visible(warning) for warning in graph.warnings],
+        "look": {
+            "colours": list(style.SIGN_NAMES.items()),
+            "noise": wording.NOT_SIGNIFICANT,
+            "ink": style.INK,
+            "isolatedInk": style.ISOLATED_INK,
+            "fill": style.NODE_FILL,
+            "border": style.NODE_BORDER,
+            "fontSize": labels.FONT_SIZE,
+            "lineHeight": labels.LINE_HEIGHT,
+        },
+    }
+
+
+def _rows(family: Family) -> list[dict[str, Any]]:
+    return [
+        {name: values[position] for name, values in family.columns.items()}
+        for position in range(len(family.parents))
+    ]
+
+
+def _edge(row: dict[str, Any], look: style.EdgeStyle, columns: list[str]) -> list[Any]:
+    """Colour, width, arrowhead, dashes, then the cells. The page sorts cells by their numbers."""
+    cells = [wording.cell_text(name, row.get(name)) for name in columns]
+    colour = list(style.SIGN_NAMES).index(look.colour)
+    return [colour, look.width, look.head, int(look.dashed), cells]
+
+
+def _on_page(points: np.ndarray) -> list[Any]:
+    """The page's y axis points down."""
+    return (points * [1, -1]).round(1).tolist()

@@ -1,0 +1,153 @@
+"""What the text in a column stands for: numbers, a few states, or neither."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from sparsedig.errors import InputError
+from sparsedig.readers.options import Options, option, several
+
+MISSING = frozenset(
+    {"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null"}
+)
+# Among words these could be states, so they are missing only among numbers.
+MISSING_NUMBER = frozenset({"None", "none", "na", "."})
+MOST_LABELS = 64
+
+_TRUTH = {"true": 1.0, "false": 0.0}
+_DRESSING = str.maketrans("−–\u00a0\u202f'’", "--    ", "$€£¥%")
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?((\d+|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
+        r"|[+-]?inf(inity)?",
+        re.IGNORECASE,
+    )
+    for mark, group in (".,", ",.")
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Labelled columns, before anything is known of what they mean.
+
+    The index of `frame` counts the rows as they were read, so it survives dropping some.
+    """
+
+    frame: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    decimal: str | None = None
+    labelled: bool = True
+
+    def where(self, row: int) -> str:
+        """Describe the row at a position, as the user would find it."""
+        return f"row {self.frame.index[row]}"
+
+
+def missing_marks(options: Options) -> frozenset[str]:
+    """Every spelling of a missing value."""
+    return MISSING | {str(mark) for mark in several(options.missing)}
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """Read a number as a spreadsheet may show it.
+
+    >>> number("1.234,5", ","), number("($1,200)", "."), number("1,5", ".")
+    (1234.5, -1200.0, None)
+    """
+    text = cell.translate(_DRESSING).strip()
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
+    if not _NUMBER[decimal].fullmatch(text):
+        return _TRUTH.get(text.lower())
+    group = "," if decimal == "." else "."
+    return float(text.replace(group, "").replace(" ", "").replace(",", "."))
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number with either decimal mark."""
+    return number(cell, ".") is not None or number(cell, ",") is not None
+
+
+def decimal_mark(cells: Iterable[str], doubted: str = ",") -> str | None:
+    """Tell the decimal mark from the cells that allow only one.
+
+    A cell such as 1,234 allows both. If nothing settles it and its mark is `doubted`, refuse.
+    """
+    votes, unsettled = {".": 0, ",": 0}, None
+    for cell in cells:
+        if "," in cell or "." in cell:
+            marks = [mark for mark in votes if number(cell, mark) is not None]
+            if len(marks) == 1:
+                votes[marks[0]] += 1
+            elif marks and any(mark in cell for mark in doubted):
+                unsettled = cell
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    if unsettled is not None:
+        raise InputError(
+            f"{unsettled!r} could have a decimal mark or a thousands mark. "
+            f"Name the decimal mark, '.' or ',', with {option('decimal')}."
+        )
+    return None
+
+
+def is_numeric(column: pd.Series) -> bool:
+    """Whether a column's type is one of real numbers."""
+    return column.dtype.kind in "biuf"
+
+
+def spellings(column: pd.Series, options: Options) -> tuple[np.ndarray, list[str]]:
+    """Code a column by its distinct texts, in order of appearance, with -1 where it is missing."""
+    codes, distinct = pd.factorize(column)
+    texts = pd.Series([str(value).strip() for value in distinct], dtype=object)
+    merged, labels = pd.factorize(texts.mask(texts.isin(missing_marks(options))))
+    return np.append(merged, -1)[codes], list(labels)
+
+
+def series(
+    table: Table, position: int, options: Options
+) -> tuple[np.ndarray, tuple[str, ...] | None] | None:
+    """Read a column as numbers, or as codes with their labels. None if it is free text."""
+    column = table.frame.iloc[:, position]
+    if is_numeric(column):
+        return _numbers(column, options), None
+    if column.dtype.kind == "c":
+        raise InputError(f"Column {column.name!r} holds complex values. They must be real.")
+    codes, texts = spellings(column, options)
+    decimal = options.decimal or table.decimal or decimal_mark(texts) or "."
+    numbers = [np.nan if text in MISSING_NUMBER else number(text, decimal) for text in texts]
+    is_word = np.array([value is None for value in numbers] + [False])[codes]
+    values = np.array([*numbers, np.nan], dtype=float)[codes]
+    if not is_word.any():
+        return values, None
+    few = len(texts) <= min(MOST_LABELS, max(2, len(column) // 2))
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    numeric_cells = np.count_nonzero(~np.isnan(values))
+    if not declared and numeric_cells and (numeric_cells >= is_word.sum() or not few):
+        row = int(is_word.argmax())
+        raise InputError(
+            f"Column {column.name!r} holds {texts[codes[row]]!r} among numbers, in "
+            f"{table.where(row)}. Correct it, declare it a missing value with "
+            f"{option('missing')}, or leave the column out with {option('exclude')}."
+        )
+    if not (few or declared):
+        return None
+    # Sorted labels give the same codes whatever the order of the rows.
+    ranks = np.argsort(np.argsort(np.array(texts, dtype=object)))
+    return np.append(ranks, np.nan)[codes], tuple(sorted(texts))
+
+
+def _numbers(column: pd.Series, options: Options) -> np.ndarray:
+    if isinstance(column.dtype, np.dtype):
+        values = column.to_numpy()
+    else:
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+    marks = [number(str(mark), ".") for mark in several(options.missing)]
+    if marks := [mark for mark in marks if mark is not None]:
+        return np.where(np.isin(values, marks), np.nan, values)
+    return values

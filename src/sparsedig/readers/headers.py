@@ -1,0 +1,177 @@
+"""Where the data begins in the first rows of a text file or a sheet, and what names it."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from sparsedig.errors import InputError
+from sparsedig.readers.cells import MISSING_NUMBER, Table, is_number, missing_marks
+from sparsedig.readers.dates import is_date
+from sparsedig.readers.options import Options, either
+from sparsedig.readers.roles import MAYBE_TIME, TIME, plain
+
+Rows = list[list[str]]
+# Enough columns to tell a header from data, however wide the table is.
+COLUMNS_JUDGED = 60
+_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The first row of data, the header's cells if there is one, and what was passed over."""
+
+    start: int
+    names: list[str] | None
+    notes: list[str]
+
+
+def usual_width(rows: Rows) -> int:
+    """The commonest number of cells in the later rows, which are past any title."""
+    return Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
+
+
+def find_heading(rows: Rows, options: Options) -> Heading:
+    """Tell titles, the header and a row of units from the data, by the kinds of their cells."""
+    missing = missing_marks(options) | MISSING_NUMBER
+    width = usual_width(rows)
+    kinds = [
+        "".join(
+            " " if cell in missing else "v" if is_number(cell) or is_date(cell) else "w"
+            for cell in row[:COLUMNS_JUDGED]
+        ).ljust(COLUMNS_JUDGED)
+        for row in rows
+    ]
+    later = ["".join(column) for column in zip(*kinds[len(rows) // 2 :], strict=True)]
+    valued = [at for at, column in enumerate(later) if column.count("v") > column.count("w")]
+    used = sum(not column.isspace() for column in later)
+    values = [sum(kind[at] == "v" for at in valued) for kind in kinds]
+    words = [sum(kind[at] == "w" for at in valued) for kind in kinds]
+    # A header may leave the corner above the row labels empty; a title fills fewer cells.
+    full = [
+        at
+        for at, row in enumerate(rows)
+        if sum(map(bool, row[:COLUMNS_JUDGED])) >= max(used / 2, min(used, 2) - (not row[0]))
+    ]
+    clean = [at for at in full if not words[at] and 2 * values[at] >= len(valued)]
+    start = clean[0] if clean else len(rows)
+    lead = [at for at in full if at < start]
+    header = None
+    if options.header is not False:
+        if labels := [at for at in lead if not values[at]]:
+            header = _best_header(rows, labels)
+        elif lead and (options.header or _names_with_numbers(rows[lead[-1]])):
+            header = lead[-1]
+        elif clean and (options.header or _is_header(rows[start], rows[start + 1 :], valued)):
+            header = start
+    if header is None:
+        # Rows with numbers but too few of them are data, to be reported rather than passed over.
+        first = min([start, *lead, *(at for at in range(start) if values[at] and not words[at])])
+        notes = ["No header: columns are numbered from 0."]
+    else:
+        first = header + 1
+        while first < start and not values[first] and words[first]:
+            first += 1
+        notes = [
+            f"Passed over below the header: {_shown(row)}." for row in rows[header + 1 : first]
+        ]
+    if titles := [row for row in rows[: first if header is None else header] if any(row)]:
+        notes.append(f"Title rows passed over: {len(titles)}, from {_shown(titles[0])}.")
+    names = None if header is None else rows[header]
+    # R leaves the column of row names out of the header.
+    if names is not None and len(names) == width - 1 and any(row[-1] for row in rows[first:]):
+        names = ["", *names]
+    return Heading(first, names, notes)
+
+
+def headed(table: Table, names: list[str] | None) -> Table:
+    """Name the columns, and drop the margins: unnamed empty columns, a total, footnotes."""
+    frame = table.frame
+    cells = (names or []) + [""] * frame.shape[1]
+    kept = [at for at in frame.columns if cells[at] or frame[at].first_valid_index() is not None]
+    if names is None:
+        # With no header, an empty column inside the table still has its number.
+        kept = list(range(min(kept), max(kept) + 1)) if kept else []
+    if len(kept) < frame.shape[1]:
+        frame = frame[kept]
+    labels = [cells[at] or f"Unnamed: {new}" for new, at in enumerate(kept)]
+    frame.columns = pd.RangeIndex(len(kept)) if names is None else pd.Index(labels)
+    end = len(frame)
+    while end and is_footer([str(cell).strip() for cell in frame.iloc[end - 1].dropna()], frame):
+        if (last := frame.iloc[end - 1].dropna()).size:
+            table.notes.append(f"Passed over at the end: {_shown(list(map(str, last)))}.")
+        end -= 1
+    return replace(table, frame=frame.iloc[:end], labelled=names is not None)
+
+
+def is_footer(cells: list[str], frame: pd.DataFrame) -> bool:
+    """Whether the filled cells of a last row are nothing, a total, or a lone remark."""
+    if not cells:
+        return True
+    if _SUMMARY.fullmatch(cells[0]):
+        return bool((frame.iloc[-200:, 0] == cells[0]).sum() <= 1)
+    is_remark = " " in cells[0] and not is_number(cells[0]) and not is_date(cells[0])
+    return len(cells) == 1 and frame.shape[1] > 1 and is_remark
+
+
+def _shown(row: list[str]) -> str:
+    return repr(" ".join(filter(None, row))[:40])
+
+
+def _best_header(rows: Rows, candidates: list[int]) -> int:
+    """Of several rows of words, pick the names: not the groups above them, nor the units below."""
+
+    def merit(at: int) -> tuple[int, bool, int]:
+        cells = [cell for cell in rows[at] if cell and cell[0] not in "([" and cell != "-"]
+        names_time = any(TIME.fullmatch(plain(cell)) for cell in cells)
+        # Next to each other, names come before units; apart, remarks come before names.
+        return len(set(cells)), names_time, -at if candidates[-1] - at <= 1 else -len(rows)
+
+    return max(candidates, key=merit)
+
+
+def _names_with_numbers(row: list[str]) -> bool:
+    """Whether a first row of words and numbers is a header, not data with a stray word."""
+    numbers = [cell for cell in row if is_number(cell) or is_date(cell)]
+    first = plain(row[0])
+    if TIME.fullmatch(first) or MAYBE_TIME.fullmatch(first):
+        return True
+    is_label = all(cell.isdigit() or is_date(cell) for cell in numbers)
+    return is_label and len(set(numbers)) == len(numbers)
+
+
+def _is_header(row: list[str], below: Rows, valued: list[int]) -> bool:
+    """Whether a first row that looks like the data is a header all the same."""
+    columns = {at: [cells[at] for cells in below if len(cells) > at] for at in range(len(row))[:60]}
+    if not below:
+        return not valued
+    if not valued:
+        return all(row[at] not in column for at, column in columns.items())
+    names = row if row[0] and 0 in valued else row[1:]
+    names = names[:-1] if names and not names[-1] else names
+    if len(names) > 1 and all(map(is_date, names)):
+        return not is_date(below[0][-1])
+    if len(set(names)) < len(names) or not names or not all(name.isdigit() for name in names):
+        return False
+    if not row[0] and all(columns[0]):
+        return True
+    if len(row) == usual_width(below) - 1:
+        return True
+    named = [at for at in valued if at < len(row) and row[at]]
+    cells = [cell for at in named for cell in columns[at] if cell]
+    fractional = sum(not cell.lstrip("-").isdigit() for cell in cells) > 0.9 * len(cells)
+    unseen = [row[at] not in columns[at] for at in named]
+    counts_up = [int(name) - int(names[0]) for name in names] == list(range(len(names)))
+    if counts_up and int(names[0]) <= 1:
+        # A frame saved with its default labels. Among a few whole numbers, chance does the same.
+        return fractional or len(names) > 4 or (len(below) >= 20 and any(unseen))
+    if fractional and len(names) > 4:
+        return True
+    few_states = len(below) >= 20 and len(set(cells)) <= len(below) / 4
+    if fractional or (few_states and all(unseen)):
+        raise InputError(
+            f"The first row ({_shown(row)}) could be names or data. "
+            f"Say which with {either('header')}."
+        )
+    return False

@@ -1,0 +1,233 @@
+"""Delimited text. We work out the dialect from the first lines, and pandas parses the rest."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from sparsedig.errors import InputError
+from sparsedig.readers import limits
+from sparsedig.readers.cells import Table, decimal_mark, is_number, missing_marks
+from sparsedig.readers.dates import is_date
+from sparsedig.readers.headers import Heading, find_heading, headed, is_footer, usual_width
+from sparsedig.readers.options import Options, option
+from sparsedig.readers.tables import from_table
+from sparsedig.recording import Recording
+
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+SAMPLE_LINES = 100
+# Correctly rounded parsing takes three times as long, for the last digit or two of a float.
+EXACT_UP_TO_BYTES = 20_000_000
+_SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
+# "#N/A" is a cell, and "#" or "%" alone before a separator is the name of a column.
+_COMMENT = re.compile(r"^[ ]*(?:#(?!N/?A|[A-Z/0]+[!?]|[,;\t])|%(?![,;\t])|//).*", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file of text, of which the first `skip` lines are not data."""
+
+    path: Path
+    encoding: str
+    skip: int = 0
+
+    def open_bytes(self) -> IO[bytes]:
+        return OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb")
+
+    def open(self) -> IO[str]:
+        return io.TextIOWrapper(self.open_bytes(), self.encoding)
+
+    def lines(self, comments: bool = False) -> Iterator[tuple[int, str]]:
+        """Yield the lines that hold anything, with their numbers."""
+        with self.open() as stream:
+            for number, line in enumerate(
+                iter(lambda: stream.readline(limits.LONGEST_LINE), ""), 1
+            ):
+                if len(line) == limits.LONGEST_LINE:
+                    raise InputError(
+                        f"Line {number} is over the limit of {limits.LONGEST_LINE:,} characters."
+                    )
+                if number > self.skip and line.strip() and (comments or not _COMMENT.match(line)):
+                    yield number, line.rstrip("\n")
+
+
+@dataclass(frozen=True)
+class TextTable(Table):
+    """A table that can name the line of the file that a row came from."""
+
+    file: TextFile | None = None
+
+    def where(self, row: int) -> str:
+        assert self.file is not None
+        row = self.frame.index[row]
+        number, _ = next(islice(self.file.lines(), row, None), ("?", ""))
+        return f"row {row + 1} (line {number})"
+
+
+class _DataLines(io.TextIOBase):
+    """A stream with the heading and the comments blanked, so that lines keep their numbers."""
+
+    def __init__(self, stream: IO[str], skip: int) -> None:
+        self.stream = stream
+        self.pending = "".join("\n" for _ in range(skip) if stream.readline())
+
+    def read(self, size: int | None = -1) -> str:
+        block = self.stream.read(size or -1) + self.stream.readline()
+        if "#" in block or "%" in block or ("/" in block and "//" in block):
+            block = _COMMENT.sub("", block)
+        block, self.pending = self.pending + block, ""
+        return block
+
+
+def read_text(path: Path, options: Options) -> Recording:
+    """Read a table with any usual separator, decimal mark and heading."""
+    file = TextFile(path, options.encoding or "utf-8-sig", options.skip_rows or 0)
+    try:
+        return from_table(_parse(file, options), options)
+    except (UnicodeError, LookupError) as error:
+        if isinstance(error, KeyError | IndexError):
+            raise
+        raise InputError(
+            f"The file is not {options.encoding or 'UTF-8'} text. Name its encoding, such as "
+            f"cp1252 or utf-16, with {option('encoding')}."
+        ) from error
+
+
+def split(line: str, separator: str) -> list[str]:
+    """Cut one line into cells, as the parser will."""
+    if separator == " ":
+        line = line.replace("\t", " ").strip()
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def _parse(file: TextFile, options: Options) -> Table:
+    sample = list(islice(file.lines(), SAMPLE_LINES))
+    separator = _SPELLED.get(options.separator or "", options.separator)
+    if sample and (declared := re.fullmatch(r'"?sep=(.)"?', sample[0][1])):
+        separator, sample = separator or declared[1], sample[1:]
+    if not sample:
+        raise InputError("The file has no rows of data.")
+    separator = separator or _separator([line for _, line in sample])
+    if len(separator) != 1 or separator in '"\r\n':
+        raise InputError(f"{option('separator')} takes one character, 'tab' or 'space'.")
+    rows = [split(line, separator) for _, line in sample]
+    width = usual_width(rows)
+    _check_length(file, width)
+    heading = find_heading(rows, options)
+    if heading.start == len(rows):
+        raise InputError("The file has a header, but no rows of data.")
+    file = replace(file, skip=sample[heading.start][0] - 1)
+    if heading.names is None and options.header is not False:
+        heading = _commented_header(file, separator, width) or heading
+    cells = [cell for row in rows[heading.start :] for cell in row[:200]]
+    doubted = {",": "", ";": ".,"}.get(separator, ",")
+    decimal = options.decimal or decimal_mark(cells, doubted) or ("." if not doubted else None)
+    frame = _frame(file, separator, decimal, options)
+    _check_rows_are_whole(file, separator, frame, heading.names)
+    if decimal == ",":
+        heading.notes.append("Numbers are read with a decimal comma.")
+    return headed(TextTable(frame, heading.notes, decimal, file=file), heading.names)
+
+
+def _separator(lines: list[str]) -> str:
+    """Pick the separator that most lines hold. Commas come late, as numbers hold them too."""
+    later = lines[len(lines) // 2 :][:20]
+    for separator in "\t;|":
+        if sum(len(split(line, separator)) > 1 for line in later) > len(later) / 2:
+            return separator
+    spaced = [split(line, " ") for line in later]
+    if all(len(row) > 1 for row in spaced) and all(
+        not cell.endswith(",") and (is_number(cell) or ("," not in cell and is_date(cell)))
+        for row in spaced
+        for cell in row[:200]
+    ):
+        return " "
+    return "," if sum("," in line for line in later) > len(later) / 2 else " "
+
+
+def _commented_header(file: TextFile, separator: str, width: int) -> Heading | None:
+    """Find names in the comment just above the data, where `numpy.savetxt` puts them."""
+    for number, line in replace(file, skip=max(file.skip - 1, 0)).lines(comments=True):
+        names = split(line.lstrip("# ") or "#", separator)
+        is_header = number == file.skip and line.startswith("#") and len(set(names)) == width
+        if is_header and len(names) == width and not any(map(is_number, names)):
+            return Heading(0, names, [f"Names are taken from the comment on line {number}."])
+        break
+    return None
+
+
+def _check_length(file: TextFile, width: int) -> None:
+    """Count the lines before parsing them, wherever the file's size leaves room for too many."""
+    limits.check_size(1, width)
+    # A cell takes at least two bytes on disk, and eight in memory.
+    roomy = min(2 * limits.MOST_ROWS, limits.MEMORY_SHARE * limits.memory() / 4)
+    if file.path.suffix.lower() not in OPENERS and file.path.stat().st_size < roomy:
+        return
+    lines = 0
+    with file.open_bytes() as stream:
+        while block := stream.read(4 * limits.LONGEST_LINE):
+            ends = block.count(b"\n") or block.count(b"\r")
+            if not ends and len(block) > limits.LONGEST_LINE:
+                raise InputError(f"A line is over the limit of {limits.LONGEST_LINE:,} characters.")
+            lines += ends
+            limits.check_size(lines - 1, width, 8)
+
+
+def _frame(file: TextFile, separator: str, decimal: str | None, options: Options) -> pd.DataFrame:
+    small = file.path.stat().st_size <= EXACT_UP_TO_BYTES
+    with file.open() as stream, warnings.catch_warnings():
+        # A column of mixed types is looked at cell by cell later.
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        try:
+            return pd.read_csv(
+                _DataLines(stream, file.skip),
+                sep=r"\s+" if separator == " " else separator,
+                header=None,
+                decimal=decimal or ".",
+                skipinitialspace=True,
+                na_values=list(missing_marks(options)),
+                keep_default_na=False,
+                float_precision="round_trip" if small else None,
+            )
+        except pd.errors.ParserError as error:
+            if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
+                raise _ragged(*map(int, found.groups())) from error
+            raise InputError(f"The file is not a table: {str(error).strip()}") from error
+
+
+def _check_rows_are_whole(
+    file: TextFile, separator: str, frame: pd.DataFrame, names: list[str] | None
+) -> None:
+    """pandas pads a short row with missing values, but we cannot know which cell it lacks."""
+    width = frame.shape[1]
+    # A separator at the end of every line makes one empty column more.
+    if frame[width - 1].first_valid_index() is None and len(names or []) < width:
+        width -= 1
+    if names is not None and not (len(names) >= width and not any(names[frame.shape[1] :])):
+        raise _ragged(len(names), file.skip + 1, frame.shape[1])
+    if width > 1 and frame[width - 1].hasnans:
+        for number, line in file.lines():
+            if separator != " " and line.count(separator) >= width - 1:
+                continue
+            cells = split(line, separator)
+            whole = line.count('"') % 2 == 0
+            if whole and len(cells) < width and not is_footer(list(filter(None, cells)), frame):
+                raise _ragged(width, number, len(cells))
+
+
+def _ragged(expected: int, line: int, found: int) -> InputError:
+    return InputError(
+        f"The row on line {line} has {found} cells where {expected} were expected. Correct it, "
+        f"or pass {option('separator')} or {option('skip_rows')} if the table was cut wrongly."
+    )

@@ -1,0 +1,70 @@
+"""Spreadsheets and Parquet files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from sparsedig.errors import InputError, import_extra, listed
+from sparsedig.readers.cells import Table, is_number, missing_marks
+from sparsedig.readers.headers import find_heading, headed
+from sparsedig.readers.limits import check_size
+from sparsedig.readers.options import Options, find, option
+from sparsedig.readers.tables import from_frame, from_table
+from sparsedig.recording import Recording
+
+SAMPLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Sheet(Table):
+    """A table whose rows are numbered as a spreadsheet shows them."""
+
+    def where(self, row: int) -> str:
+        return f"row {self.frame.index[row] + 1} of the sheet"
+
+
+def read_workbook(path: Path, options: Options) -> Recording:
+    """Read the sheet that is asked for, or the only one that holds a table of numbers."""
+    import_extra("python_calamine", "excel")
+    with pd.ExcelFile(path, engine="calamine") as book:
+        names = book.sheet_names
+        if isinstance(options.sheet, int) and 0 <= options.sheet < len(names):
+            names = [names[options.sheet]]
+        elif options.sheet is not None:
+            names = [names[find(names, options.sheet, "sheet")]]
+        missing = list(missing_marks(options))
+        sheets = book.parse(
+            names, header=None, dtype=object, na_values=missing, keep_default_na=False
+        )
+    sheets = {name: grid.iloc[options.skip_rows :] for name, grid in sheets.items()}
+    samples = {name: _sample(grid) for name, grid in sheets.items()}
+    tables = [name for name, rows in samples.items() if _holds_numbers(rows)] or names
+    if len(tables) > 1:
+        raise InputError(f"Pick one of the sheets {listed(tables)} with {option('sheet')}.")
+    grid, sample = sheets[tables[0]], samples[tables[0]]
+    if sample.empty:
+        raise InputError(f"Sheet {tables[0]!r} is empty.")
+    heading = find_heading(sample.to_numpy().tolist(), options)
+    if heading.start == len(sample):
+        raise InputError(f"Sheet {tables[0]!r} has a header, but no rows of data.")
+    frame = grid.loc[sample.index[heading.start] :].infer_objects()
+    table = Sheet(frame, [f"Sheet: {tables[0]!r}.", *heading.notes])
+    return from_table(headed(table, heading.names), options)
+
+
+def read_parquet(path: Path, options: Options) -> Recording:
+    """Read a Parquet file, after checking the size that its footer states."""
+    with import_extra("pyarrow.parquet", "parquet").ParquetFile(path) as file:
+        check_size(file.metadata.num_rows, file.metadata.num_columns, 8)
+        return from_frame(file.read().to_pandas(date_as_object=False), options)
+
+
+def _sample(grid: pd.DataFrame) -> pd.DataFrame:
+    """The first rows that hold anything, as text."""
+    rows = grid.dropna(how="all").iloc[:SAMPLE_ROWS]
+    return rows.map(lambda cell: "" if pd.isna(cell) else str(cell).strip())
+
+
+def _holds_numbers(sample: pd.DataFrame) -> bool:
+    return sum(any(map(is_number, row)) for row in sample.to_numpy()) >= max(3, len(sample) / 2)

@@ -6,6 +6,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import MaxNLocator
@@ -65,7 +66,9 @@ def plot_curve(graph: FittedGraph, ax: Axes | None) -> Axes:
         bounds = np.array([budget.certificate.upper_bound for budget in graph.budgets])
         label = "upper bound" + (" (leaves the chart)" if (bounds > high).any() else "")
         single = "_" if len(curve) == 1 else None
-        ax.plot(curve["k"], bounds, "--", color=style.UNSIGNED, marker=single, lw=1, label=label)
+        ax.plot(
+            curve["k"], bounds, "--", color=style.UNSIGNED, marker=single, zorder=1, label=label
+        )
     ax.plot(graph.k, graph.information, "o", color=style.POSITIVE, label=f"k = {graph.k:,}")
     margin = 0.05 * (high - low)
     ax.set(
@@ -84,21 +87,23 @@ def plot_matrix(graph: FittedGraph, ax: Axes | None, column: str) -> Axes:
     matrix = adjacency(graph, column, fill=np.nan).to_numpy()
     names = [shortened(name, 28) for name in node_names(graph.nodes)]
     if ax is None:
-        side = float(np.clip(0.14 * len(names), 2.5, 9)) + 0.06 * max(map(len, names))
+        side = float(np.clip(0.16 * len(names), 2.5, 9)) + 0.06 * max(map(len, names))
         ax = new_axes((side + 1.5, side + 0.5))
     values = np.append(matrix[np.isfinite(matrix)], 0)
-    # Reversed, so that the largest values are the darkest against the white of absent edges.
-    colours = matplotlib.colormaps["viridis_r"].with_extremes(bad="white")
-    image = ax.imshow(
-        matrix, cmap=colours, vmin=values.min(), vmax=values.max() or None, interpolation="none"
-    )
+    # Viridis, darkest for the largest values, without the yellows that white would swallow.
+    colours = ListedColormap(matplotlib.colormaps["viridis"](np.linspace(0.85, 0, 256)))
+    scale = Normalize(values.min(), values.max() if np.ptp(values) else 1)
+    image = ax.imshow(matrix, cmap=colours, norm=scale, interpolation="none")
+    # Cells smaller than a pixel would vanish, so each edge also has a dot.
+    sources, targets = np.nonzero(np.isfinite(matrix))
+    ax.scatter(targets, sources, s=4, c=colours(scale(matrix[sources, targets])), marker="s", lw=0)
     if graph.k:
         bar = ax.figure.colorbar(image, ax=ax, shrink=0.7)
         bar.set_label(visible(column), **plain_text([column]))
 
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
     points = min(box.width, box.height) * 72 / ax.figure.dpi
-    step = int(np.ceil(len(names) * 9 / points))
+    step = int(np.ceil(len(names) * 8 / points))
     ticks, properties = range(0, len(names), step), plain_text(names)
     ax.set_xticks(ticks, names[::step], rotation=90, fontsize=7, **properties)
     ax.set_yticks(ticks, names[::step], fontsize=7, **properties)

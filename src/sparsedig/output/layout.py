@@ -49,6 +49,8 @@ def _component(links: coo_array, half_sizes: np.ndarray, starts: int) -> np.ndar
     points = _pivot_scaling(links, random)
     if count <= _MOST_FOR_STRESS:
         hops = shortest_path(links, directed=False, unweighted=True)
+        # Without a cap, a long chain would lie straight and make every label tiny.
+        hops = np.minimum(hops, max(7, 1.5 * np.sqrt(count)))
         beginnings = [points, *random.normal(size=(starts - 1, count, 2))]
         points = _least_stress(hops, beginnings)
     points = _evened(points - points.mean(axis=0))
@@ -63,7 +65,7 @@ def _component(links: coo_array, half_sizes: np.ndarray, starts: int) -> np.ndar
 
 def _evened(points: np.ndarray) -> np.ndarray:
     """Move a large component toward an even disc: its core opens and its tails come in."""
-    share = np.clip((len(points) - 20) / 100, 0, 0.8)
+    share = np.clip((len(points) - 20) / 100, 0, 0.8 if len(points) <= _MOST_FOR_STRESS else 1)
     radii = np.maximum(np.linalg.norm(points, axis=1), 1e-9)
     even = np.sqrt(radii.argsort().argsort() + 0.5)
     even *= radii.mean() / even.mean()
@@ -73,7 +75,7 @@ def _evened(points: np.ndarray) -> np.ndarray:
 def _turned(points: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Rotate and scale a component so that it fills a landscape frame. The smallest lie flat."""
     points = points @ np.linalg.svd(points, full_matrices=False)[2].T
-    angles = np.linspace(0, np.pi, 12 if len(points) > 4 else 1, endpoint=False)
+    angles = np.linspace(0, np.pi, 12 if len(points) > 8 else 1, endpoint=False)
     turns = [[[np.cos(each), np.sin(each)], [-np.sin(each), np.cos(each)]] for each in angles]
     options = points @ np.array(turns) * scale
     return options[(np.ptp(options, axis=1) / [_ASPECT, 1]).max(axis=1).argmin()]
@@ -88,7 +90,7 @@ def _pivot_scaling(links: coo_array, random: np.random.Generator) -> np.ndarray:
     squares -= squares.mean(axis=1, keepdims=True)
     vectors, values, _ = np.linalg.svd(squares, full_matrices=False)
     points = vectors[:, :2] * np.sqrt(values[:2])
-    return points + random.normal(scale=0.05 * points.std(), size=points.shape)
+    return points / points.std() + random.normal(scale=0.05, size=points.shape)
 
 
 def _least_stress(hops: np.ndarray, beginnings: list[np.ndarray]) -> np.ndarray:

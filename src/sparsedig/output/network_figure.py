@@ -84,15 +84,14 @@ def _draw(graph: FittedGraph, scene: Scene, ax: Axes, legend: bool) -> Axes:
     _draw_nodes(ax, scene, linked={node for edge in edges for node in edge[:2]})
 
     corners = scene.bounds()
-    # Without a least extent, a graph of two nodes would fill the axes with two huge boxes.
-    corners += np.outer(
-        [-0.5, 0.5], np.maximum(_SMALLEST / _INCHES_PER_UNIT - np.ptp(corners, 0), 0)
-    )
-    ax.update_datalim(corners * scene.unit)
     ax.set_aspect("equal")
     if had_content:
+        ax.update_datalim(corners * scene.unit)
         ax.autoscale_view()
     else:
+        # Without a least extent, a graph of two nodes would fill the axes with two huge boxes.
+        shortfall = np.maximum(_SMALLEST / _INCHES_PER_UNIT - np.ptp(corners, axis=0), 0)
+        corners += np.outer([-0.5, 0.5], shortfall)
         ax.set(xlim=corners[:, 0] * scene.unit, ylim=corners[:, 1] * scene.unit)
         ax.set_axis_off()
     if legend and edges:
@@ -130,8 +129,8 @@ def _draw_nodes(ax: Axes, scene: Scene, linked: set[int]) -> None:
     rounding = f"round,pad=0,rounding_size={5 * scene.unit}"
     boxes = PatchCollection(
         [
-            FancyBboxPatch(centre - half, *2 * half, boxstyle=rounding, mutation_scale=1)
-            for centre, half in zip(centres, half_sizes, strict=True)
+            FancyBboxPatch(corner, width, height, boxstyle=rounding)
+            for corner, (width, height) in zip(centres - half_sizes, 2 * half_sizes, strict=True)
         ],
         facecolors=[style.NODE_FILL if node in linked else "white" for node in range(len(centres))],
         edgecolors=style.NODE_BORDER,

@@ -25,18 +25,22 @@ def route(centres: np.ndarray, half_sizes: np.ndarray, pairs: np.ndarray) -> np.
     present = set(listed)
     options = np.stack([_curves(centres, half_sizes, pairs, bend) for bend in _BENDS], axis=1)
     costs = np.tile(np.abs(_BENDS), (len(pairs), 1))
-    costs[np.ix_([pair[::-1] in present for pair in listed], _BENDS <= 0)] = np.inf
+    two_way = np.array([pair[::-1] in present for pair in listed], dtype=bool)
+    costs[np.outer(two_way, _BENDS <= 0)] = np.inf
     if not 0 < len(pairs) <= _MOST_TO_STEER:
         return options[np.arange(len(pairs)), costs.argmin(axis=1)]
 
     costs += _collisions(options, centres, half_sizes, pairs)
-    taken: defaultdict[int, list[np.ndarray]] = defaultdict(list)
+    heads: defaultdict[int, list[np.ndarray]] = defaultdict(list)
+    tails: defaultdict[int, list[np.ndarray]] = defaultdict(list)
     chosen = []
     for (source, target), curves, cost in zip(listed, options, costs, strict=True):
-        cost += _crowding(curves[:, 0], taken[source]) + _crowding(curves[:, 2], taken[target])
+        # Tails may share a place. An arrowhead that shares one has no plain owner.
+        cost += _crowding(curves[:, 0], heads[source])
+        cost += _crowding(curves[:, 2], heads[target] + tails[target])
         best = curves[cost.argmin()]
-        taken[source].append(best[0])
-        taken[target].append(best[2])
+        tails[source].append(best[0])
+        heads[target].append(best[2])
         chosen.append(best)
     return np.array(chosen)
 

@@ -27,15 +27,16 @@ def print_table(table: pd.DataFrame, *, stderr: bool = False) -> None:
     """Print a DataFrame's columns. Rows whose `significant` is false are dimmed."""
     console = _console(stderr)
     cells = readable(table)
+    # Names may fold, but a folded number would be misread: better to overrun a narrow terminal.
+    console.width = max(console.width, sum(max(8, len(each) + 2) for each in cells.columns) + 6)
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading, kind in zip(cells.columns, table.dtypes, strict=True):
         numeric = pd.api.types.is_numeric_dtype(kind)
-        # Names fold in a narrow terminal; numbers are kept whole for as long as possible.
         shown.add_column(
             _text(heading, console),
             justify="right" if numeric else "left",
             overflow="fold",
-            no_wrap=numeric and console.width >= 9 * len(cells.columns),
+            no_wrap=numeric,
         )
     for row in cells.to_dict("records"):
         style = "dim" if row.get("significant") == "no" else None

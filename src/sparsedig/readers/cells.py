@@ -1,13 +1,14 @@
 """What the text in a column stands for: numbers, a few states, or neither."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from sparsedig.errors import InputError
+from sparsedig.errors import InputError, listed, warn
 from sparsedig.readers.options import Options, option, several
 
 MISSING = frozenset(
@@ -18,7 +19,7 @@ MISSING_NUMBER = frozenset({"None", "none", "na", "."})
 MOST_LABELS = 64
 
 _TRUTH = {"true": 1.0, "false": 0.0}
-_DRESSING = str.maketrans("−–\u00a0\u202f'’", "--    ", "$€£¥%")
+_DRESSING = str.maketrans("−–'’", "--  ", "$€£¥%")
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?((\d+|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
@@ -40,6 +41,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     decimal: str | None = None
     labelled: bool = True
+    index_columns: int = 0
 
     def where(self, row: int) -> str:
         """Describe the row at a position, as the user would find it."""
@@ -51,13 +53,18 @@ def missing_marks(options: Options) -> frozenset[str]:
     return MISSING | {str(mark) for mark in several(options.missing)}
 
 
+def tidy(cell: str) -> str:
+    """Give one spelling to texts that look alike, whatever their spaces and Unicode form."""
+    return unicodedata.normalize("NFKC", cell).strip()
+
+
 def number(cell: str, decimal: str) -> float | None:
     """Read a number as a spreadsheet may show it.
 
     >>> number("1.234,5", ","), number("($1,200)", "."), number("1,5", ".")
     (1234.5, -1200.0, None)
     """
-    text = cell.translate(_DRESSING).strip()
+    text = tidy(cell).translate(_DRESSING).strip()
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1]
     elif text.endswith("-"):
@@ -104,7 +111,7 @@ def is_numeric(column: pd.Series) -> bool:
 def spellings(column: pd.Series, options: Options) -> tuple[np.ndarray, list[str]]:
     """Code a column by its distinct texts, in order of appearance, with -1 where it is missing."""
     codes, distinct = pd.factorize(column)
-    texts = pd.Series([str(value).strip() for value in distinct], dtype=object)
+    texts = pd.Series([tidy(str(value)) for value in distinct], dtype=object)
     merged, labels = pd.factorize(texts.mask(texts.isin(missing_marks(options))))
     return np.append(merged, -1)[codes], list(labels)
 
@@ -119,8 +126,9 @@ def series(
     if column.dtype.kind == "c":
         raise InputError(f"Column {column.name!r} holds complex values. They must be real.")
     codes, texts = spellings(column, options)
-    decimal = options.decimal or table.decimal or decimal_mark(texts) or "."
-    numbers = [np.nan if text in MISSING_NUMBER else number(text, decimal) for text in texts]
+    bare = _without_unit(texts)
+    decimal = options.decimal or table.decimal or decimal_mark(bare) or "."
+    numbers = [np.nan if text in MISSING_NUMBER else number(text, decimal) for text in bare]
     is_word = np.array([value is None for value in numbers] + [False])[codes]
     values = np.array([*numbers, np.nan], dtype=float)[codes]
     if not is_word.any():
@@ -137,9 +145,29 @@ def series(
         )
     if not (few or declared):
         return None
+    check_lookalikes(texts, column.name)
     # Sorted labels give the same codes whatever the order of the rows.
     ranks = np.argsort(np.argsort(np.array(texts, dtype=object)))
     return np.append(ranks, np.nan)[codes], tuple(sorted(texts))
+
+
+def check_lookalikes(labels: list[str], column: object) -> None:
+    """Point out labels that are probably one label typed in two ways."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        first = seen.setdefault(label.casefold().rstrip("."), label)
+        # Single letters often differ by case on purpose, as alleles do.
+        if first != label and len(label) > 2:
+            warn(f"Column {column!r} has both {listed([first, label])}, and they are kept apart.")
+            return
+
+
+def _without_unit(texts: list[str]) -> list[str]:
+    """Drop a unit that follows every number, as in 12.5 kg."""
+    unit = re.fullmatch(r"[-+−\d.,]*\d( ?[^\d\s.,()-]\S{0,7})", texts[0]) if texts else None
+    if unit and all(text.endswith(unit[1]) for text in texts):
+        return [text.removesuffix(unit[1]) for text in texts]
+    return texts
 
 
 def _numbers(column: pd.Series, options: Options) -> np.ndarray:

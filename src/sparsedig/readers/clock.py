@@ -34,9 +34,12 @@ def by_trial(groups: np.ndarray | None) -> Timeline:
     none = np.zeros(0, np.int64)
     if groups is None:
         return Timeline(None, np.zeros(1, np.int64), none, none, [])
-    rows = None if (groups[1:] >= groups[:-1]).all() else np.argsort(groups, kind="stable")
+    runs = np.flatnonzero(np.diff(groups, prepend=-1))
+    # A label that comes back after other blocks is another trial, unless the rows take turns.
+    if len(runs) <= max(groups.max() + 1, len(groups) / 2):
+        return Timeline(None, runs, none, none, [])
     lengths = np.bincount(groups)
-    return Timeline(rows, np.cumsum(lengths) - lengths, none, none, [])
+    return Timeline(np.argsort(groups, kind="stable"), np.cumsum(lengths) - lengths, none, none, [])
 
 
 def by_clock(
@@ -55,7 +58,7 @@ def by_clock(
     notes: list[str] = []
     rows = _ordered(ticks, groups, label, notes)
     steps, inside = _steps(ticks[rows], groups[rows])
-    if restarts := np.count_nonzero(inside & (steps < 0)):
+    if restarts := int(np.count_nonzero(inside & (steps < 0))):
         notes.append(f"The clock restarts {_times(restarts)}, and each restart begins a trial.")
     repeated = np.flatnonzero(inside & (steps == 0))
     if len(repeated):
@@ -133,11 +136,11 @@ def _ordered(ticks: np.ndarray, groups: np.ndarray, label: str, notes: list[str]
     forward, backward = (np.count_nonzero(inside & moves) for moves in (steps > 0, steps < 0))
     if not backward:
         return rows
-    order = "in no order of time"
-    if backward > forward:
-        rows, steps, inside = rows[::-1], -steps[::-1], inside[::-1]
+    newest_first = backward > forward
+    if newest_first:
+        rows = rows[::-1][np.argsort(groups[rows[::-1]], kind="stable")]
+        steps, inside = _steps(ticks[rows], groups[rows])
         forward, backward = backward, forward
-        order = "newest first"
     if backward:
         by_time = np.lexsort((ticks, groups))
         sorted_steps, sorted_inside = _steps(ticks[by_time], groups[by_time])
@@ -156,7 +159,7 @@ def _ordered(ticks: np.ndarray, groups: np.ndarray, label: str, notes: list[str]
                 f"{option('trial')} or the right clock with {option('time')}, or read the rows "
                 f"in their order with {option('time', False)}."
             )
-    if order == "newest first":
+    if newest_first:
         notes.append("The rows were newest first, and are reversed.")
     return rows
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError
-from sparsedig.readers.cells import Table, spellings
+from sparsedig.readers.cells import Table, spellings, tidy
 from sparsedig.readers.options import Options, either, option
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -48,7 +48,7 @@ def holds_dates(column: pd.Series) -> bool:
     """Whether a column is one of dates, times or durations, by its type or its first cells."""
     if column.dtype.kind in "Mm" or isinstance(column.dtype, pd.PeriodDtype):
         return True
-    cells = [str(cell).strip() for cell in column.dropna().iloc[:20]]
+    cells = [tidy(str(cell)) for cell in column.dropna().iloc[:20]]
     return 2 * sum(map(is_date, cells)) > len(cells)
 
 
@@ -61,6 +61,11 @@ def parse_dates(table: Table, position: int, options: Options) -> np.ndarray:
         column = column.dt.tz_convert(None)
     if column.dtype.kind in "Mm":
         return column.to_numpy()
+    if re.match(r"\d{4}-\d\d-\d\d", str(column.iloc[0])):
+        # The common case, without a look at each cell from Python.
+        whole = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+        if whole.dtype.kind == "M" and not whole.hasnans:
+            return whole.dt.tz_convert(None).to_numpy()
     codes, distinct = spellings(column, options)
     texts = pd.Series(distinct, dtype=object)
     if is_time_of_day(distinct[0]):
@@ -142,9 +147,9 @@ def _year_last(texts: pd.Series, table: Table, options: Options) -> np.ndarray:
 
         return _unambiguous(texts.str.replace(_YEAR_LAST, year_first, regex=True))
 
-    def is_even(stamps: np.ndarray) -> bool:
-        steps = np.diff(np.sort(stamps))
-        return bool(len(steps) and steps.max() <= 1.5 * steps.min())
+    def gaps(stamps: np.ndarray) -> int:
+        steps = np.sort(np.diff(np.sort(stamps)))
+        return int(np.sum(steps > 1.5 * steps[(len(steps) - 1) // 2])) if len(steps) else 0
 
     if options.day_first is not None:
         return reading(options.day_first)
@@ -155,8 +160,10 @@ def _year_last(texts: pd.Series, table: Table, options: Options) -> np.ndarray:
         day_first = days >= months
     else:
         by_day, by_month = reading(True), reading(False)
-        day_first = is_even(by_day)
-        if day_first == is_even(by_month) and (by_day != by_month).any():
+        # Read the wrong way round, a monthly series jumps at the end of every year.
+        fewer, more = sorted([gaps(by_day), gaps(by_month)])
+        day_first = gaps(by_day) == fewer
+        if more <= 3 * fewer and (by_day != by_month).any():
             raise InputError(
                 f"In dates such as {texts[int(np.argmax(by_day != by_month))]!r}, either the day "
                 f"or the month could come first. Say which with {either('day_first')}."

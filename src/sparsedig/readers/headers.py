@@ -9,8 +9,8 @@ import pandas as pd
 from sparsedig.errors import InputError
 from sparsedig.readers.cells import MISSING_NUMBER, Table, is_number, missing_marks
 from sparsedig.readers.dates import is_date
+from sparsedig.readers.names import MAYBE_TIME, TIME, plain
 from sparsedig.readers.options import Options, either
-from sparsedig.readers.roles import MAYBE_TIME, TIME, plain
 
 Rows = list[list[str]]
 # Enough columns to tell a header from data, however wide the table is.
@@ -61,8 +61,8 @@ def find_heading(rows: Rows, options: Options) -> Heading:
     if options.header is not False:
         if labels := [at for at in lead if not values[at]]:
             header = _best_header(rows, labels)
-        elif lead and (options.header or _names_with_numbers(rows[lead[-1]])):
-            header = lead[-1]
+        elif mixed := [at for at in lead if options.header or _names_with_numbers(rows[at])]:
+            header = _best_header(rows, mixed)
         elif clean and (options.header or _is_header(rows[start], rows[start + 1 :], valued)):
             header = start
     if header is None:
@@ -95,7 +95,10 @@ def headed(table: Table, names: list[str] | None) -> Table:
         kept = list(range(min(kept), max(kept) + 1)) if kept else []
     if len(kept) < frame.shape[1]:
         frame = frame[kept]
-    labels = [cells[at] or f"Unnamed: {new}" for new, at in enumerate(kept)]
+    # A frame that was saved with its index twice already has a column "Unnamed: 0".
+    blanks = [f"Unnamed: {at}" for at in range(len(kept))]
+    blanks = [f"{name}.1" if name in cells[:3] else name for name in blanks]
+    labels = [cells[at] or blank for at, blank in zip(kept, blanks, strict=True)]
     frame.columns = pd.RangeIndex(len(kept)) if names is None else pd.Index(labels)
     end = len(frame)
     while end and is_footer([str(cell).strip() for cell in frame.iloc[end - 1].dropna()], frame):

@@ -12,8 +12,8 @@ from sparsedig.readers.arrays import from_array, oriented, selected
 from sparsedig.readers.cells import Table
 from sparsedig.readers.clock import by_clock
 from sparsedig.readers.limits import check_shape
+from sparsedig.readers.names import MAYBE_TIME, TIME, TRIAL, plain
 from sparsedig.readers.options import ARRAY, CLOCK, SELECTION, TABLE, Options, find, option
-from sparsedig.readers.roles import MAYBE_TIME, TIME, TRIAL, plain
 from sparsedig.readers.tables import arranged, from_frame, from_table
 from sparsedig.recording import Recording
 
@@ -60,22 +60,19 @@ def from_numpy(array: np.ndarray, options: Options) -> Recording:
         return from_frame(pd.DataFrame(array), options)
     array = np.asarray(array) if isinstance(array, np.matrix) else array
     roles = [getattr(options, name) for name in TABLE - ARRAY]
-    if array.dtype.kind in "biufc" and all(role is None for role in roles):
+    if array.dtype.kind in "biufcmM" and all(role is None for role in roles):
         options.allow(ARRAY, "an array")
         return from_array(array, options)
     options.allow(TABLE | ARRAY, "an array")
     trials = oriented(array, options)
     frame = pd.DataFrame(trials.reshape(-1, trials.shape[2]))
-    options = replace(options, transpose=False, axes=None, time=_or_false(options.time))
+    time = False if options.time is None else options.time
+    options = replace(options, transpose=False, axes=None, time=time)
     if len(trials) > 1:
         options.allow(TABLE - {"trial"}, "an array of trials")
         frame["trial"] = np.repeat(np.arange(len(trials)), trials.shape[1])
         options = replace(options, trial="trial")
     return from_table(Table(frame), options)
-
-
-def _or_false(time: Any) -> Any:
-    return False if time is None else time
 
 
 def _from_mne(data: Any, options: Options) -> Recording:

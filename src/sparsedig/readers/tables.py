@@ -1,47 +1,45 @@
 """A table of labelled columns, wide, long or panel, as a recording."""
 
-import re
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
-from sparsedig.readers.arrays import check_finite, check_orientation, real_numbers, selected
-from sparsedig.readers.cells import Table, is_number, is_numeric, series, spellings
+from sparsedig.readers.arrays import check_finite, real_numbers, selected
+from sparsedig.readers.cells import Table, check_lookalikes, is_numeric, series, spellings
 from sparsedig.readers.clock import Timeline, by_clock, by_trial, report_repeats, spell
-from sparsedig.readers.dates import holds_dates, is_date
 from sparsedig.readers.limits import check_size
-from sparsedig.readers.options import Options, check_distinct, chosen, either, option
-from sparsedig.readers.roles import TIME, Roles, find_roles, group_codes, plain
+from sparsedig.readers.options import Options, check_distinct, chosen, option
+from sparsedig.readers.orientation import upright
+from sparsedig.readers.roles import Roles, find_roles, group_codes
 from sparsedig.recording import Recording
 from sparsedig.recording.transforms import ClockedRecording
 
 
-def from_frame(frame: pd.DataFrame, options: Options, notes: list[str] | None = None) -> Recording:
-    """Read a pandas frame. An index that says anything is treated as columns."""
+def from_frame(frame: pd.DataFrame, options: Options) -> Recording:
+    """Read a pandas frame. Its index may be a clock or name trials, but is never a node."""
     if isinstance(frame.columns, pd.MultiIndex):
         frame = frame.set_axis(["_".join(map(str, label)) for label in frame.columns], axis=1)
-    if not isinstance(frame.index, pd.RangeIndex) or frame.index.name is not None:
-        levels = [
-            f"Unnamed: {level}" if name is None else name
-            for level, name in enumerate(frame.index.names)
-        ]
-        index = frame.index.to_frame(index=False, name=levels if len(levels) > 1 else levels[0])
-        index = index.loc[:, [level not in frame.columns for level in levels]]
-        frame = pd.concat([index, frame.reset_index(drop=True)], axis=1)
-    return from_table(Table(frame, notes or []), options)
+    if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
+        return from_table(Table(frame), options)
+    levels = {}
+    for level, name in enumerate(frame.index.names):
+        unnamed = "index" if frame.index.nlevels == 1 else f"level_{level}"
+        if (label := unnamed if name is None else name) not in frame.columns:
+            levels[label] = frame.index.get_level_values(level)
+    frame = frame.reset_index(drop=True)
+    if levels:
+        frame = pd.concat([pd.DataFrame(levels), frame], axis=1)
+    return from_table(Table(frame, index_columns=len(levels)), options)
 
 
 def from_table(table: Table, options: Options) -> Recording:
     """Decide what the columns mean, and lay the rows out oldest first."""
     if table.frame.empty:
         raise InputError("The table has no rows of data.")
-    if options.transpose:
-        table = _transposed(table, options)
-    elif options.transpose is None:
-        _check_series_are_columns(table, options)
+    table = upright(table, options)
     check_size(*table.frame.shape)
     check_distinct(list(table.frame.columns))
     table, roles = _with_roles(table, options)
@@ -54,7 +52,10 @@ def from_table(table: Table, options: Options) -> Recording:
         recording, rows = _long(table, roles, groups, options)
         stamps = None if roles.stamps is None else roles.stamps[rows]
         groups = None if groups is None else groups[rows]
-        where = lambda row: table.where(rows[row])  # noqa: E731
+
+        def where(row: int) -> str:
+            return table.where(rows[row])
+
     if stamps is None:
         options.allow(set(vars(options)) - {"repeats", "ignore_gaps"}, "data with no time column")
         timeline = by_trial(groups)
@@ -141,6 +142,13 @@ def _wide(table: Table, roles: Roles, options: Options) -> Recording:
         categories = {node: states for node, (_, states) in enumerate(columns) if states}
         if categories:
             table.notes.append(f"Categorical: {listed(labels[nodes[at]] for at in categories)}.")
+        for node, states in categories.items():
+            in_blocks = 0 < np.count_nonzero(np.diff(values[:, node])) < len(states)
+            if in_blocks and options.trial is None:
+                warn(
+                    f"Column {labels[nodes[node]]!r} has each label in one block of rows, and is "
+                    f"read as a node. If it tells trials apart, name it with {option('trial')}."
+                )
     names = tuple(labels[at] for at in nodes)
     check_finite(values, names, table.where)
     return Recording(real_numbers(values), names, categories=categories)
@@ -154,6 +162,7 @@ def _long(
     labels, key = table.frame.columns, table.frame.iloc[:, roles.long_names]
     nodes, names = pd.factorize(key) if is_numeric(key) else spellings(key, options)
     _check_filled(table, roles.long_names, nodes < 0)
+    check_lookalikes([str(name) for name in names], key.name)
     read = series(table, roles.long_values, options)
     if read is None:
         raise InputError(f"Column {labels[roles.long_values]!r} holds text, not values.")
@@ -184,47 +193,3 @@ def _long(
     )
     categories = dict.fromkeys(range(len(names)), states) if states else {}
     return selected(Recording(values, tuple(names), categories=categories), options), first
-
-
-def _starts_with_names(frame: pd.DataFrame) -> bool:
-    """Whether the first column holds a distinct word for each row."""
-    first = frame.iloc[:, 0]
-    return (
-        not is_numeric(first)
-        and not holds_dates(first)
-        and not any(is_number(str(cell)) for cell in first.iloc[:20])
-        and first.is_unique
-    )
-
-
-def _check_series_are_columns(table: Table, options: Options) -> None:
-    frame = table.frame
-    rows, columns = frame.shape
-    if not _starts_with_names(frame) or options.time is not None:
-        if not table.labelled:
-            check_orientation(rows, columns, options)
-        return
-    is_stamp: Callable[[str], object] = lambda label: (  # noqa: E731
-        is_date(label) or is_number(label) or re.fullmatch(r"[tT]_?\d+", label)
-    )
-    timed_header = table.labelled and all(is_stamp(str(label)) for label in frame.columns[1:])
-    if columns > 2 and (columns > rows or timed_header):
-        raise InputError(
-            f"The rows start with names ({listed(frame.iloc[:3, 0])}), so each series may be a "
-            f"row. Say whether it is with {either('transpose')}."
-        )
-
-
-def _transposed(table: Table, options: Options) -> Table:
-    """Turn series that were saved as rows into columns, and their header into a clock."""
-    frame = table.frame.dropna(how="all")
-    check_size(frame.shape[1], frame.shape[0], 8)
-    has_names = _starts_with_names(frame)
-    body = frame.iloc[:, 1:] if has_names else frame
-    names = [str(name).strip() for name in frame.iloc[:, 0]] if has_names else range(len(frame))
-    turned = pd.DataFrame(body.to_numpy().T, columns=names)
-    stamps = [str(label) for label in body.columns]
-    has_clock = any(TIME.fullmatch(plain(name)) for name in names)
-    if table.labelled and not has_clock and all(is_date(at) or is_number(at) for at in stamps):
-        turned.insert(0, "time", stamps)
-    return Table(turned, [*table.notes, "Each row is read as a series."], table.decimal)

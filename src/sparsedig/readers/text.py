@@ -40,6 +40,7 @@ class TextFile:
     path: Path
     encoding: str
     skip: int = 0
+    blank: str = " \t\n"
 
     def open_bytes(self) -> IO[bytes]:
         return OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb")
@@ -50,14 +51,17 @@ class TextFile:
     def lines(self, comments: bool = False) -> Iterator[tuple[int, str]]:
         """Yield the lines that hold anything, with their numbers."""
         with self.open() as stream:
-            for number, line in enumerate(
-                iter(lambda: stream.readline(limits.LONGEST_LINE), ""), 1
-            ):
+            bounded = iter(lambda: stream.readline(limits.LONGEST_LINE), "")
+            for number, line in enumerate(bounded, 1):
                 if len(line) == limits.LONGEST_LINE:
                     raise InputError(
                         f"Line {number} is over the limit of {limits.LONGEST_LINE:,} characters."
                     )
-                if number > self.skip and line.strip() and (comments or not _COMMENT.match(line)):
+                if (
+                    number > self.skip
+                    and line.strip(self.blank)
+                    and (comments or not _COMMENT.match(line))
+                ):
                     yield number, line.rstrip("\n")
 
 
@@ -127,7 +131,11 @@ def _parse(file: TextFile, options: Options) -> Table:
     heading = find_heading(rows, options)
     if heading.start == len(rows):
         raise InputError("The file has a header, but no rows of data.")
-    file = replace(file, skip=sample[heading.start][0] - 1)
+    first_line, first_row = sample[heading.start][0], rows[heading.start]
+    if len(first_row) < width and any(row[-1] for row in rows if len(row) == width):
+        raise _ragged(width, first_line, len(first_row))
+    # Where tabs separate cells, a line of them is a row of empty cells.
+    file = replace(file, skip=first_line - 1, blank=file.blank.replace(separator.strip(" "), ""))
     if heading.names is None and options.header is not False:
         heading = _commented_header(file, separator, width) or heading
     cells = [cell for row in rows[heading.start :] for cell in row[:200]]
@@ -159,8 +167,10 @@ def _separator(lines: list[str]) -> str:
 def _commented_header(file: TextFile, separator: str, width: int) -> Heading | None:
     """Find names in the comment just above the data, where `numpy.savetxt` puts them."""
     for number, line in replace(file, skip=max(file.skip - 1, 0)).lines(comments=True):
-        names = split(line.lstrip("# ") or "#", separator)
-        is_header = number == file.skip and line.startswith("#") and len(set(names)) == width
+        names = split(line.lstrip("# ").removeprefix("% ") or "#", separator)
+        # Between spaces, a remark of the right length would pass for names too easily.
+        marks = "#" if separator == " " else "#%"
+        is_header = number == file.skip and line[0] in marks and len(set(names)) == width
         if is_header and len(names) == width and not any(map(is_number, names)):
             return Heading(0, names, [f"Names are taken from the comment on line {number}."])
         break

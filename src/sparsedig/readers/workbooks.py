@@ -1,5 +1,7 @@
 """Spreadsheets and Parquet files."""
 
+import re
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,12 +10,13 @@ import pandas as pd
 from sparsedig.errors import InputError, import_extra, listed
 from sparsedig.readers.cells import Table, is_number, missing_marks
 from sparsedig.readers.headers import find_heading, headed
-from sparsedig.readers.limits import check_size
+from sparsedig.readers.limits import check_shape, check_size
 from sparsedig.readers.options import Options, find, option
 from sparsedig.readers.tables import from_frame, from_table
 from sparsedig.recording import Recording
 
 SAMPLE_ROWS = 100
+CELL_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Sheet(Table):
 def read_workbook(path: Path, options: Options) -> Recording:
     """Read the sheet that is asked for, or the only one that holds a table of numbers."""
     import_extra("python_calamine", "excel")
+    _check_extent(path)
     with pd.ExcelFile(path, engine="calamine") as book:
         names = book.sheet_names
         if isinstance(options.sheet, int) and 0 <= options.sheet < len(names):
@@ -58,6 +62,21 @@ def read_parquet(path: Path, options: Options) -> Recording:
     with import_extra("pyarrow.parquet", "parquet").ParquetFile(path) as file:
         check_size(file.metadata.num_rows, file.metadata.num_columns, 8)
         return from_frame(file.read().to_pandas(date_as_object=False), options)
+
+
+def _check_extent(path: Path) -> None:
+    """The parser makes room for a sheet's whole rectangle, which one stray cell can make vast."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/sheet"):
+                with archive.open(name) as sheet:
+                    corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+                if corner:
+                    letters = enumerate(reversed(corner[1]))
+                    columns = sum((letter - 64) * 26**place for place, letter in letters)
+                    check_shape((int(corner[2]), columns), CELL_BYTES)
 
 
 def _sample(grid: pd.DataFrame) -> pd.DataFrame:

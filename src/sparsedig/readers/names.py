@@ -1,0 +1,36 @@
+"""The column names that hint at a role."""
+
+import re
+from collections.abc import Hashable
+
+# Names are matched in lower case, without units in brackets, spaces or punctuation.
+_UNIT = "(s|secs?|seconds?|ms|us|ns|mins?|minutes?|h|hrs?|hours?|days?|utc)"
+_COUNTER = "(id|no|nr|num|number|index|idx)?"
+TIME = re.compile(f"(time|timestamp|timepoint|timestep|datetime|date|unixtime){_UNIT}?")
+# These may as well name a series (T, a temperature), so the values must also run like a clock.
+MAYBE_TIME = re.compile(
+    f"(t|t?times?|ts|step|sample|frame|tick|round|period|iteration|week|month|epoch|trial|zeit"
+    f"|datum|tiempo|fecha|temps){_COUNTER}|(t|elapsed|elapsedtime)[ ]?{_UNIT}?|secs?|seconds|ms"
+    "|minutes?|hours?|days?|years?"
+)
+ROW_INDEX = re.compile(r"unnamed\d+|index|level0|row(id|names?|number)?")
+TRIAL = re.compile(
+    "(trial|subject|subj|participant|patient|session|run|epoch|episode|replicate|replication|rep"
+    f"|repetition|experiment|game|block){_COUNTER}"
+)
+SERIES = re.compile(
+    f"(name|node|variable|series|channel|sensor|signal|metric|gene|symbol|ticker){_COUNTER}"
+)
+ENTITY = re.compile(
+    f"id|(firm|entity|unit|station|site|country|group|person|user|animal|cell|item){_COUNTER}"
+)
+CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
+
+
+def plain(name: Hashable) -> str:
+    """Reduce a column's name to what matters for its role.
+
+    >>> plain("Time (ms)"), plain("Subject_ID")
+    ('time', 'subjectid')
+    """
+    return re.sub(r"[(\[].*[)\]]|[\W_]", "", str(name).lower())

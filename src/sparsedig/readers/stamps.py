@@ -1,0 +1,158 @@
+"""Finding a table's clock, and reading it as time stamps."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from sparsedig.errors import InputError, listed, warn
+from sparsedig.readers.cells import Table, series, spellings
+from sparsedig.readers.clock import typical
+from sparsedig.readers.dates import dates_from_numbers, holds_dates, parse_dates
+from sparsedig.readers.names import CALENDAR, MAYBE_TIME, TIME, TRIAL, plain
+from sparsedig.readers.options import Options, option
+
+
+def find_time(table: Table, free: dict[int, str], dates: list[int], index: list[int]) -> list[int]:
+    """Pick the clock among the free columns, given by position and plain name.
+
+    Dates come first, then a telling name, then the parts of a date, and last the row index.
+    """
+    frame = table.frame
+    parts = calendar_parts(table, free)
+    # A column of one date (the day of the recording) orders nothing.
+    if moving := [at for at in dates if (frame.iloc[:, at] != frame.iloc[0, at]).any()]:
+        moving.sort(key=lambda at: not TIME.fullmatch(free[at]))
+        kinds = {_date_kind(frame.iloc[:, at]): at for at in reversed(moving)}
+        if "time" in kinds and "day" in kinds:
+            return [kinds["day"], kinds["time"]]
+        hours = [at for at in parts if free[at] in ("hour", "minute", "second")]
+        return moving[:1] + (hours if kinds.get("day") == moving[0] else [])
+    if named := [at for at in free if TIME.fullmatch(free[at]) and at not in dates]:
+        return named[:1]
+    if "year" in (free[at] for at in parts):
+        return parts
+    for at in (at for at in free if MAYBE_TIME.fullmatch(free[at])):
+        column = frame.iloc[:, at]
+        if runs_like_a_clock(column) and (not TRIAL.fullmatch(free[at]) or column.is_unique):
+            return [at]
+    for at in reversed(index):
+        if runs_like_a_clock(frame.iloc[:, at], as_index=True):
+            return [at]
+    if 0 in free and 0 not in index and len(free) > 1 and _is_ramp(frame.iloc[:, 0]):
+        if not table.labelled:
+            return [0]
+        warn(
+            f"Column {frame.columns[0]!r} rises evenly, and is read as a node. "
+            f"If it is the clock, name it with {option('time')}."
+        )
+    return []
+
+
+def calendar_parts(table: Table, free: dict[int, str]) -> list[int]:
+    """Find the columns that are a year, a month and so on, and not series with such a name."""
+    found = {name: at for at, name in free.items() if name in CALENDAR}
+    for part, above in (("minute", "hour"), ("second", "minute")):
+        if above not in found:
+            found.pop(part, None)
+    return [
+        at
+        for name, at in found.items()
+        if name in ("year", "second")
+        or table.frame.dtypes.iloc[at].kind != "f"
+        or (table.frame.iloc[:, at].dropna() % 1 == 0).all()
+    ]
+
+
+def runs_like_a_clock(column: pd.Series, as_index: bool = False) -> bool:
+    """Whether numbers advance steadily, apart from going back to where they began.
+
+    A row index must rise: one that falls may belong to a frame that was reversed on purpose.
+    """
+    if column.dtype.kind not in "iuf" or len(column) < 3 or column.hasnans:
+        return False
+    values = column.to_numpy(dtype=float)
+    for ticks in (values,) if as_index else (values, values[::-1]):
+        steps = np.diff(ticks)
+        if (steps > 0).all():
+            return True
+        if (forward := steps[steps > 0]).size:
+            even = np.isclose(steps, typical(forward), rtol=0.05, atol=0)
+            restarts = (steps < 0) & (ticks[1:] == ticks[0])
+            # A long table holds each stamp for as many rows as it has series.
+            holds = np.diff(np.flatnonzero(steps))
+            is_long = not as_index and len(holds) > 2 and np.mean(holds == holds[0]) > 0.8
+            held = (steps == 0) & is_long
+            if np.mean(even | restarts | held) >= 0.9 and even.sum() >= restarts.sum():
+                return True
+    return False
+
+
+def read_stamps(table: Table, columns: list[int], options: Options) -> np.ndarray:
+    """Turn one column, or the parts of a date, into time stamps."""
+    labels = [table.frame.columns[at] for at in columns]
+    parts = {}
+    for at, label in zip(columns, labels, strict=True):
+        part = _clock_column(table, at, options)
+        if (unknown := ~np.isfinite(part)).any():
+            raise InputError(
+                f"The time column {label!r} has no usable time in "
+                f"{table.where(int(unknown.argmax()))}. Correct it, or read the rows in their "
+                f"order with {option('time', False)}."
+            )
+        parts[{"M": "date", "m": "time"}.get(part.dtype.kind, plain(label))] = part
+    if len(columns) == 1:
+        return part if part.dtype.kind in "Mm" else dates_from_numbers(part, plain(label))
+    if len(parts) < len(columns) or not set(parts) <= {"date", "time", *CALENDAR}:
+        raise InputError(
+            f"{listed(labels)} do not make one clock. {option('time')} takes one column, a date "
+            f"and a time of day, or columns named {', '.join(CALENDAR)}."
+        )
+    if "year" in parts:
+        month = parts.get("month", 3 * parts.get("quarter", np.ones(1)) - 2)
+        parts["date"] = ((parts["year"] - 1970.0) * 12 + month - 1).astype(int).astype("M8[M]")
+        weeks = np.ones(1) if "month" in parts else parts.get("week", np.ones(1))
+        parts["day"] = parts.get("day", 7 * weeks - 6) - 1
+    lengths = {"day": 86_400e3, "hour": 3600e3, "minute": 60e3, "second": 1e3}
+    within = sum(parts[name] * length for name, length in lengths.items() if name in parts)
+    stamps = np.rint(within).astype("m8[ms]") + parts.get("time", 0)
+    return parts["date"] + stamps if "date" in parts else stamps
+
+
+def _date_kind(column: pd.Series) -> str:
+    """Whether a column of dates holds whole days, times of day, or both in one stamp."""
+    cells = [str(cell).strip() for cell in column.dropna().iloc[:20]]
+    if column.dtype.kind == "m" or re.match(r"\d+:\d\d", cells[0]):
+        return "time"
+    return "day" if all(":" not in cell or cell.endswith("00:00:00") for cell in cells) else "both"
+
+
+def _is_ramp(column: pd.Series) -> bool:
+    if column.dtype.kind not in "iuf" or len(column) < 10:
+        return False
+    steps = np.diff(column.iloc[:1000].to_numpy(dtype=float, na_value=np.nan))
+    return bool(steps[0] > 0 and np.mean(np.abs(steps - steps[0]) < 0.01 * steps[0]) >= 0.9)
+
+
+def _clock_column(table: Table, at: int, options: Options) -> np.ndarray:
+    column = table.frame.iloc[:, at]
+    if column.dtype.kind not in "biuf":
+        if holds_dates(column):
+            return parse_dates(table, at, options)
+        codes, texts = spellings(column, options)
+        months = pd.to_datetime([text[:3] for text in texts], format="%b", errors="coerce")
+        if plain(column.name) == "month" and not months.hasnans:
+            return np.append(months.month, np.nan)[codes]
+        # Labels such as Q1 or t12 count by their digits.
+        counts = [re.fullmatch(r"[A-Za-z]+[ _]?(\d+)", text) for text in texts]
+        if all(counts):
+            return np.array([float(count[1]) for count in counts if count] + [np.nan])[codes]
+    numbers = series(table, at, options)
+    if numbers is None or numbers[1] is not None:
+        raise InputError(
+            f"The time column {column.name!r} holds {column.iloc[0]!r}, which is not a number or "
+            f"a date in a known spelling. Name another with {option('time')}, or read the rows "
+            f"in their order with {option('time', False)}."
+        )
+    values = numbers[0]
+    return values if values.dtype in (np.int64, np.float64) else values.astype(float)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -37,11 +37,19 @@ def resident(kind: str) -> int:
     return 1024 * int(status.partition(f"{kind}:")[2].split()[0])
 
 
-def peak_over_array(path: Path) -> float:
-    """How many times the array's size the memory of a fresh process grows while reading."""
-    before = resident("VmRSS")
-    values = read(path).values
-    return (resident("VmHWM") - before) / values.nbytes
+def peaks_over_array(path: Path) -> tuple[float, float]:
+    """How a fresh process grows while reading, in sizes of the array: allocated, and resident.
+
+    pandas maps the file into memory. Those pages count as resident, but the system can drop them.
+    """
+    allocated, before = [resident("RssAnon")], resident("VmRSS")
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(read, path)
+        while not reading.done():
+            allocated.append(resident("RssAnon"))
+            time.sleep(0.001)
+    size = reading.result().values.nbytes
+    return (max(allocated) - allocated[0]) / size, (resident("VmHWM") - before) / size
 
 
 def report(name: str, ratio: float, target: float, detail: str = "") -> bool:
@@ -65,8 +73,9 @@ def large_file(folder: Path) -> list[bool]:
     met = [compare(f"{name}, against pandas.read_csv", ours, theirs, 1.3)]
     if sys.platform == "linux":
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            peak = pool.submit(peak_over_array, path).result()
-        met.append(report(f"{name}, peak memory over the array", peak, 3))
+            allocated, mapped = pool.submit(peaks_over_array, path).result()
+        detail = f"{mapped:.2f} with the mapped file"
+        met.append(report(f"{name}, allocated over the array", allocated, 3, detail))
     return met
 
 

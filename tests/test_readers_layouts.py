@@ -184,6 +184,7 @@ PANELS = {
     "no clock": PANEL.drop(columns="time").rename(columns={"who": "trial"}),
     "nested": table(subject=[1] * 8 + [2] * 4, trial=[1] * 4 + [2] * 4 + [1] * 4),
     "one clock throughout": table(session=np.repeat([1, 2, 3], 4), time=np.arange(12)),
+    "a date for each session": table(date=DAYS[:3].repeat(4), time=[0, 1, 2, 3] * 3),
     "index levels": PANEL.set_index(["who", "time"]),
     "numbered index levels": table(k=np.repeat([7, 3, 5], 4), n=[0, 1, 2, 3] * 3).set_index(
         ["k", "n"]

@@ -50,6 +50,10 @@ SAVINGS = {
     "trailing separator in data": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "declared separator": "sep=;\n" + FRAME.to_csv(sep=";", index=False),
     "titles": "Run 7, morning\nExported 2020\n\n" + PLAIN,
+    "metadata as wide as the table": "Rate,100,Hz\nSite,Elbe,north\n" + PLAIN,
+    "groups above the names": "left,left,right\n" + PLAIN,
+    "bare units row": f"{HEADER}\nm,s,kg\n{BODY}",
+    "open quote in a title": '"Run 7\n' + PLAIN,
     "padded titles": "Run 7,,\n,,\n" + PLAIN,
     "comments": "# one, two\n" + PLAIN.replace("\n", "\n% remark, with, many, commas\n", 5),
     "blank lines": PLAIN.replace("\n", "\n\n"),
@@ -120,6 +124,10 @@ def test_headers_that_are_absent_or_look_like_data(content, names):
 
 def test_a_first_row_of_states_is_data():
     assert text("0,1\n" + "1,0\n0,0\n1,1\n0,1\n" * 10).values.shape == (41, 2)
+
+
+def test_a_first_row_with_empty_cells_is_data():
+    assert text(",,1\n,2.5,3\n" + BODY).values.shape == (42, 3)
 
 
 def test_a_first_row_that_could_be_either_is_asked_about():

@@ -17,6 +17,7 @@ MISSING = frozenset(
 # Among words these could be states, so they are missing only among numbers.
 MISSING_NUMBER = frozenset({"None", "none", "na", "."})
 MOST_LABELS = 64
+ENOUGH_VOTES = 50
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _DRESSING = str.maketrans("−–'’", "--  ", "$€£¥%")
@@ -77,6 +78,8 @@ def number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
+    if _NUMBER["."].fullmatch(cell):
+        return True
     return number(cell, ".") is not None or number(cell, ",") is not None
 
 
@@ -91,6 +94,8 @@ def decimal_mark(cells: Iterable[str], doubted: str = ",") -> str | None:
             marks = [mark for mark in votes if number(cell, mark) is not None]
             if len(marks) == 1:
                 votes[marks[0]] += 1
+                if votes[marks[0]] == ENOUGH_VOTES:
+                    break
             elif marks and any(mark in cell for mark in doubted):
                 unsettled = cell
     if any(votes.values()):

@@ -15,6 +15,10 @@ from sparsedig.readers.options import Options, either
 Rows = list[list[str]]
 # Enough columns to tell a header from data, however wide the table is.
 COLUMNS_JUDGED = 60
+_UNIT = re.compile(
+    r"[(\[].*|.*[/°%^µ²³].*|-|[mckMn]?([msgVWJ]|Pa|Hz)|h|hPa|min|sec|[Kk]?Wh|deg ?[CF]?|dB|ppm|bpm"
+    r"|a\.u\.|USD|EUR|counts?|units?"
+)
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
 
 
@@ -125,11 +129,12 @@ def _shown(row: list[str]) -> str:
 def _best_header(rows: Rows, candidates: list[int]) -> int:
     """Of several rows of words, pick the names: not the groups above them, nor the units below."""
 
-    def merit(at: int) -> tuple[int, bool, int]:
-        cells = [cell for cell in rows[at] if cell and cell[0] not in "([" and cell != "-"]
+    def merit(at: int) -> tuple[bool, int, bool, int]:
+        cells = [cell for cell in rows[at] if cell]
+        units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
+        is_units = at != candidates[0] and 2 * units >= len(cells)
         names_time = any(TIME.fullmatch(plain(cell)) for cell in cells)
-        # Next to each other, names come before units; apart, remarks come before names.
-        return len(set(cells)), names_time, -at if candidates[-1] - at <= 1 else -len(rows)
+        return not is_units, len(set(cells)), names_time, at
 
     return max(candidates, key=merit)
 
@@ -157,8 +162,8 @@ def _is_header(row: list[str], below: Rows, valued: list[int]) -> bool:
         return not is_date(below[0][-1])
     if len(set(names)) < len(names) or not names or not all(name.isdigit() for name in names):
         return False
-    if not row[0] and all(columns[0]):
-        return True
+    if not row[0] and all(cell.isdigit() or not is_number(cell) for cell in columns[0]):
+        return len(set(columns[0])) > len(below) / 2
     if len(row) == usual_width(below) - 1:
         return True
     named = [at for at in valued if at < len(row) and row[at]]

@@ -1,5 +1,6 @@
 """What a caller can say about an input, and how messages refer to it."""
 
+import codecs
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -54,6 +55,10 @@ class Options:
             value = getattr(self, name)
             if value is not None and value not in choices:
                 raise InputError(f"{option(name)} takes one of {listed(choices)}, not {value!r}.")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError as error:
+            raise InputError(f"{option('encoding')}: {error}.") from None
         if self.skip_rows is not None and not (
             isinstance(self.skip_rows, int) and self.skip_rows >= 0
         ):

@@ -26,11 +26,17 @@ def find_time(table: Table, free: dict[int, str], dates: list[int], index: list[
         kinds = {_date_kind(frame.iloc[:, at]): at for at in reversed(moving)}
         if "time" in kinds and "day" in kinds:
             return [kinds["day"], kinds["time"]]
+        if frame.iloc[:100, moving[0]].nunique() <= min(len(frame), 100) / 2:
+            # The date is that of the session, if another clock runs within it.
+            timed = [at for at in free if TIME.fullmatch(free[at]) or free[at] == "t"]
+            for at in timed:
+                if runs_like_a_clock(frame.iloc[:, at], as_index=True):
+                    return [at]
         hours = [at for at in parts if free[at] in ("hour", "minute", "second")]
         return moving[:1] + (hours if kinds.get("day") == moving[0] else [])
     if named := [at for at in free if TIME.fullmatch(free[at]) and at not in dates]:
         return named[:1]
-    if "year" in (free[at] for at in parts):
+    if "year" in (free[at] for at in parts) and (frame.iloc[:, parts].nunique() > 1).any():
         return parts
     for at in (at for at in free if MAYBE_TIME.fullmatch(free[at])):
         column = frame.iloc[:, at]

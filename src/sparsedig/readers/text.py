@@ -1,68 +1,28 @@
 """Delimited text. We work out the dialect from the first lines, and pandas parses the rest."""
 
-import bz2
-import csv
-import gzip
-import io
-import lzma
 import re
 import warnings
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 
 from sparsedig.errors import InputError
-from sparsedig.readers import limits
-from sparsedig.readers.cells import Table, decimal_mark, is_number, missing_marks
+from sparsedig.readers.cells import Table, decimal_mark, is_number, is_numeric, missing_marks
 from sparsedig.readers.dates import is_date
 from sparsedig.readers.headers import Heading, find_heading, headed, is_footer, usual_width
+from sparsedig.readers.lines import DataLines, TextFile, check_length, split
 from sparsedig.readers.options import Options, option
 from sparsedig.readers.tables import from_table
 from sparsedig.recording import Recording
 
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SAMPLE_LINES = 100
-# Correctly rounded parsing takes three times as long, for the last digit or two of a float.
+# Older pandas takes three times as long to get the last digit or two of a float right.
+PANDAS_ROUNDS_EXACTLY = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
 EXACT_UP_TO_BYTES = 20_000_000
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
-# "#N/A" is a cell, and "#" or "%" alone before a separator is the name of a column.
-_COMMENT = re.compile(r"^[ ]*(?:#(?!N/?A|[A-Z/0]+[!?]|[,;\t])|%(?![,;\t])|//).*", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class TextFile:
-    """A file of text, of which the first `skip` lines are not data."""
-
-    path: Path
-    encoding: str
-    skip: int = 0
-    blank: str = " \t\n"
-
-    def open_bytes(self) -> IO[bytes]:
-        return OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb")
-
-    def open(self) -> IO[str]:
-        return io.TextIOWrapper(self.open_bytes(), self.encoding)
-
-    def lines(self, comments: bool = False) -> Iterator[tuple[int, str]]:
-        """Yield the lines that hold anything, with their numbers."""
-        with self.open() as stream:
-            bounded = iter(lambda: stream.readline(limits.LONGEST_LINE), "")
-            for number, line in enumerate(bounded, 1):
-                if len(line) == limits.LONGEST_LINE:
-                    raise InputError(
-                        f"Line {number} is over the limit of {limits.LONGEST_LINE:,} characters."
-                    )
-                if (
-                    number > self.skip
-                    and line.strip(self.blank)
-                    and (comments or not _COMMENT.match(line))
-                ):
-                    yield number, line.rstrip("\n")
 
 
 @dataclass(frozen=True)
@@ -78,41 +38,16 @@ class TextTable(Table):
         return f"row {row + 1} (line {number})"
 
 
-class _DataLines(io.TextIOBase):
-    """A stream with the heading and the comments blanked, so that lines keep their numbers."""
-
-    def __init__(self, stream: IO[str], skip: int) -> None:
-        self.stream = stream
-        self.pending = "".join("\n" for _ in range(skip) if stream.readline())
-
-    def read(self, size: int | None = -1) -> str:
-        block = self.stream.read(size or -1) + self.stream.readline()
-        if "#" in block or "%" in block or ("/" in block and "//" in block):
-            block = _COMMENT.sub("", block)
-        block, self.pending = self.pending + block, ""
-        return block
-
-
 def read_text(path: Path, options: Options) -> Recording:
     """Read a table with any usual separator, decimal mark and heading."""
     file = TextFile(path, options.encoding or "utf-8-sig", options.skip_rows or 0)
     try:
         return from_table(_parse(file, options), options)
-    except (UnicodeError, LookupError) as error:
-        if isinstance(error, KeyError | IndexError):
-            raise
+    except UnicodeError as error:
         raise InputError(
             f"The file is not {options.encoding or 'UTF-8'} text. Name its encoding, such as "
             f"cp1252 or utf-16, with {option('encoding')}."
         ) from error
-
-
-def split(line: str, separator: str) -> list[str]:
-    """Cut one line into cells, as the parser will."""
-    if separator == " ":
-        line = line.replace("\t", " ").strip()
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
 
 
 def _parse(file: TextFile, options: Options) -> Table:
@@ -127,7 +62,7 @@ def _parse(file: TextFile, options: Options) -> Table:
         raise InputError(f"{option('separator')} takes one character, 'tab' or 'space'.")
     rows = [split(line, separator) for _, line in sample]
     width = usual_width(rows)
-    _check_length(file, width)
+    check_length(file, width)
     heading = find_heading(rows, options)
     if heading.start == len(rows):
         raise InputError("The file has a header, but no rows of data.")
@@ -141,7 +76,8 @@ def _parse(file: TextFile, options: Options) -> Table:
     cells = [cell for row in rows[heading.start :] for cell in row[:200]]
     doubted = {",": "", ";": ".,"}.get(separator, ",")
     decimal = options.decimal or decimal_mark(cells, doubted) or ("." if not doubted else None)
-    frame = _frame(file, separator, decimal, options)
+    padded = any(f"{separator} " in f"{separator}{line}" for _, line in sample)
+    frame = _frame(file, separator, decimal, padded, options)
     _check_rows_are_whole(file, separator, frame, heading.names)
     if decimal == ",":
         heading.notes.append("Numbers are read with a decimal comma.")
@@ -177,43 +113,46 @@ def _commented_header(file: TextFile, separator: str, width: int) -> Heading | N
     return None
 
 
-def _check_length(file: TextFile, width: int) -> None:
-    """Count the lines before parsing them, wherever the file's size leaves room for too many."""
-    limits.check_size(1, width)
-    # A cell takes at least two bytes on disk, and eight in memory.
-    roomy = min(2 * limits.MOST_ROWS, limits.MEMORY_SHARE * limits.memory() / 4)
-    if file.path.suffix.lower() not in OPENERS and file.path.stat().st_size < roomy:
-        return
-    lines = 0
-    with file.open_bytes() as stream:
-        while block := stream.read(4 * limits.LONGEST_LINE):
-            ends = block.count(b"\n") or block.count(b"\r")
-            if not ends and len(block) > limits.LONGEST_LINE:
-                raise InputError(f"A line is over the limit of {limits.LONGEST_LINE:,} characters.")
-            lines += ends
-            limits.check_size(lines - 1, width, 8)
-
-
-def _frame(file: TextFile, separator: str, decimal: str | None, options: Options) -> pd.DataFrame:
-    small = file.path.stat().st_size <= EXACT_UP_TO_BYTES
+def _frame(
+    file: TextFile, separator: str, decimal: str | None, padded: bool, options: Options
+) -> pd.DataFrame:
+    settings = {
+        "sep": r"\s+" if separator == " " else separator,
+        "header": None,
+        "decimal": decimal or ".",
+        "skipinitialspace": padded,
+        "na_values": list(missing_marks(options)),
+        "keep_default_na": False,
+    }
+    if not PANDAS_ROUNDS_EXACTLY and file.path.stat().st_size <= EXACT_UP_TO_BYTES:
+        settings["float_precision"] = "round_trip"
     with file.open() as stream, warnings.catch_warnings():
         # A column of mixed types is looked at cell by cell later.
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        if (frame := _from_path(file, settings)) is not None:
+            return frame
         try:
-            return pd.read_csv(
-                _DataLines(stream, file.skip),
-                sep=r"\s+" if separator == " " else separator,
-                header=None,
-                decimal=decimal or ".",
-                skipinitialspace=True,
-                na_values=list(missing_marks(options)),
-                keep_default_na=False,
-                float_precision="round_trip" if small else None,
-            )
+            return pd.read_csv(DataLines(stream, file.skip), **settings)
         except pd.errors.ParserError as error:
             if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
                 raise _ragged(*map(int, found.groups())) from error
             raise InputError(f"The file is not a table: {str(error).strip()}") from error
+
+
+def _from_path(file: TextFile, settings: dict[str, Any]) -> pd.DataFrame | None:
+    """Let pandas open the file, which is twice as fast. None if its lines need filtering."""
+    with file.open() as stream:
+        # pandas skips rows, not lines, so an open quote in a title would swallow data.
+        open_quote = any(line.count('"') % 2 for line in islice(stream, file.skip))
+        if open_quote or stream.newlines not in (None, "\n", "\r\n"):
+            return None
+    try:
+        frame = pd.read_csv(file.path, skiprows=file.skip, encoding=file.encoding, **settings)
+    except pd.errors.ParserError:
+        return None
+    first = frame[0]
+    has_comments = not is_numeric(first) and first.astype(str).str.match("#|%|//").any()
+    return None if has_comments else frame
 
 
 def _check_rows_are_whole(

@@ -38,8 +38,8 @@ def read_workbook(path: Path, options: Options) -> Recording:
         elif options.sheet is not None:
             names = [names[find(names, options.sheet, "sheet")]]
         missing = list(missing_marks(options))
-        sheets = book.parse(
-            names, header=None, dtype=object, na_values=missing, keep_default_na=False
+        sheets = pd.read_excel(
+            book, names, header=None, dtype=object, na_values=missing, keep_default_na=False
         )
     sheets = {name: grid.iloc[options.skip_rows :] for name, grid in sheets.items()}
     samples = {name: _sample(grid) for name, grid in sheets.items()}

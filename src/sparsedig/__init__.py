@@ -1,1 +1,51 @@
 """Find the k directed links that best explain a multivariate time series."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sparsedig import simulate as simulate
+    from sparsedig.api import directed_information as directed_information
+    from sparsedig.api import edge_scores as edge_scores
+    from sparsedig.api import fit as fit
+    from sparsedig.api import optimal_edges as optimal_edges
+    from sparsedig.errors import DataWarning as DataWarning
+    from sparsedig.errors import InputError as InputError
+    from sparsedig.estimators import Discrete as Discrete
+    from sparsedig.estimators import Estimator as Estimator
+    from sparsedig.estimators import Gaussian as Gaussian
+    from sparsedig.network import Certificate as Certificate
+    from sparsedig.output import Network as Network
+    from sparsedig.output import load as load
+    from sparsedig.readers import read as read
+    from sparsedig.recording import Recording as Recording
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that the command line starts without NumPy, pandas or Numba.
+_HOMES = {
+    name: module
+    for module, names in {
+        "api": ("directed_information", "edge_scores", "fit", "optimal_edges"),
+        "errors": ("DataWarning", "InputError"),
+        "estimators": ("Discrete", "Estimator", "Gaussian"),
+        "network": ("Certificate",),
+        "output": ("Network", "load"),
+        "readers": ("read",),
+        "recording": ("Recording",),
+    }.items()
+    for name in names
+}
+__all__ = sorted([*_HOMES, "simulate"])
+
+
+def __getattr__(name: str) -> Any:
+    if name == "simulate":
+        return import_module("sparsedig.simulate")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sparsedig' has no attribute {name!r}")
+    return getattr(import_module(f"sparsedig.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

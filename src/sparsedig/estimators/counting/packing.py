@@ -1,0 +1,172 @@
+"""Bit planes: one bit for each row, source and symbol but the most common.
+
+Sources come in blocks of 16, a lane each. A *group* is one block's planes for one symbol. Rows
+are sorted into *segments* of equal context and outcome, each padded to whole words, and packed as
+`(group, word, lane)`. A count is then a sum of popcounts over a segment's words.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsedig.estimators.counting import lanes
+from sparsedig.estimators.counting.lanes import LANES, PLANES, WORD
+from sparsedig.estimators.counting.tables import Sources, Target, contexts_of, table_entropy, tally
+from sparsedig.jit import kernel, step
+
+GROUPS_IN_WORD = PLANES // LANES
+
+
+class Planes(NamedTuple):
+    """All planes, row by row."""
+
+    matrix: np.ndarray  # (words of 64 planes, rows + 1); the last row is empty, for padding
+    first_groups: np.ndarray  # for each block, and one past the last
+
+
+class Packed(NamedTuple):
+    """Some rows, in segments."""
+
+    rows: np.ndarray
+    starts: np.ndarray  # the first word of each segment, and one past the last
+    sizes: np.ndarray  # the rows in each segment
+    bits: np.ndarray  # (group, word, lane)
+    singles: np.ndarray  # (group, segment, lane): the rows that have each plane's bit
+    word_room: int
+    segment_room: int
+
+
+def first_groups_of(states: np.ndarray) -> np.ndarray:
+    widest = np.maximum.reduceat(states, np.arange(0, len(states), LANES))
+    return np.concatenate([[0], np.cumsum(np.maximum(widest - 1, 1))])
+
+
+def build_planes(sources: Sources) -> Planes:
+    first_groups = first_groups_of(sources.states)
+    words = -(-first_groups[-1] // GROUPS_IN_WORD)
+    planes = Planes(np.zeros((words, sources.symbols.shape[1] + 1), np.uint64), first_groups)
+    _set_bits(sources, planes)
+    return planes
+
+
+@kernel
+def _set_bits(sources: Sources, planes: Planes) -> None:
+    for source, symbols in enumerate(sources.symbols):
+        for symbol in range(1, sources.states[source]):
+            plane = (planes.first_groups[source // LANES] + symbol - 1) * LANES + source % LANES
+            words, shift = planes.matrix[plane // PLANES], np.uint64(plane % PLANES)
+            for row in range(len(symbols)):
+                words[row] |= np.uint64(symbols[row] == symbol) << shift
+
+
+@kernel
+def aligned(size: int, like: np.ndarray) -> np.ndarray:
+    """An empty array of 32-bit numbers whose lanes never straddle a cache line."""
+    room = np.empty(size + LANES, like.dtype)
+    skip = (-np.int64(room.ctypes.data) % 64) // 4
+    return room[skip : skip + size]
+
+
+@kernel
+def make_room(planes: Planes, segments: int) -> Packed:
+    groups, words = len(planes.matrix) * GROUPS_IN_WORD, planes.matrix.shape[1] // WORD + segments
+    words |= 1  # an odd stride spreads the groups over the cache's sets
+    rows, sizes = np.empty((words + 1) * WORD, np.uint32), np.empty(segments, np.float32)
+    bits, singles = aligned(groups * words * LANES, rows), aligned(groups * segments * LANES, sizes)
+    return Packed(rows, np.zeros(segments + 1, np.int64), sizes, bits, singles, words, segments)
+
+
+@step
+def _close_segment(packed: Packed, segment: int, size: int, empty_row: int) -> None:
+    start = packed.starts[segment]
+    stop = start + (size + WORD - 1) // WORD
+    packed.sizes[segment], packed.starts[segment + 1] = size, stop
+    padding = packed.rows[start * WORD + size : stop * WORD]
+    for place in range(len(padding)):
+        padding[place] = empty_row
+
+
+@step
+def pack(planes: Planes, packed: Packed, segments: int, first_block: int) -> None:
+    """Fill in the bits and single counts of the blocks from `first_block` on."""
+    stride, first_group = packed.word_room * LANES, planes.first_groups[first_block]
+    for column in range(first_group // GROUPS_IN_WORD, len(planes.matrix)):
+        words = planes.matrix[column]
+        for word in range(packed.starts[segments]):
+            destination = packed.bits[column * GROUPS_IN_WORD * stride + word * LANES :]
+            lanes.transpose(words, packed.rows, word * WORD, destination, stride)
+    for group in range(first_group, planes.first_groups[-1]):
+        for segment in range(segments):
+            count = lanes.zeros_like(packed.bits)
+            for word in range(packed.starts[segment], packed.starts[segment + 1]):
+                count = count + lanes.popcount(lanes.load(packed.bits, group * stride + word * LANES))
+            place = (group * packed.segment_room + segment) * LANES
+            lanes.store(packed.singles, place, lanes.to_float(count))
+
+
+@kernel
+def pack_contexts(
+    sources: Sources, planes: Planes, target: Target, parents: np.ndarray, first_block: int
+) -> Packed:
+    """Pack all rows, with a segment for each outcome of each context that occurs."""
+    cells, contexts = contexts_of(sources, target, parents)
+    for row in range(len(cells)):
+        cells[row] = cells[row] * np.uint32(target.outcomes) + target.present[row]
+    counts = tally(cells, contexts * target.outcomes)
+    occurring, segments = np.zeros(contexts, np.int64), 0
+    for cell, count in enumerate(counts):
+        if count and not occurring[cell // target.outcomes]:
+            occurring[cell // target.outcomes] = 1
+            segments += target.outcomes
+    packed, segment = make_room(planes, segments), np.int64(0)
+    for cell in range(len(counts)):
+        if occurring[cell // target.outcomes]:
+            _close_segment(packed, segment, np.int64(counts[cell]), len(cells))
+            counts[cell] = packed.starts[segment] * WORD
+            segment += 1
+    for row, cell in enumerate(cells):
+        packed.rows[counts[cell]] = row
+        counts[cell] += 1
+    pack(planes, packed, segments, first_block)
+    return packed
+
+
+@step
+def select_rows(planes: Planes, whole: Packed, source: int, states: int, part: Packed) -> int:
+    """Make segments of the rows in which `source` has each symbol but 0. Returns their number."""
+    segment = np.int64(0)
+    for symbol in range(1, states):
+        group = planes.first_groups[source // LANES] + symbol - 1
+        bits = whole.bits[group * whole.word_room * LANES + source % LANES :]
+        for outer in range(whole.segment_room):
+            first = place = part.starts[segment] * WORD
+            for word in range(whole.starts[outer], whole.starts[outer + 1]):
+                wanted = np.int64(bits[np.uint64(word * LANES)])
+                for half in range(0, WORD, LANES):
+                    rows = lanes.load(whole.rows, word * WORD + half)
+                    place += lanes.store_selected(part.rows, place, rows, wanted >> half)
+            _close_segment(part, segment, place - first, planes.matrix.shape[1] - 1)
+            segment += 1
+    return segment
+
+
+@kernel
+def extension_entropies(
+    sources: Sources, planes: Planes, target: Target, chosen: np.ndarray, candidates: np.ndarray
+) -> np.ndarray:
+    """The entropy of the target given `chosen` and each candidate in turn."""
+    packed = pack_contexts(sources, planes, target, chosen, np.int64(0))
+    segments, entropies = packed.segment_room, np.empty(len(candidates), np.int64)
+    common = np.empty(segments, np.float32)
+    for place, source in enumerate(candidates):
+        first = planes.first_groups[source // LANES] * segments * LANES + source % LANES
+        others = sources.states[source] - 1
+        for segment in range(segments):
+            common[segment] = packed.sizes[segment]
+            for symbol in range(others):
+                common[segment] -= packed.singles[first + (symbol * segments + segment) * LANES]
+        contexts, outcomes, weights = segments // target.outcomes, target.outcomes, target.weights
+        entropies[place] = table_entropy(
+            packed.singles, first, np.int64(LANES), others * contexts, outcomes, weights
+        ) + table_entropy(common, np.int64(0), np.int64(1), contexts, outcomes, weights)
+    return entropies

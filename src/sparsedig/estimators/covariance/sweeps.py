@@ -1,0 +1,206 @@
+"""Condition a target on one column after another, and value the next block in one pass.
+
+Columns are numbered `place * sources + source`, so that the loops run across sources.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsedig.jit import kernel, step
+
+# A column with less than this share of its variance left is a mix of those before it, and adds 0.
+REDUNDANT = 1e-10
+# No target is explained to less than this share of its variance, so an exact copy stays finite.
+UNEXPLAINED = 1e-11
+
+
+class System(NamedTuple):
+    """A target against all columns. Going backward, `matrix` is the inverse of the covariance."""
+
+    matrix: np.ndarray  # (columns, columns)
+    cross: np.ndarray  # (responses, columns)
+    variance: np.ndarray  # (responses, responses)
+
+
+class State(NamedTuple):
+    """What is left of a system at each level of a search."""
+
+    factor: np.ndarray  # a row for each column swept so far
+    swept: np.ndarray  # (levels,): the rows of `factor` in use
+    cross: np.ndarray  # (levels, responses, columns)
+    variance: np.ndarray  # (levels, responses, responses)
+    blocks: np.ndarray  # (levels, width, width, sources): each source's own covariance
+
+
+@kernel
+def start(system: System, levels: int, most_swept: int, width: int, sources: int) -> State:
+    responses, columns = system.cross.shape
+    state = State(
+        np.empty((most_swept + 1, columns)),
+        np.zeros(levels, np.int64),
+        np.empty((levels, responses, columns)),
+        np.empty((levels, responses, responses)),
+        np.zeros((levels, width, width, sources)),
+    )
+    _copy(system.cross.ravel(), state.cross[0].ravel())
+    _copy(system.variance.ravel(), state.variance[0].ravel())
+    for place in range(width):
+        for source in range(sources):
+            state.blocks[0, place, place, source] = 1.0
+    return state
+
+
+@step
+def _copy(source: np.ndarray, destination: np.ndarray) -> None:
+    for place in range(len(source)):
+        destination[place] = source[place]
+
+
+@step
+def _subtract_multiple(multiple: float, row: np.ndarray, out: np.ndarray) -> None:
+    for place in range(len(out)):
+        out[place] -= multiple * row[place]
+
+
+@step
+def descend(state: State, level: int) -> None:
+    """Start the next level as a copy of this one."""
+    state.swept[level + 1] = state.swept[level]
+    for first in range(state.cross.shape[1]):
+        _copy(state.cross[level, first], state.cross[level + 1, first])
+        _copy(state.variance[level, first], state.variance[level + 1, first])
+    for first in range(state.blocks.shape[1]):
+        for second in range(first + 1):
+            _copy(state.blocks[level, first, second], state.blocks[level + 1, first, second])
+
+
+@step
+def sweep(matrix: np.ndarray, state: State, level: int, column: int, sign: float) -> None:
+    """Bring a column into the regression (`sign` −1), or take it out of the full one (+1)."""
+    swept, factor = state.swept[level], state.factor
+    row = factor[swept]
+    _copy(matrix[column], row)
+    for earlier in range(swept):
+        _subtract_multiple(factor[earlier, column], factor[earlier], row)
+    if row[column] <= REDUNDANT:
+        return
+    scale = 1 / np.sqrt(row[column])
+    for place in range(len(row)):
+        row[place] *= scale
+    state.swept[level] += 1
+    cross, variance = state.cross[level], state.variance[level]
+    for first in range(len(cross)):
+        for second in range(first + 1):
+            variance[first, second] += sign * cross[first, column] * cross[second, column] * scale**2
+    for first in range(len(cross)):
+        _subtract_multiple(cross[first, column] * scale, row, cross[first])
+    width, sources = state.blocks.shape[2:]
+    for first in range(width):
+        for second in range(first + 1):
+            block = state.blocks[level, first, second]
+            left, right = row[first * sources :], row[second * sources :]
+            for source in range(sources):
+                block[source] -= left[source] * right[source]
+
+
+@step
+def sweep_source(matrix: np.ndarray, state: State, level: int, source: int) -> None:
+    width, sources = state.blocks.shape[2:]
+    for place in range(width):
+        sweep(matrix, state, level, place * sources + source, -1.0)
+
+
+@kernel
+def conditioned(
+    system: System, given: np.ndarray, chosen: np.ndarray, levels: int, width: int, sources: int
+) -> State:
+    """The state after the given columns and the chosen sources, with room for more levels."""
+    state = start(system, levels, len(given) + width * (len(chosen) + levels), width, sources)
+    for column in given:
+        sweep(system.matrix, state, np.int64(0), column, -1.0)
+    for source in chosen:
+        sweep_source(system.matrix, state, np.int64(0), source)
+    return state
+
+
+@step
+def eliminate(work: np.ndarray, predictors: int, determinants: np.ndarray) -> None:
+    """For a stack of lower triangles `[:, :, k]`, the determinant left after the predictors."""
+    count = len(determinants)
+    for each in range(count):
+        determinants[each] = 1.0
+    for pivot in range(len(work)):
+        inverse = work[pivot, pivot]
+        if pivot >= predictors:
+            for each in range(count):
+                determinants[each] *= max(inverse[each], UNEXPLAINED)
+        if pivot == len(work) - 1:
+            return
+        for each in range(count):
+            inverse[each] = 1 / inverse[each] if inverse[each] > REDUNDANT else 0.0
+        for first in range(pivot + 1, len(work)):
+            for second in range(pivot + 1, first + 1):
+                entry, left, right = work[first, second], work[first, pivot], work[second, pivot]
+                for each in range(count):
+                    entry[each] -= left[each] * right[each] * inverse[each]
+
+
+@step
+def determinant(variance: np.ndarray, work: np.ndarray, result: np.ndarray) -> float:
+    """The determinant of a residual covariance. `work` has the shape `(*variance.shape, 1)`."""
+    for first in range(len(variance)):
+        for second in range(first + 1):
+            work[first, second, 0] = variance[first, second]
+    eliminate(work, np.int64(0), result)
+    return result[0]
+
+
+@step
+def block_determinants(state: State, level: int, work: np.ndarray, result: np.ndarray) -> None:
+    """The residual determinant that each source would leave, if it came next."""
+    width, sources = state.blocks.shape[2:]
+    for first in range(width):
+        for second in range(first + 1):
+            _copy(state.blocks[level, first, second], work[first, second])
+    for first in range(state.cross.shape[1]):
+        for place in range(width):
+            cross = state.cross[level, first][place * sources : (place + 1) * sources]
+            _copy(cross, work[width + first, place])
+        for second in range(first + 1):
+            entry, variance = work[width + first, width + second], state.variance[level, first, second]
+            for source in range(sources):
+                entry[source] = variance
+    eliminate(work, width, result)
+
+
+@kernel
+def extension_determinants(
+    system: System, given: np.ndarray, chosen: np.ndarray, width: int, sources: int
+) -> np.ndarray:
+    state = conditioned(system, given, chosen, np.int64(1), width, sources)
+    size, result = width + len(system.cross), np.empty(sources)
+    block_determinants(state, np.int64(0), np.empty((size, size, sources)), result)
+    return result
+
+
+@kernel
+def set_determinant(
+    system: System, given: np.ndarray, parents: np.ndarray, width: int, sources: int
+) -> float:
+    """The residual determinant of one set, from its own corner of the matrix."""
+    count, responses = len(given) + width * len(parents), len(system.cross)
+    columns, work = np.empty(count, np.int64), np.empty((count + responses, count + responses, 1))
+    for first in range(count):
+        parent, place = divmod(first - len(given), width)
+        columns[first] = given[first] if parent < 0 else place * sources + parents[parent]
+        for second in range(first + 1):
+            work[first, second, 0] = system.matrix[columns[first], columns[second]]
+        for response in range(responses):
+            work[count + response, first, 0] = system.cross[response, columns[first]]
+    for first in range(responses):
+        for second in range(first + 1):
+            work[count + first, count + second, 0] = system.variance[first, second]
+    result = np.empty(1)
+    eliminate(work, count, result)
+    return result[0]

@@ -1,0 +1,157 @@
+"""What a search asks of an estimator, with plain answers that the engines improve on."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+Parents = tuple[int, ...]
+
+# Values closer than this, in bits, are a tie. The set that comes first in node order wins it.
+TIE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """The parent sets of `target` made of `chosen` and `slots` of the `candidates`.
+
+    Attributes:
+        leading: At least one of the first `leading` candidates is in the set.
+        floor: Sets worth no more than this may be passed over.
+        allowance: The work after which a scorer that prunes hands back what is left.
+    """
+
+    target: int
+    chosen: Parents
+    candidates: np.ndarray
+    slots: int
+    leading: int
+    floor: float = -math.inf
+    allowance: float = math.inf
+
+    @property
+    def sets(self) -> float:
+        return self.prefixes(0)
+
+    def prefixes(self, short_by: int) -> float:
+        """How many distinct beginnings the sets have, without their last `short_by` parents."""
+        count, length = len(self.candidates) - short_by, self.slots - short_by
+        if length <= 0:
+            return 1.0
+        exact = math.comb(count, length) - math.comb(max(count - self.leading, 0), length)
+        return float(min(exact, 10**200))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The best set of a branch, or no parents if none was above the floor."""
+
+    value: float = -math.inf
+    parents: Parents = ()
+    work: float = 0.0
+    unexplored: tuple[Branch, ...] = ()
+
+
+class Scorer(ABC):
+    """An estimator bound to data: it values parent sets, in bits per step.
+
+    A set's value is its raw information less a penalty for bias that grows with the sum of its
+    sources' `widths`. Work and costs are in rough nanoseconds. They are worked out from sizes
+    and never measured, so that a search takes the same course on every machine.
+    """
+
+    # Whether `best` uses floors and allowances, and so usually costs far less than `cost`.
+    prunes = False
+    # Longer enumerations are split, which keeps progress and Ctrl-C alive.
+    branch_work = 2e8
+    # The most parents that the rows can carry.
+    capacity = math.inf
+
+    def __init__(self, widths: np.ndarray) -> None:
+        self.widths = widths
+
+    @abstractmethod
+    def raw(self, target: int, parents: Parents) -> float:
+        """The uncorrected information from one or more parents to the target."""
+
+    def penalties(self, target: int) -> np.ndarray:
+        """The penalty for each total width, never falling. The last holds for all wider sets."""
+        return np.zeros(1)
+
+    def penalty(self, target: int, width: int | np.ndarray) -> np.ndarray:
+        return self.penalties(target).take(width, mode="clip")
+
+    def width(self, parents: Parents) -> int:
+        return sum(self.widths.item(parent) for parent in parents)
+
+    def information(self, target: int, parents: Parents) -> float:
+        """The value of one set."""
+        if not parents:
+            return 0.0
+        return self.raw(target, parents) - float(self.penalty(target, self.width(parents)))
+
+    def extensions(self, target: int, chosen: Parents, candidates: np.ndarray) -> np.ndarray:
+        """The value of `chosen` with each candidate in turn."""
+        sets = (tuple(sorted((*chosen, candidate))) for candidate in candidates.tolist())
+        return np.array([self.information(target, parents) for parents in sets])
+
+    def pairs(self, target: int, chosen: Parents, candidates: np.ndarray) -> np.ndarray:
+        """The value of `chosen` with each two candidates: symmetric, −∞ on the diagonal."""
+        values = np.full((len(candidates), len(candidates)), -np.inf)
+        for place, first in enumerate(candidates[:-1].tolist()):
+            later = candidates[place + 1 :]
+            values[place, place + 1 :] = self.extensions(target, (*chosen, first), later)
+        return np.maximum(values, values.T)
+
+    def prepare_bounds(self) -> None:  # noqa: B027
+        """Do the work that all targets' bounds share."""
+
+    def raw_bounds(
+        self, target: int, chosen: Parents, candidates: np.ndarray, depth: int
+    ) -> np.ndarray:
+        """Bounds on the raw information of `chosen` with 1 to `depth` candidates."""
+        return np.full(depth, np.inf)
+
+    def upper_bounds(
+        self, target: int, chosen: Parents, candidates: np.ndarray, depth: int
+    ) -> np.ndarray:
+        """Bounds on the value of `chosen` with 1 to `depth` candidates."""
+        narrowest = self.width(chosen) + np.sort(self.widths[candidates])[:depth].cumsum()
+        return self.raw_bounds(target, chosen, candidates, depth) - self.penalty(target, narrowest)
+
+    def cost(self, branch: Branch) -> float:
+        """The work of scoring every set in a branch."""
+        return branch.sets * 1e5
+
+    def best(self, branch: Branch) -> Outcome:
+        """The best set in a branch."""
+        outcome = Outcome()
+        for places in combinations(range(len(branch.candidates) - 1), branch.slots - 1):
+            if places and places[0] >= branch.leading:
+                break
+            chosen = (*branch.chosen, *branch.candidates[list(places)].tolist())
+            last = branch.candidates[slice(places[-1] + 1, None) if places else slice(branch.leading)]
+            found = self.best_extension(branch.target, chosen, last)
+            if found.value > outcome.value + TIE:
+                outcome = found
+        return outcome
+
+    def best_extension(self, target: int, chosen: Parents, candidates: np.ndarray) -> Outcome:
+        """`chosen` with its best single candidate."""
+        values = self.extensions(target, chosen, candidates)
+        place = int(np.argmax(values >= values.max() - TIE))
+        return Outcome(values.item(place), tuple(sorted((*chosen, candidates.item(place)))))
+
+    def sweep_cost(self, target: int, chosen: Parents, candidates: np.ndarray) -> float:
+        """The work of `sweep`, which is infinite unless it has a shortcut."""
+        return math.inf
+
+    def sweep(self, target: int, chosen: Parents, candidates: np.ndarray) -> list[Outcome]:
+        """The best set of every size, from one candidate to all."""
+        count = len(candidates)
+        return [
+            self.best(Branch(target, chosen, candidates, slots, count))
+            for slots in range(1, count + 1)
+        ]

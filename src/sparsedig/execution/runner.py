@@ -1,0 +1,132 @@
+"""Run tasks in chunks on a pool of threads, and hand back the results in order."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from functools import cache
+from itertools import chain, islice
+from typing import Any, Self, TypeVar
+
+import scipy.linalg  # noqa: F401  (its BLAS must be loaded before it can be limited)
+from threadpoolctl import ThreadpoolController
+
+from sparsedig.execution.progress import Progress
+
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Tasks are gathered into chunks of about this many nanoseconds: enough to hide the hand-over.
+CHUNK_WORK = 4e6
+
+
+class Stopped(Exception):
+    """The time limit has passed."""
+
+
+class Runner:
+    """Owns the threads and the progress bar for the length of one call.
+
+    Args:
+        time_limit: Seconds from now after which work that may be left out raises `Stopped`.
+    """
+
+    def __init__(
+        self,
+        workers: int | None = None,
+        progress: bool | None = False,
+        time_limit: float | None = None,
+    ) -> None:
+        self.workers = workers or _processors()
+        self.progress = Progress(progress)
+        self._deadline = float("inf") if time_limit is None else time.monotonic() + time_limit
+        self._pool = ThreadPoolExecutor(self.workers)
+        self._exits = ExitStack()
+
+    def __enter__(self) -> Self:
+        # BLAS sums in an order that depends on its threads. Ours split the work instead.
+        self._exits.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        self._exits.callback(self._pool.shutdown, wait=False, cancel_futures=True)
+        self._exits.callback(self.progress.close)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._exits.close()
+
+    def stop(self) -> None:
+        """Bring the time limit forward to now."""
+        self._deadline = 0.0
+
+    def each(self, work: Callable[[Task], Result], tasks: list[Task], cost: float) -> Iterator[Result]:
+        """Apply `work` to tasks that all have the same cost."""
+        results = self.map(lambda _, task: work(task), None, ((task, cost) for task in tasks))
+        return (result for _, result in results)
+
+    def map(
+        self,
+        work: Callable[[Shared, Task], Result],
+        shared: Shared,
+        tasks: Iterable[tuple[Task, float]],
+        optional: bool = False,
+    ) -> Iterator[tuple[Task, Result]]:
+        """Yield each task with `work(shared, task)`. Tasks come with their costs, and lazily."""
+        chunks = _chunked(tasks)
+        first = list(islice(chunks, 2))
+        # A kernel cannot be interrupted, so only light work stays on the calling thread.
+        light = len(first) == 1 and first[0][1] < 10 * CHUNK_WORK
+        pending: deque[tuple[list[Task], float, Future[list[Result]]]] = deque()
+        try:
+            for chunk, cost in chain(first, chunks):
+                self._check(optional)
+                if light or (self.workers == 1 and cost < 10 * CHUNK_WORK and not pending):
+                    yield from zip(chunk, run_chunk(work, shared, chunk), strict=True)
+                    self.progress.advance(cost)
+                    continue
+                pending.append((chunk, cost, self._pool.submit(run_chunk, work, shared, chunk)))
+                if len(pending) > 2 * self.workers:
+                    yield from self._collect(*pending.popleft(), optional)
+            while pending:
+                yield from self._collect(*pending.popleft(), optional)
+        finally:
+            for *_, future in pending:
+                future.cancel()
+
+    def _collect(
+        self, chunk: list[Task], cost: float, future: Future[list[Result]], optional: bool
+    ) -> Iterator[tuple[Task, Result]]:
+        while not wait([future], timeout=0.1).done:
+            self._check(optional)
+        self.progress.advance(cost)
+        return zip(chunk, future.result(), strict=True)
+
+    def _check(self, optional: bool) -> None:
+        if optional and time.monotonic() > self._deadline:
+            raise Stopped
+
+
+def run_chunk(work: Callable[[Any, Task], Result], shared: Any, chunk: list[Task]) -> list[Result]:
+    return [work(shared, task) for task in chunk]
+
+
+def _chunked(tasks: Iterable[tuple[Task, float]]) -> Iterator[tuple[list[Task], float]]:
+    chunk, total = [], 0.0
+    for task, cost in tasks:
+        chunk.append(task)
+        total += cost
+        if total >= CHUNK_WORK:
+            yield chunk, total
+            chunk, total = [], 0.0
+    if chunk:
+        yield chunk, total
+
+
+def _processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

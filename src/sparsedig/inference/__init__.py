@@ -1,0 +1,1 @@
+"""What is chosen from the data, and how sure each edge is."""

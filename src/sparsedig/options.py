@@ -1,0 +1,81 @@
+"""The options of a fit, checked once."""
+
+import os
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from sparsedig.errors import InputError
+
+PerNode = int | Mapping[Hashable, int] | Sequence[int]
+Edges = Iterable[tuple[Hashable, Hashable]] | str | os.PathLike[str]
+Names = Iterable[Hashable]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """See `sparsedig.fit` for the meaning of each."""
+
+    k: int | str = "auto"
+    in_degree: PerNode | None = None
+    connected: bool = False
+    estimator: Any = "auto"
+    lag: int | str = "auto"
+    target_lag: int | str | None = None
+    correction: bool = True
+    adjust: bool | None = None
+    alpha: float = 0.05
+    max_parents: PerNode | None = None
+    search: str = "auto"
+    targets: Names | None = None
+    require: Edges = ()
+    forbid: Edges = ()
+    covariates: Names = ()
+    bootstrap: int = 0
+    workers: int | None = None
+    client: Any = None
+    device: str = "cpu"
+    checkpoint: str | os.PathLike[str] | None = None
+    time_limit: float | None = None
+    progress: bool | None = None
+    seed: int | None = 0
+    interruptible: bool = False  # Ctrl-C ends the search as a time limit does
+
+    def __post_init__(self) -> None:
+        _whole("k", self.k, 0, "auto")
+        _whole("lag", self.lag, 1, "auto")
+        _whole("target_lag", self.target_lag, 0, "auto", None)
+        _whole("bootstrap", self.bootstrap, 0, None)
+        _whole("workers", self.workers, 1, None)
+        _whole("seed", self.seed, 0, None)
+        _one_of("search", self.search, "auto", "exact", "greedy")
+        _one_of("device", self.device, "cpu", "cuda")
+        _one_of("correction", self.correction, True, False)
+        _one_of("connected", self.connected, True, False)
+        _one_of("adjust", self.adjust, True, False, None)
+        if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
+            raise InputError(f"alpha must be between 0 and 1, not {self.alpha!r}.")
+        if self.time_limit is not None and not (
+            isinstance(self.time_limit, Real) and self.time_limit >= 0
+        ):
+            raise InputError(f"time_limit must be a number of seconds, not {self.time_limit!r}.")
+        if self.in_degree is not None and self.k != "auto":
+            raise InputError("Give k or in_degree, not both: each fixes the number of edges.")
+        if self.connected and self.in_degree is None:
+            raise InputError("connected needs in_degree. An in-degree of 1 gives the best tree.")
+
+
+def is_whole(value: object, least: int = 0) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def _whole(name: str, value: object, least: int, *others: str | None) -> None:
+    if not is_whole(value, least) and not (isinstance(value, str | None) and value in others):
+        choice = ' or "auto"' if "auto" in others else ""
+        raise InputError(f"{name} must be a whole number from {least} up{choice}, not {value!r}.")
+
+
+def _one_of(name: str, value: object, *choices: object) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")

@@ -1,0 +1,67 @@
+"""Set aside the columns that cannot take part, so that they change nothing for the others."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sparsedig.errors import listed, warn
+from sparsedig.recording.recording import Recording
+
+# Every target is scored on the rows where all nodes are present. A column goes when the rest
+# would have this many times more rows without it.
+COSTLY = 2.0
+
+
+def usable_nodes(recording: Recording) -> np.ndarray:
+    """The positions of the nodes that vary and are present enough. Warns of the others."""
+    values = recording.values
+    usable = np.ones(values.shape[1], bool)
+    # Most columns show that they vary within their first rows.
+    for node in np.flatnonzero(~_varies(values[:64])):
+        usable[node] = _varies(values[:, node])
+    _warn_of(recording, ~usable, "Constant or empty")
+    if values.dtype.kind == "f" and np.isnan(values.min()):
+        costly = np.zeros_like(usable)
+        costly[usable] = _costly(np.isnan(values)[:, usable])
+        _warn_of(recording, costly, "Missing so often that other nodes would lose most rows")
+        usable &= ~costly
+    return np.flatnonzero(usable)
+
+
+def select_nodes(recording: Recording, nodes: np.ndarray) -> Recording:
+    """The recording of some nodes alone."""
+    if np.array_equal(nodes, np.arange(len(recording.names))):
+        return recording
+    return replace(
+        recording,
+        values=recording.values[:, nodes],
+        names=tuple(recording.names[node] for node in nodes),
+        categories={
+            position: recording.categories[node]
+            for position, node in enumerate(nodes)
+            if node in recording.categories
+        },
+    )
+
+
+def _varies(values: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+
+
+def _costly(missing: np.ndarray) -> np.ndarray:
+    """The columns that would cost the fuller ones most of their windows."""
+    costly = np.zeros(missing.shape[1], bool)
+    broken = np.zeros(len(missing) - 1, bool)
+    for position, node in enumerate(np.argsort(missing.sum(axis=0), kind="stable")):
+        widened = broken | missing[1:, node] | missing[:-1, node]
+        if position >= 2 and COSTLY * (~widened).sum() < (~broken).sum():
+            costly[node] = True
+        else:
+            broken = widened
+    return costly
+
+
+def _warn_of(recording: Recording, nodes: np.ndarray, reason: str) -> None:
+    if nodes.any():
+        names = [recording.names[node] for node in np.flatnonzero(nodes)]
+        warn(f"{reason}, so left without edges: {listed(names)}.")

@@ -1,0 +1,29 @@
+"""Cut the sets of one cell into branches that each take a moment."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sparsedig.estimators.scorer import Branch, Scorer
+
+
+def split(scorer: Scorer, branch: Branch) -> Iterator[tuple[Branch, float]]:
+    """Branches that hold each set once, in order, with costs of about `scorer.branch_work`."""
+    if (cost := scorer.cost(branch)) <= scorer.branch_work or branch.slots == 1:
+        yield branch, cost
+        return
+    start, stop = 0, min(branch.leading, len(branch.candidates) - branch.slots + 1)
+    while start < stop:
+        rest = replace(branch, candidates=branch.candidates[start:])
+
+        def cost_of(leading: int, rest: Branch = rest) -> float:
+            return scorer.cost(replace(rest, leading=leading))
+
+        leading = bisect_right(range(1, stop - start + 1), scorer.branch_work, key=cost_of)
+        if leading:
+            yield replace(rest, leading=leading), cost_of(leading)
+        else:
+            chosen, later = (*branch.chosen, rest.candidates.item(0)), rest.candidates[1:]
+            deeper = Branch(branch.target, chosen, later, branch.slots - 1, len(later), branch.floor)
+            yield from split(scorer, deeper)
+        start += max(leading, 1)

@@ -1,0 +1,1 @@
+"""Turns a parent table into graphs."""

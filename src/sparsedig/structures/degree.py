@@ -1,0 +1,33 @@
+"""The best graph with a fixed number of parents for each node."""
+
+import numpy as np
+
+from sparsedig.search import ParentTable
+from sparsedig.structures.graph import Graph, Pick, proved
+
+
+class InDegree:
+    """The goal of giving every row of the table its most parents."""
+
+    def floors(self, table: ParentTable) -> np.ndarray:
+        sizes = np.arange(table.lower.shape[1])
+        return np.where(sizes == table.most[:, None], table.lower, np.inf)
+
+    def depths(self, table: ParentTable) -> np.ndarray:
+        return table.most
+
+    def graph(self, table: ParentTable) -> Graph:
+        cells = np.arange(len(table.most)), table.most
+        picks = [
+            Pick(choices.target, sets[size], value)
+            for choices, sets, size, value in zip(
+                table.choices, table.sets, table.most.tolist(), table.lower[cells].tolist(), strict=True
+            )
+            if sets[size]
+        ]
+        information = float(table.lower[cells].sum())
+        bound = proved(information, float(np.maximum(table.upper, table.lower)[cells].sum()))
+        exact_parents = table.exact_parents(table.open_cells(self.floors(table)))
+        # Smaller sets were never searched, as this structure has no use for them.
+        complete = exact_parents if bound == information else 0
+        return Graph(sum(len(pick.parents) for pick in picks), information, bound, complete, picks)

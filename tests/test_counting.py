@@ -1,0 +1,138 @@
+"""Each counting kernel against plain counting."""
+
+from itertools import combinations
+
+import naive
+import numpy as np
+import pytest
+from helpers import scorer_for, symbols
+
+import sparsedig as sd
+from sparsedig.estimators.counting import lanes
+from sparsedig.estimators.counting.tables import count_weights
+from sparsedig.estimators.scorer import Branch, Scorer
+from sparsedig.jit import kernel
+from sparsedig.search.branches import split
+
+ALPHABETS = {
+    "binary": [2] * 19,
+    "ternary": [3] * 8,
+    "mixed": [2, 5, 3, 2, 4, 2, 2, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 3],
+}
+
+
+def use_kernel(scorer, name):
+    loser = "_refinement_cost" if name == "planes" else "_plane_cost"
+    setattr(scorer, loser, lambda branch: np.inf)
+
+
+def first_best(scorer, branch):
+    sets = [
+        tuple(sorted((*branch.chosen, *picks)))
+        for picks in combinations(branch.candidates.tolist(), branch.slots)
+        if picks[0] <= branch.candidates[branch.leading - 1]
+    ]
+    assert len(sets) == branch.sets
+    return max(sets, key=lambda parents: round(scorer.information(branch.target, parents), 13))
+
+
+@pytest.mark.parametrize(("lag", "target_lag"), [(1, 1), (2, 1), (1, 3), (1, 0), (9, 9)])
+@pytest.mark.parametrize("states", [[2] * 5, [3, 2, 7, 4, 300]])
+def test_one_set_equals_plain_counting(states, lag, target_lag):
+    trials = np.split(symbols(1, 700, states), [90, 92, 400])
+    scorer = scorer_for(sd.Discrete(), trials, lag, target_lag)
+    plain = naive.information("discrete", trials, lag, target_lag)
+    for target in (0, 4):
+        for parents in naive.parent_sets(5, target):
+            assert scorer.information(target, parents) == pytest.approx(
+                plain(target, parents), abs=1e-10
+            )
+
+
+@pytest.mark.parametrize("correction", [False, True])
+@pytest.mark.parametrize("name", ["planes", "refinement"])
+@pytest.mark.parametrize("alphabet", ALPHABETS)
+@pytest.mark.parametrize("rows", [40, 900])
+def test_search_kernels_find_the_first_best_set(rows, alphabet, name, correction):
+    states = ALPHABETS[alphabet]
+    scorer = scorer_for(sd.Discrete(), [symbols(rows, rows, states)], correction=correction)
+    use_kernel(scorer, name)
+    random = np.random.default_rng(rows)
+    for slots in (1, 2, 3, 4, 2, 3):
+        target, *others = random.permutation(len(states)).tolist()
+        chosen = tuple(others[: random.integers(2)])
+        candidates = np.sort(others[random.integers(1, 3) :])
+        leading = int(random.choice([1, 3, len(candidates)]))
+        branch = Branch(target, chosen, candidates, slots, leading)
+        found = scorer.best(branch)
+        assert found.parents == first_best(scorer, branch)
+        assert found.value == pytest.approx(scorer.information(target, found.parents), abs=1e-13)
+        each = Scorer.extensions(scorer, target, chosen, candidates)
+        assert scorer.extensions(target, chosen, candidates) == pytest.approx(each, abs=1e-13)
+
+
+def test_planes_span_many_words_of_sources():
+    data = symbols(3, 3000, [2] * 70)
+    data[1:, 5] = data[:-1, 2] ^ data[:-1, 40] ^ data[:-1, 69]
+    scorer = scorer_for(sd.Discrete(), [data])
+    branch = Branch(5, (), np.delete(np.arange(70), 5), 3, 69)
+    assert scorer.best(branch).parents == (2, 40, 69)
+    other = Branch(9, (), np.delete(np.arange(70), 9), 3, 69)
+    on_planes = scorer.best(other)
+    use_kernel(scorer, "refinement")
+    assert scorer.best(other) == on_planes
+
+
+@pytest.mark.parametrize("correction", [False, True])
+@pytest.mark.parametrize("states", [[2] * 8, [3, 2, 4, 2, 3, 2]])
+def test_lattice_finds_the_first_best_set_of_every_size(states, correction):
+    scorer = scorer_for(sd.Discrete(), [symbols(2, 60, states)], correction=correction)
+    for chosen, candidates in [((), np.arange(1, len(states))), ((2,), np.array([1, 3, 4, 5]))]:
+        for slots, found in enumerate(scorer.sweep(0, chosen, candidates), 1):
+            branch = Branch(0, chosen, candidates, slots, len(candidates))
+            assert found.parents == first_best(scorer, branch)
+            assert found.value == pytest.approx(scorer.information(0, found.parents), abs=1e-13)
+
+
+def test_split_branches_hold_every_set_once():
+    scorer = scorer_for(sd.Discrete(), [symbols(4, 500, [2] * 14)])
+    scorer.branch_work = 6e4
+    parts = [part for part, _ in split(scorer, Branch(0, (), np.arange(1, 14), 5, 13))]
+    sets = [
+        (*part.chosen, *picks)
+        for part in parts
+        for picks in combinations(part.candidates.tolist(), part.slots)
+        if picks[0] in part.candidates[: part.leading]
+    ]
+    assert len(parts) > 10
+    assert sets == list(combinations(range(1, 14), 5))
+
+
+def test_equal_entropies_are_equal_to_the_last_bit():
+    weights = count_weights(1000, 2.0**40)
+    assert weights[1:] / 2**40 == pytest.approx(np.arange(1, 1001) * np.log2(np.arange(1, 1001)))
+    whole = weights[90] - weights[30] - weights[60]
+    assert whole == (weights[21] - weights[7] - weights[14]) + (
+        weights[69] - weights[23] - weights[46]
+    )
+
+
+def test_the_rough_logarithm_keeps_its_stated_error():
+    @kernel
+    def logarithms(values):
+        for place in range(0, len(values), lanes.LANES):
+            lanes.store(values, place, lanes.rough_log2(lanes.load(values, place)))
+
+    counts = np.arange(1, 2**24 + 1)
+    rough = counts.astype(np.float32)
+    logarithms(rough)
+    assert np.abs(rough - np.log2(counts)).max() < lanes.LOG_ERROR
+
+
+@pytest.mark.parametrize(("rows", "states"), [(5000, 2), (2000, 4), (300, 6), (100, 30)])
+def test_corrected_noise_averages_about_zero(rows, states):
+    data = np.random.default_rng(0).integers(0, states, (rows, 24))
+    raw, corrected = (scorer_for(sd.Discrete(), [data], correction=on) for on in (False, True))
+    sets = [(target, (target + 1, target + 2)) for target in range(22)]
+    bias = np.mean([raw.information(*each) for each in sets])
+    assert abs(np.mean([corrected.information(*each) for each in sets])) < 0.2 * bias

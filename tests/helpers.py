@@ -37,7 +37,9 @@ def symbols(seed, rows, states):
     )
     for target, count in enumerate(states):
         mix = data[:-1, random.choice(len(states), 2)].sum(axis=1) % count
-        data[1:, target] = np.where(random.random(rows - 1) < random.random(), data[1:, target], mix)
+        data[1:, target] = np.where(
+            random.random(rows - 1) < random.random(), data[1:, target], mix
+        )
     return data
 
 
@@ -53,7 +55,9 @@ def numbers(seed, rows, nodes):
 
 
 def series(estimator, seed, rows, nodes):
-    return symbols(seed, rows, [2] * nodes) if estimator == "discrete" else numbers(seed, rows, nodes)
+    return (
+        symbols(seed, rows, [2] * nodes) if estimator == "discrete" else numbers(seed, rows, nodes)
+    )
 
 
 def edge_set(network):

@@ -17,6 +17,7 @@ from sparsedig.search.branches import split
 ALPHABETS = {
     "binary": [2] * 19,
     "ternary": [3] * 8,
+    "four": [4] * 8,
     "mixed": [2, 5, 3, 2, 4, 2, 2, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 3],
 }
 
@@ -126,7 +127,9 @@ def test_the_rough_logarithm_keeps_its_stated_error():
     counts = np.arange(1, 2**24 + 1)
     rough = counts.astype(np.float32)
     logarithms(rough)
-    assert np.abs(rough - np.log2(counts)).max() < lanes.LOG_ERROR
+    assert (
+        np.abs(rough / lanes.LOG_SCALE - lanes.LOG_OFFSET - np.log2(counts)).max() < lanes.LOG_ERROR
+    )
 
 
 @pytest.mark.parametrize(("rows", "states"), [(5000, 2), (2000, 4), (300, 6), (100, 30)])

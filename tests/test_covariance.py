@@ -53,7 +53,9 @@ def test_lagged_covariance_equals_that_of_stacked_windows(depth, monkeypatch):
     rows = np.flatnonzero(random.random(400) < 0.7)[depth:]
     stacked = np.hstack([values[rows - lag] for lag in range(depth + 1)])
     found = gram.lagged_covariance(values, rows, depth, lambda work, pieces, _: map(work, pieces))
-    assert found.reshape(len(stacked.T), -1) == pytest.approx(np.cov(stacked.T, bias=True), abs=1e-11)
+    assert found.reshape(len(stacked.T), -1) == pytest.approx(
+        np.cov(stacked.T, bias=True), abs=1e-11
+    )
 
 
 @pytest.mark.parametrize(("lag", "target_lag"), [(1, 1), (3, 1), (1, 3), (2, 0)])
@@ -125,5 +127,7 @@ def test_a_search_resumes_where_its_allowance_ran_out():
 def test_corrected_noise_averages_zero():
     data = np.random.default_rng(0).standard_normal((40, 400))
     scorer = scorer_for(sd.Gaussian(), [data], correction=True)
-    values = [scorer.information(target, tuple(range(target + 1, target + 9))) for target in range(390)]
+    values = [
+        scorer.information(target, tuple(range(target + 1, target + 9))) for target in range(390)
+    ]
     assert abs(np.mean(values)) < 3 * np.std(values) / np.sqrt(390)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sparsedig import simulate as simulate
-    from sparsedig.api import directed_information as directed_information
-    from sparsedig.api import edge_scores as edge_scores
-    from sparsedig.api import fit as fit
-    from sparsedig.api import optimal_edges as optimal_edges
+    from sparsedig.api.fitting import directed_information as directed_information
+    from sparsedig.api.fitting import edge_scores as edge_scores
+    from sparsedig.api.fitting import fit as fit
+    from sparsedig.api.fitting import optimal_edges as optimal_edges
     from sparsedig.errors import DataWarning as DataWarning
     from sparsedig.errors import InputError as InputError
     from sparsedig.estimators import Discrete as Discrete
@@ -26,12 +26,15 @@ __version__ = "0.1.0"
 _HOMES = {
     name: module
     for module, names in {
-        "api": ("directed_information", "edge_scores", "fit", "optimal_edges"),
+        "api.fitting": ("directed_information", "edge_scores", "fit", "optimal_edges"),
+        "api.graphs": ("full_graph", "score_graph"),
         "errors": ("DataWarning", "InputError"),
-        "estimators": ("Discrete", "Estimator", "Gaussian"),
+        "estimators": ("Copula", "Discrete", "Estimator", "Gaussian", "Knn", "Nonlinear"),
+        "estimators.spikes": ("Spikes",),
         "network": ("Certificate",),
         "output": ("Network", "load"),
         "readers": ("read",),
+        "readers.spikes": ("from_spikes",),
         "recording": ("Recording",),
     }.items()
     for name in names

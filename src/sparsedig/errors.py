@@ -28,8 +28,8 @@ def warn(message: str) -> None:
 
 @contextmanager
 def collected_warnings() -> Iterator[list[str]]:
-    """Gather the messages that `warn` issues in this thread."""
-    messages: list[str] = []
+    """Gather the messages that `warn` issues in this thread. Nested uses share one list."""
+    messages = _collected.get([])
     token = _collected.set(messages)
     try:
         yield messages

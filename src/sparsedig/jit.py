@@ -20,11 +20,20 @@ def kernel(function: Callable[..., Any]) -> Any:
         return numba.njit(nogil=True, error_model="numpy")(function)
 
 
-def step(function: Callable[..., Any]) -> Any:
+def step(function: Callable[..., Any], inline: bool = False) -> Any:
     """Compile part of a kernel. It may not allocate, and so pays nothing for reference counts."""
     return numba.extending.register_jitable(
-        _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
+        _nrt=False,
+        error_model="numpy",
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        forceinline=inline,
     )(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A step that is always merged into its caller, so that constant arguments reach its loops."""
+    return step(function, inline=True)
 
 
 @cache

@@ -29,6 +29,7 @@ class Discrete(Estimator):
     """
 
     name = "discrete"
+    takes_states = True
     bins: int | None = None
     binning: str = "quantile"
 
@@ -37,10 +38,12 @@ class Discrete(Estimator):
 
         codes = self.codes(windows.recording, runner)
         _warn_of_twins(windows.recording, codes)
-        return CountingScorer(windows, codes, correction, {})
+        return CountingScorer(windows, codes, correction)
 
     def settings(self) -> dict[str, object]:
-        return super().settings() | ({"bins": self.bins, "binning": self.binning} if self.bins else {})
+        return super().settings() | (
+            {"bins": self.bins, "binning": self.binning} if self.bins else {}
+        )
 
     def codes(self, recording: Recording, runner: Runner) -> np.ndarray:
         """Each node's states as `(nodes, rows)`, numbered from 0 with the most common first."""

@@ -1,11 +1,13 @@
 """The estimator interface."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from sparsedig.errors import InputError
-from sparsedig.estimators.scorer import Parents, Scorer
+from sparsedig.estimators.scorer import Evidence, Parents, Scorer
+from sparsedig.estimators.surrogates import shifts, surrogate_log_p
 from sparsedig.execution import Runner
 from sparsedig.recording.windows import Windows
 
@@ -14,6 +16,8 @@ class Estimator:
     """Subclass this and write `information` to use a measure of your own."""
 
     name = "custom"
+    # Whether values are states, from which a trend or a level cannot be subtracted.
+    takes_states = False
 
     def information(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
         """I(sources; present | history) in bits, with one sample in each row.
@@ -40,15 +44,36 @@ class SampleScorer(Scorer):
     def __init__(self, estimator: Estimator, windows: Windows) -> None:
         super().__init__(np.ones(windows.sources, np.int64))
         self.estimator, self.windows = estimator, windows
+        self.rows, self._shifts = len(windows.rows), shifts(windows)
 
-    def raw(self, target: int, parents: Parents) -> float:
+    def samples(self, target: int, parents: Parents) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         windows = self.windows
-        value = self.estimator.information(
+        return (
             windows.samples([(target, 0)])[:, 0],
             windows.samples(windows.given_terms(target)),
             windows.samples([term for parent in parents for term in windows.source_terms(parent)]),
         )
-        return finite(value)
+
+    def raw(self, target: int, parents: Parents) -> float:
+        return finite(self.estimator.information(*self.samples(target, parents)))
+
+    def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
+        return width * len(self.windows.source_terms(0))
+
+    def evidence(self, target: int, parents: Parents) -> Evidence:
+        log_p = []
+        for place, parent in enumerate(parents):
+            present, history, others = self.samples(target, parents[:place] + parents[place + 1 :])
+            given = np.hstack([history, others])
+            source = self.windows.samples(self.windows.source_terms(parent))
+            shifted = partial(self._shifted, present, given, source)
+            log_p.append(surrogate_log_p(shifted(0), shifted, self._shifts))
+        return Evidence(log_p, {})
+
+    def _shifted(
+        self, present: np.ndarray, given: np.ndarray, source: np.ndarray, shift: int
+    ) -> float:
+        return finite(self.estimator.information(present, given, np.roll(source, shift, axis=0)))
 
 
 def finite(value: float) -> float:

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,6 +55,18 @@ class Outcome:
     unexplored: tuple[Branch, ...] = ()
 
 
+class Evidence(NamedTuple):
+    """For each parent of a set, in order: what the data say of it, given the other parents.
+
+    Attributes:
+        log_p: The natural log of a p-value, as if no search had picked the parent.
+        columns: Further edge columns, such as `lag` and `sign`.
+    """
+
+    log_p: list[float]
+    columns: dict[str, list[Any]]
+
+
 class Scorer(ABC):
     """An estimator bound to data: it values parent sets, in bits per step.
 
@@ -68,6 +81,12 @@ class Scorer(ABC):
     branch_work = 2e8
     # The most parents that the rows can carry.
     capacity = math.inf
+    # How many samples the values rest on.
+    rows = 0
+    # How many of the best next parents are worth testing.
+    shortlist = 1
+    # The work of testing one set's parents.
+    evidence_work = 1e5
 
     def __init__(self, widths: np.ndarray) -> None:
         self.widths = widths
@@ -75,6 +94,18 @@ class Scorer(ABC):
     @abstractmethod
     def raw(self, target: int, parents: Parents) -> float:
         """The uncorrected information from one or more parents to the target."""
+
+    def evidence(self, target: int, parents: Parents) -> Evidence | None:
+        """Test each of one or more parents. `None` where there are no samples to test."""
+        return None
+
+    def evidence_given_all(self, target: int, sources: Parents) -> list[float] | None:
+        """The log p-value of each of many sources given all the rest, if the rows allow it."""
+        return None
+
+    def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
+        """Roughly the degrees of freedom that sets of these total widths add."""
+        return width
 
     def penalties(self, target: int) -> np.ndarray:
         """The penalty for each total width, never falling. The last holds for all wider sets."""
@@ -132,7 +163,9 @@ class Scorer(ABC):
             if places and places[0] >= branch.leading:
                 break
             chosen = (*branch.chosen, *branch.candidates[list(places)].tolist())
-            last = branch.candidates[slice(places[-1] + 1, None) if places else slice(branch.leading)]
+            last = branch.candidates[
+                slice(places[-1] + 1, None) if places else slice(branch.leading)
+            ]
             found = self.best_extension(branch.target, chosen, last)
             if found.value > outcome.value + TIE:
                 outcome = found

@@ -60,7 +60,9 @@ class Runner:
         """Bring the time limit forward to now."""
         self._deadline = 0.0
 
-    def each(self, work: Callable[[Task], Result], tasks: list[Task], cost: float) -> Iterator[Result]:
+    def each(
+        self, work: Callable[[Task], Result], tasks: list[Task], cost: float
+    ) -> Iterator[Result]:
         """Apply `work` to tasks that all have the same cost."""
         results = self.map(lambda _, task: work(task), None, ((task, cost) for task in tasks))
         return (result for _, result in results)

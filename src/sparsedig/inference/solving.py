@@ -2,20 +2,29 @@
 
 from sparsedig.errors import InputError
 from sparsedig.estimators.scorer import Scorer
+from sparsedig.execution import Runner
+from sparsedig.inference.describing import describe
+from sparsedig.inference.study import Study
+from sparsedig.network import Budget
 from sparsedig.options import Options
 from sparsedig.search import Choices, ParentTable, Search
 from sparsedig.structures.budget import EdgeBudget
-from sparsedig.structures.degree import InDegree
+from sparsedig.structures.degree import in_degree_graph
 from sparsedig.structures.graph import Graph
 
 
-def solve(scorer: Scorer, choices: list[Choices], options: Options, search: Search) -> list[Graph]:
-    """The graph asked for, after those of the smaller budgets if it has any."""
+def solve(
+    study: Study, options: Options, runner: Runner
+) -> tuple[tuple[Budget, ...], dict[str, object], tuple[str, ...]]:
+    """The budgets of the result, with the settings and notes that the search adds."""
+    search = Search.for_options(runner, options)
     if options.in_degree is not None:
-        table = ParentTable(scorer, choices, len(scorer.widths))
-        search.fill(table, InDegree())
-        return [InDegree().graph(table)]
-    return best_graphs(scorer, choices, int(options.k), search)
+        graphs = [in_degree_graph(study.scorer, study.choices, options.connected, search)]
+    else:
+        graphs = best_graphs(
+            study.scorer, study.choices, 2 if options.k == "auto" else int(options.k), search
+        )
+    return describe(graphs, study.scorer, study.usable, lambda pick: {}, runner), {}, ()
 
 
 def best_graphs(scorer: Scorer, choices: list[Choices], k: int, search: Search) -> list[Graph]:

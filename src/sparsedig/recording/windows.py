@@ -1,6 +1,6 @@
 """History windows: the rows that can be predicted, and how far back each predictor looks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,8 +21,9 @@ class Windows:
         covariates: Nodes whose past, to `lag`, every target is conditioned on.
         separate_lags: Make each lag of a node a source of its own, numbered
             `(lag - 1) * nodes + node`. Delays are found this way.
-        baselines: For some nodes, the level expected at each row from the clock and the trial
-            alone. Estimators take it out or condition on it.
+        strata: For some targets, a label for each row of the recording to condition on as well.
+        fitted_terms: How many numbers were fitted to each series to take out its baseline,
+        slow_terms: and how many of those were levels and trends.
     """
 
     recording: Recording
@@ -31,7 +32,9 @@ class Windows:
     own_lags: np.ndarray
     covariates: tuple[int, ...] = ()
     separate_lags: bool = False
-    baselines: dict[int, np.ndarray] | None = None
+    strata: dict[int, np.ndarray] = field(default_factory=dict)
+    fitted_terms: int = 0
+    slow_terms: int = 0
 
     @property
     def nodes(self) -> int:

@@ -24,6 +24,8 @@ def split(scorer: Scorer, branch: Branch) -> Iterator[tuple[Branch, float]]:
             yield replace(rest, leading=leading), cost_of(leading)
         else:
             chosen, later = (*branch.chosen, rest.candidates.item(0)), rest.candidates[1:]
-            deeper = Branch(branch.target, chosen, later, branch.slots - 1, len(later), branch.floor)
+            deeper = Branch(
+                branch.target, chosen, later, branch.slots - 1, len(later), branch.floor
+            )
             yield from split(scorer, deeper)
         start += max(leading, 1)

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 from sparsedig.execution import Runner, Stopped
+from sparsedig.options import Options
 from sparsedig.search import local
 from sparsedig.search.branches import split
 from sparsedig.search.table import Choices, Goal, ParentTable
@@ -37,6 +39,11 @@ class Search:
         self.proof_budget = LIMITED_PROOF if limited else FULL_PROOF
         self.stopped, self.spent = False, 0.0
         self._endings = (Stopped, KeyboardInterrupt) if interruptible else (Stopped,)
+
+    @classmethod
+    def for_options(cls, runner: Runner, options: Options) -> Self:
+        limited = options.max_parents is not None or options.in_degree is not None
+        return cls(runner, options.search, limited, options.interruptible)
 
     def fill(self, table: ParentTable, goal: Goal) -> None:
         """Leave the table with a feasible answer, and as much proof as the mode allows."""
@@ -78,7 +85,10 @@ class Search:
             tasks = []
             for row, depth in enumerate(np.minimum(goal.depths(table), table.most).tolist()):
                 if depth not in table.sets[row]:
-                    size, choices = max(size for size in table.sets[row] if size < depth), table.choices[row]
+                    size, choices = (
+                        max(size for size in table.sets[row] if size < depth),
+                        table.choices[row],
+                    )
                     cost = (depth - size) * table.scorer.cost(choices.branch(1))
                     tasks.append(((row, choices, table.sets[row][size], depth - size), cost))
             if not tasks:
@@ -92,7 +102,10 @@ class Search:
         """Close the open cells, smallest sets first, while the budget lasts."""
         budget, announced = math.inf if self.mode == "exact" else self.budget(table), False
         while (cells := table.open_cells(floors := goal.floors(table))).any():
-            if budget < math.inf and remaining_work(table, cells, self.proof_budget) <= self.proof_budget:
+            if (
+                budget < math.inf
+                and remaining_work(table, cells, self.proof_budget) <= self.proof_budget
+            ):
                 budget = math.inf
             if budget == math.inf and grows and not announced:
                 announced = self._announce(table, cells)
@@ -158,7 +171,9 @@ class Search:
             # The newest branches are the deepest. Taking them first keeps the frontier small.
             share = max(256 // len(pending), 1)
             wave = [(row, each.pop()) for row, each in pending.items() for _ in each[:share]]
-            allowance = min(max((budget - self.spent) / len(wave), LEAST_ALLOWANCE), BRANCH_ALLOWANCE)
+            allowance = min(
+                max((budget - self.spent) / len(wave), LEAST_ALLOWANCE), BRANCH_ALLOWANCE
+            )
             tasks = []
             for row, branch in wave:
                 floor = max(floors[row], table.lower.item(row, size))

@@ -16,7 +16,9 @@ class Choices(NamedTuple):
     most: int
 
     def branch(self, size: int, floor: float = -np.inf) -> Branch:
-        return Branch(self.target, self.required, self.candidates, size, len(self.candidates), floor)
+        return Branch(
+            self.target, self.required, self.candidates, size, len(self.candidates), floor
+        )
 
 
 class ParentTable:
@@ -35,6 +37,7 @@ class ParentTable:
         self.lower[:, 0] = [scorer.information(each.target, each.required) for each in choices]
         self.upper[:, 0] = self.lower[:, 0]
         self.sets: list[dict[int, Parents]] = [{0: each.required} for each in choices]
+        self.widest = max(len(each.required) + each.most for each in choices)
         self.bounded = False
 
     def offer(self, row: int, outcome: Outcome) -> bool:
@@ -47,7 +50,9 @@ class ParentTable:
 
     def close(self, row: int, size: int, floor: float) -> None:
         """Record that no set of this size is above both the floor and the best known."""
-        self.upper[row, size] = min(self.upper.item(row, size), max(self.lower.item(row, size), floor))
+        self.upper[row, size] = min(
+            self.upper.item(row, size), max(self.lower.item(row, size), floor)
+        )
 
     def open_cells(self, floors: np.ndarray) -> np.ndarray:
         """Where a set that matters may still be hiding."""
@@ -59,7 +64,7 @@ class ParentTable:
         unfinished = open_cells.any(axis=1)
         if unfinished.any():
             return int((open_cells.argmax(axis=1) + required)[unfinished].min()) - 1
-        return max(len(each.required) + each.most for each in self.choices)
+        return self.widest
 
 
 class Goal(Protocol):

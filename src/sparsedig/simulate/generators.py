@@ -48,7 +48,9 @@ def consensus(
     for step in range(steps):
         ones = states[step] @ sees
         pull = bias * ones
-        states[step + 1] = random.random((rounds, nodes)) * (pull + (1 - bias) * (seen - ones)) < pull
+        states[step + 1] = (
+            random.random((rounds, nodes)) * (pull + (1 - bias) * (seen - ones)) < pull
+        )
     # Consensus never breaks, so a row belongs to its round unless the one before was unanimous.
     playing = np.ones((rounds, steps + 1), bool)
     playing[:, 1:] = (states[:-1] @ np.ones(nodes)).T % nodes != 0
@@ -57,7 +59,12 @@ def consensus(
 
 
 def boolean(
-    nodes: int = 20, *, rows: int = 10_000, max_parents: int = 3, noise: float = 0.1, seed: Seed = None
+    nodes: int = 20,
+    *,
+    rows: int = 10_000,
+    max_parents: int = 3,
+    noise: float = 0.1,
+    seed: Seed = None,
 ) -> Simulation:
     """A network of AND, OR, majority and XOR gates whose outputs flip with chance `noise`.
 
@@ -111,7 +118,9 @@ def var(
     return _simulation(values[-rows:], parents)
 
 
-def _growth(inputs: np.ndarray, weights: np.ndarray, lag: int, random: np.random.Generator) -> float:
+def _growth(
+    inputs: np.ndarray, weights: np.ndarray, lag: int, random: np.random.Generator
+) -> float:
     """The factor by which a disturbance grows in each step, in the long run."""
     window, steps = random.standard_normal((lag, len(inputs))), 200
     logarithm = 0.0
@@ -122,7 +131,9 @@ def _growth(inputs: np.ndarray, weights: np.ndarray, lag: int, random: np.random
     return float(np.exp(logarithm / steps))
 
 
-def _draw_parents(random: np.random.Generator, nodes: int, fewest: int, most: int) -> list[np.ndarray]:
+def _draw_parents(
+    random: np.random.Generator, nodes: int, fewest: int, most: int
+) -> list[np.ndarray]:
     sizes = np.minimum(random.integers(fewest, most + 1, nodes), nodes - 1)
     others = [np.sort(random.choice(nodes - 1, size, replace=False)) for size in sizes]
     return [sources + (sources >= target) for target, sources in enumerate(others)]
@@ -136,7 +147,9 @@ def _simulation(
         name: tuple(names[source] for source in sources)
         for name, sources in zip(names, parents, strict=True)
     }
-    return Simulation(Recording(values, names, np.zeros(1, np.int64) if starts is None else starts), truth)
+    return Simulation(
+        Recording(values, names, np.zeros(1, np.int64) if starts is None else starts), truth
+    )
 
 
 def _check(nodes: int, rows: int, **counts: int) -> None:
@@ -144,4 +157,6 @@ def _check(nodes: int, rows: int, **counts: int) -> None:
         if not is_whole(count, least := 2 if name in ("nodes", "rows") else 1):
             raise InputError(f"{name} must be a whole number from {least} up, not {count!r}.")
     if nodes * rows > MOST_CELLS:
-        raise InputError(f"{nodes:,} nodes × {rows:,} rows is past the limit of {MOST_CELLS:,} values.")
+        raise InputError(
+            f"{nodes:,} nodes × {rows:,} rows is past the limit of {MOST_CELLS:,} values."
+        )

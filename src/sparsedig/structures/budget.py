@@ -45,9 +45,18 @@ class EdgeBudget:
     def depths(self, table: ParentTable) -> np.ndarray:
         self._allocate(table)
         if np.isinf(self._best).any():
-            return self._depths + 1 + max(self.k - self._depths.sum(), 0) // np.count_nonzero(table.most)
+            return (
+                self._depths
+                + 1
+                + max(self.k - self._depths.sum(), 0) // np.count_nonzero(table.most)
+            )
         used = self._sizes.max(axis=1).astype(np.int64)
         return np.where(used < self._depths, self._depths, used + 1 + used // 4)
+
+    def curve(self, table: ParentTable) -> np.ndarray:
+        """The information of the best known graph for each budget."""
+        self._allocate(table)
+        return self._best
 
     def upper_bounds(self, table: ParentTable) -> tuple[np.ndarray, int]:
         """A bound for every budget, and the in-degree up to which they are all complete."""
@@ -69,9 +78,11 @@ class EdgeBudget:
         for row, budget in np.argwhere(changed).tolist():
             size, target = self._sizes.item(row, budget), table.choices[row].target
             changes[budget].append(Pick(target, table.sets[row][size], table.lower.item(row, size)))
+        totals, widest = self._best.tolist(), table.widest
         return [
-            Graph(edges, best, proved(best, bound), exact_parents, picks)
+            Graph(edges, best, bound, widest if bound == best else exact_parents, picks)
             for edges, (best, bound, picks) in enumerate(
-                zip(self._best.tolist(), bounds.tolist(), changes, strict=True), sum(required)
+                zip(totals, map(proved, totals, bounds.tolist()), changes, strict=True),
+                sum(required),
             )
         ]

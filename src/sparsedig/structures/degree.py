@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sparsedig.search import ParentTable
+from sparsedig.estimators.scorer import Scorer
+from sparsedig.search import Choices, ParentTable, Search
 from sparsedig.structures.graph import Graph, Pick, proved
 
 
@@ -21,13 +22,24 @@ class InDegree:
         picks = [
             Pick(choices.target, sets[size], value)
             for choices, sets, size, value in zip(
-                table.choices, table.sets, table.most.tolist(), table.lower[cells].tolist(), strict=True
+                table.choices,
+                table.sets,
+                table.most.tolist(),
+                table.lower[cells].tolist(),
+                strict=True,
             )
             if sets[size]
         ]
         information = float(table.lower[cells].sum())
         bound = proved(information, float(np.maximum(table.upper, table.lower)[cells].sum()))
-        exact_parents = table.exact_parents(table.open_cells(self.floors(table)))
         # Smaller sets were never searched, as this structure has no use for them.
-        complete = exact_parents if bound == information else 0
+        complete = table.widest if bound == information else 0
         return Graph(sum(len(pick.parents) for pick in picks), information, bound, complete, picks)
+
+
+def in_degree_graph(
+    scorer: Scorer, choices: list[Choices], connected: bool, search: Search
+) -> Graph:
+    table = ParentTable(scorer, choices, len(scorer.widths))
+    search.fill(table, InDegree())
+    return InDegree().graph(table)

@@ -31,5 +31,15 @@ def apply_knowledge(recording: Recording, usable: np.ndarray, options: Options) 
             if name == "in_degree" and limit > most:
                 raise InputError(f"in_degree={limit} is more than the {most} a node can have.")
             most = min(most, int(limit))
-    choices = [Choices(target, (), nodes[nodes != target], most) for target in nodes.tolist()]
-    return Knowledge(choices, (), {"max_parents": options.max_parents, "in_degree": options.in_degree})
+    choices = [
+        Choices(
+            target,
+            (),
+            nodes[nodes != target],
+            most * (options.targets is None or target in options.targets),
+        )
+        for target in nodes.tolist()
+    ]
+    return Knowledge(
+        choices, (), {"max_parents": options.max_parents, "in_degree": options.in_degree}
+    )

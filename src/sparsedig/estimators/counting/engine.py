@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sparsedig.estimators.counting import lattice, packing, refinement, scan
+from sparsedig.estimators.counting import lattice, packing, refinement, scan, testing
 from sparsedig.estimators.counting.bias import WIDTH_PER_BIT, noise_information
 from sparsedig.estimators.counting.lanes import LANES, WORD
 from sparsedig.estimators.counting.tables import (
@@ -17,7 +17,8 @@ from sparsedig.estimators.counting.tables import (
     join,
     tally,
 )
-from sparsedig.estimators.scorer import Branch, Outcome, Parents, Scorer
+from sparsedig.estimators.counting.tiles import MOST_FIXED
+from sparsedig.estimators.scorer import Branch, Evidence, Outcome, Parents, Scorer
 from sparsedig.recording.windows import Windows
 
 MOST_CELLS = 1 << 26  # in any one table of a kernel
@@ -32,17 +33,13 @@ class CountingScorer(Scorer):
     Args:
         codes: Each node's symbol at each row of the recording, as `(nodes, rows)`, numbered from
             0 with the most common first.
-        strata: Gives labels, for each row of the recording, that a target is also conditioned on.
     """
 
-    def __init__(
-        self,
-        windows: Windows,
-        codes: np.ndarray,
-        correction: bool,
-        strata: dict[int, np.ndarray],
-    ) -> None:
-        self.windows, self.codes, self.correction, self.strata = windows, codes, correction, strata
+    # Tests that look for a plain rise or fall can rank a source above its whole table's value.
+    shortlist = 4
+
+    def __init__(self, windows: Windows, codes: np.ndarray, correction: bool) -> None:
+        self.windows, self.codes, self.correction = windows, codes, correction
         self.rows = len(windows.rows)
         self.alphabets = codes.max(axis=1).astype(np.int64) + 1
         self.unit = 2.0 ** (61 - math.ceil(math.log2(self.rows * math.log2(self.rows) + 2)))
@@ -93,8 +90,8 @@ class CountingScorer(Scorer):
         if target in self._targets:
             return self._targets[target]
         history, histories = self.labels(self.windows.given_terms(target))
-        if target in self.strata:
-            strata = self.strata[target][self.windows.rows].astype(self.codes.dtype)
+        if target in self.windows.strata:
+            strata = self.windows.strata[target][self.windows.rows].astype(self.codes.dtype)
             histories = join(history, histories, strata, int(strata.max()) + 1)
         present, outcomes = self.column(target, 0), int(self.alphabets[target])
         if target not in self._summaries:
@@ -105,7 +102,9 @@ class CountingScorer(Scorer):
             bias = noise_information(counts, cells) if self.correction else np.zeros(1)
             fixed = np.rint(bias * self.rows * self.unit).astype(np.int64)
             self._summaries[target] = entropy, int(np.count_nonzero(counts)), fixed
-        side = Target(history, histories, present, outcomes, self.weights, self._summaries[target][2])
+        side = Target(
+            history, histories, present, outcomes, self.weights, self._summaries[target][2]
+        )
         if len(self._targets) * 5 * self.rows < KEPT_TARGET_BYTES:
             self._targets[target] = side
         return side
@@ -128,6 +127,12 @@ class CountingScorer(Scorer):
 
     def penalty(self, target: int, width: int | np.ndarray) -> np.ndarray:
         return self._summary(target)[2].take(width, mode="clip") / (self.rows * self.unit)
+
+    def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
+        return testing.degrees(self, target, width)
+
+    def evidence(self, target: int, parents: Parents) -> Evidence:
+        return testing.evidence(self, target, parents)
 
     def raw(self, target: int, parents: Parents) -> float:
         entropy = entropy_of(self.sources, self.target(target), np.array(parents, np.int64))
@@ -202,11 +207,14 @@ class CountingScorer(Scorer):
             branch.leading,
             self.unit,
             losses,
+            (0,) * min(max(round(self._lane_planes), 1), MOST_FIXED),
         )
 
     def sweep(self, target: int, chosen: Parents, candidates: np.ndarray) -> list[Outcome]:
         parents, count = np.array(chosen, np.int64), len(candidates)
-        losses, subsets = lattice.best_subsets(self.sources, self.target(target), parents, candidates)
+        losses, subsets = lattice.best_subsets(
+            self.sources, self.target(target), parents, candidates
+        )
         members = subsets[1:, None] >> np.arange(count)[::-1] & 1 == 1
         return [
             Outcome(value, tuple(sorted((*chosen, *candidates[member].tolist()))))

@@ -16,15 +16,16 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 16
 WORD = 32  # rows in one packed word
 PLANES = 64  # planes in one word of the row-major bit matrix
+STACK = 32
 
 _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, LANES)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _MASK = ir.VectorType(ir.IntType(1), LANES)
 
-# log2(m) − m on [1, 2), highest power first, and a bound on its error.
-LOG_COEFFICIENTS = (0.043005, -0.4025134, 1.5894743, -3.4898786, 4.0478554, -2.7879262)
-LOG_ERROR = 2e-5
+# A polynomial for log2(m) − m + 1 on [1, 2), highest power first, without its constant term.
+_CURVE = (-0.0816162, 0.6451451, -2.1206818, 3.0700977)
+LOG_SCALE, LOG_OFFSET, LOG_ERROR = 2.0**23, 1.5128572, 1e-4
 
 
 class Lanes(types.Type):
@@ -121,17 +122,30 @@ def to_float(builder: Any, lanes: Any) -> Any:
 
 @_operation(lambda lanes: lanes, 1)
 def rough_log2(builder: Any, lanes: Any) -> Any:
-    """The logarithm of numbers from 1 up, to within `LOG_ERROR`. It is finite at 0."""
+    """`LOG_SCALE × (log2(x) + LOG_OFFSET)` for x from 1 up, to `LOG_ERROR`. It is finite at 0.
+
+    The scale and the offset save two multiplications. The offset cancels in any entropy.
+    """
     bits, one = builder.bitcast(lanes, _INTS), _all(_INTS, 0x3F800000)
     mantissa = builder.bitcast(builder.or_(builder.and_(bits, _all(_INTS, 0x7FFFFF)), one), _FLOATS)
-    curve = _all(_FLOATS, LOG_COEFFICIENTS[0])
-    for coefficient in (*LOG_COEFFICIENTS[1:-1], LOG_COEFFICIENTS[-1] + 1):
-        curve = _call(
-            builder, "llvm.fmuladd.v16f32", _FLOATS, curve, mantissa, _all(_FLOATS, coefficient)
-        )
     # Read as an integer, a float is its exponent plus its mantissa: the straight part of the log.
     straight = builder.sitofp(builder.sub(bits, one), _FLOATS)
-    return _call(builder, "llvm.fmuladd.v16f32", _FLOATS, straight, _all(_FLOATS, 2.0**-23), curve)
+    result, *terms = (_all(_FLOATS, coefficient * LOG_SCALE) for coefficient in _CURVE)
+    for term in (*terms, straight):
+        result = _call(builder, "llvm.fmuladd.v16f32", _FLOATS, result, mantissa, term)
+    return result
+
+
+@_operation(lambda array: types.CPointer(array.dtype), 1)
+def pointer(builder: Any, data: Any) -> Any:
+    return data
+
+
+@_operation(lambda array: types.CPointer(array.dtype), 1)
+def stack_like(builder: Any, data: Any) -> Any:
+    """Room for `STACK` vectors. Used only at fixed places, they become registers."""
+    room = cgutils.alloca_once(builder, ir.VectorType(data.type.pointee, LANES), size=STACK)
+    return builder.bitcast(room, data.type)
 
 
 @_operation(lambda *_: types.int64, 2)
@@ -165,7 +179,9 @@ def transpose(builder: Any, words: Any, rows: Any, first: Any, packed: Any, stri
             word = builder.load(builder.gep(words, [builder.zext(row, first.type)]))
             mask = builder.bitcast(word, ir.VectorType(ir.IntType(1), PLANES))
             gathered = builder.select(mask, builder.add(gathered, _all(octets, 1 << bit)), gathered)
-        result = builder.or_(result, builder.shl(builder.zext(gathered, wide), _all(wide, 8 * octet)))
+        result = builder.or_(
+            result, builder.shl(builder.zext(gathered, wide), _all(wide, 8 * octet))
+        )
     for group in range(PLANES // LANES):
         picks = ir.Constant(_INTS, list(range(group * LANES, (group + 1) * LANES)))
         place = _at(builder, packed, builder.mul(stride, stride.type(group)))

@@ -22,6 +22,7 @@ class Planes(NamedTuple):
 
     matrix: np.ndarray  # (words of 64 planes, rows + 1); the last row is empty, for padding
     first_groups: np.ndarray  # for each block, and one past the last
+    shift: int  # empty lanes before the first source: a scan visits the last block the most
 
 
 class Packed(NamedTuple):
@@ -37,23 +38,34 @@ class Packed(NamedTuple):
 
 
 def first_groups_of(states: np.ndarray) -> np.ndarray:
-    widest = np.maximum.reduceat(states, np.arange(0, len(states), LANES))
+    widest = np.maximum.reduceat(
+        states, np.arange(len(states) - LANES, -LANES, -LANES)[::-1].clip(0)
+    )
     return np.concatenate([[0], np.cumsum(np.maximum(widest - 1, 1))])
 
 
 def build_planes(sources: Sources) -> Planes:
     first_groups = first_groups_of(sources.states)
     words = -(-first_groups[-1] // GROUPS_IN_WORD)
-    planes = Planes(np.zeros((words, sources.symbols.shape[1] + 1), np.uint64), first_groups)
+    matrix = np.zeros((words, sources.symbols.shape[1] + 1), np.uint64)
+    planes = Planes(matrix, first_groups, -len(sources.states) % LANES)
     _set_bits(sources, planes)
     return planes
+
+
+@step
+def _locate(planes: Planes, source: int) -> tuple[int, int]:
+    """A source's first group, and its lane."""
+    block, lane = divmod(source + planes.shift, LANES)
+    return planes.first_groups[block], lane
 
 
 @kernel
 def _set_bits(sources: Sources, planes: Planes) -> None:
     for source, symbols in enumerate(sources.symbols):
+        group, lane = _locate(planes, source)
         for symbol in range(1, sources.states[source]):
-            plane = (planes.first_groups[source // LANES] + symbol - 1) * LANES + source % LANES
+            plane = (group + symbol - 1) * LANES + lane
             words, shift = planes.matrix[plane // PLANES], np.uint64(plane % PLANES)
             for row in range(len(symbols)):
                 words[row] |= np.uint64(symbols[row] == symbol) << shift
@@ -99,7 +111,9 @@ def pack(planes: Planes, packed: Packed, segments: int, first_block: int) -> Non
         for segment in range(segments):
             count = lanes.zeros_like(packed.bits)
             for word in range(packed.starts[segment], packed.starts[segment + 1]):
-                count = count + lanes.popcount(lanes.load(packed.bits, group * stride + word * LANES))
+                count = count + lanes.popcount(
+                    lanes.load(packed.bits, group * stride + word * LANES)
+                )
             place = (group * packed.segment_room + segment) * LANES
             lanes.store(packed.singles, place, lanes.to_float(count))
 
@@ -132,12 +146,11 @@ def pack_contexts(
 
 
 @step
-def select_rows(planes: Planes, whole: Packed, source: int, states: int, part: Packed) -> int:
-    """Make segments of the rows in which `source` has each symbol but 0. Returns their number."""
-    segment = np.int64(0)
-    for symbol in range(1, states):
-        group = planes.first_groups[source // LANES] + symbol - 1
-        bits = whole.bits[group * whole.word_room * LANES + source % LANES :]
+def select_rows(planes: Planes, whole: Packed, source: int, symbols: int, part: Packed) -> None:
+    """Make segments of the rows in which `source` has each of its `symbols` after the first."""
+    segment, (first_group, lane) = np.int64(0), _locate(planes, source)
+    for group in range(first_group, first_group + symbols):
+        bits = whole.bits[group * whole.word_room * LANES + lane :]
         for outer in range(whole.segment_room):
             first = place = part.starts[segment] * WORD
             for word in range(whole.starts[outer], whole.starts[outer + 1]):
@@ -147,7 +160,6 @@ def select_rows(planes: Planes, whole: Packed, source: int, states: int, part: P
                     place += lanes.store_selected(part.rows, place, rows, wanted >> half)
             _close_segment(part, segment, place - first, planes.matrix.shape[1] - 1)
             segment += 1
-    return segment
 
 
 @kernel
@@ -159,8 +171,8 @@ def extension_entropies(
     segments, entropies = packed.segment_room, np.empty(len(candidates), np.int64)
     common = np.empty(segments, np.float32)
     for place, source in enumerate(candidates):
-        first = planes.first_groups[source // LANES] * segments * LANES + source % LANES
-        others = sources.states[source] - 1
+        group, lane = _locate(planes, source)
+        first, others = group * segments * LANES + lane, sources.states[source] - 1
         for segment in range(segments):
             common[segment] = packed.sizes[segment]
             for symbol in range(others):

@@ -143,7 +143,9 @@ def entropy_of(sources: Sources, target: Target, parents: np.ndarray) -> int:
     labels, count = contexts_of(sources, target, parents)
     if count * target.outcomes <= len(labels):
         cells = tally(labels, join(labels, count, target.present, target.outcomes))
-        return table_entropy(cells, np.int64(0), np.int64(1), count, target.outcomes, target.weights)
+        return table_entropy(
+            cells, np.int64(0), np.int64(1), count, target.outcomes, target.weights
+        )
     entropy = 0
     for total in tally(labels, count):
         entropy += target.weights[total]

@@ -30,7 +30,12 @@ class CovarianceScorer(Scorer):
     prunes = True
 
     def __init__(
-        self, windows: Windows, features: np.ndarray, responses: int, correction: bool, mapper: Mapper
+        self,
+        windows: Windows,
+        features: np.ndarray,
+        responses: int,
+        correction: bool,
+        mapper: Mapper,
     ) -> None:
         self.windows, self.features, self.correction = windows, features, correction
         self.rows, depth, (each, nodes) = len(windows.rows), windows.depth, features.shape[1:]
@@ -39,8 +44,7 @@ class CovarianceScorer(Scorer):
                 f"{nodes} nodes at {depth} lags make {size:,} columns, and the limit is "
                 f"{MOST_COLUMNS:,}. Use fewer nodes or a shorter lag."
             )
-        flat = features.reshape(len(features), -1)
-        gram = lagged_covariance(flat, windows.rows, depth, mapper).reshape(size + each * nodes, -1)
+        gram = self.covariance(mapper).reshape(size + each * nodes, -1)
         # Where each (lag, feature, node) goes, so that a source's columns are a stride apart.
         self.columns = np.arange(size).reshape(depth, each, nodes)
         past = slice(each * nodes, None)
@@ -59,6 +63,11 @@ class CovarianceScorer(Scorer):
         self._penalties: dict[tuple[int, int], np.ndarray] = {}
         fixed = 1 + (int(windows.own_lags.max()) + windows.lag * len(windows.covariates)) * each
         self.capacity = max(self.rows - fixed - responses, 0) // self.block
+
+    def covariance(self, mapper: Mapper) -> np.ndarray:
+        """The covariance of all `(lag, feature, node)` columns, the present (lag 0) first."""
+        flat = self.features.reshape(len(self.features), -1)
+        return lagged_covariance(flat, self.windows.rows, self.windows.depth, mapper)
 
     def _whiten(self, places: int) -> np.ndarray:
         """Make each source's columns orthonormal, lag by lag. Returns which of them are not void.

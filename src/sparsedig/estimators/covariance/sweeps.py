@@ -92,7 +92,9 @@ def sweep(matrix: np.ndarray, state: State, level: int, column: int, sign: float
     cross, variance = state.cross[level], state.variance[level]
     for first in range(len(cross)):
         for second in range(first + 1):
-            variance[first, second] += sign * cross[first, column] * cross[second, column] * scale**2
+            variance[first, second] += (
+                sign * cross[first, column] * cross[second, column] * scale**2
+            )
     for first in range(len(cross)):
         _subtract_multiple(cross[first, column] * scale, row, cross[first])
     width, sources = state.blocks.shape[2:]
@@ -168,7 +170,10 @@ def block_determinants(state: State, level: int, work: np.ndarray, result: np.nd
             cross = state.cross[level, first][place * sources : (place + 1) * sources]
             _copy(cross, work[width + first, place])
         for second in range(first + 1):
-            entry, variance = work[width + first, width + second], state.variance[level, first, second]
+            entry, variance = (
+                work[width + first, width + second],
+                state.variance[level, first, second],
+            )
             for source in range(sources):
                 entry[source] = variance
     eliminate(work, width, result)

@@ -1,0 +1,6 @@
+"""`python -m sparsedig`."""
+
+from sparsedig.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="sparsedig")

@@ -1,0 +1,38 @@
+"""The command line. Nothing heavy is imported until a command runs."""
+
+import warnings
+from typing import Any
+
+import click
+
+from sparsedig import __version__
+from sparsedig.cli.fit import fit, scores
+from sparsedig.cli.graphs import COMMANDS
+from sparsedig.cli.show import show
+from sparsedig.cli.simulated import demo, paper, simulate
+from sparsedig.errors import DataWarning, InputError
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                # Commands print these themselves, once, with the result.
+                warnings.simplefilter("ignore", DataWarning)
+                return super().invoke(context)
+        except (InputError, MemoryError) as error:
+            from sparsedig.output.terminal import print_line
+
+            reason = error if isinstance(error, InputError) else "The job does not fit in memory."
+            print_line(f"Error: {reason}", stderr=True)
+            context.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="sparsedig")
+def main() -> None:
+    """Find the directed links that best explain a recording of many series."""
+
+
+for command in (fit, scores, *COMMANDS, show, demo, simulate, paper):
+    main.add_command(command)

@@ -1,0 +1,68 @@
+"""`sparsedig fit` and `sparsedig scores`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sparsedig.cli.compiling import announce_compiling
+from sparsedig.cli.flags import (
+    ESTIMATING,
+    Flags,
+    automatic,
+    keywords_from,
+    options_from,
+    with_flags,
+)
+from sparsedig.cli.knowledge import KNOWLEDGE, STRUCTURE
+from sparsedig.cli.reading import read_from, reading_options
+from sparsedig.cli.running import RUNNING, running
+from sparsedig.cli.show import emit, output_options, protect_inputs
+from sparsedig.errors import collected_warnings
+
+SEARCHING: Flags = {
+    "-k --edges k": automatic("The number of edges. By default, those that the data supports."),
+    "--alpha": {"type": float, "help": "The error rate of automatic edges (default 0.05)."},
+    "--search": {
+        "type": click.Choice(["auto", "exact", "greedy"]),
+        "help": "Prove what a fixed amount of work allows (default), everything, or nothing.",
+    },
+    "--bootstrap": {"type": int, "metavar": "N", "help": "Resamples for a stability column."},
+    "--seed": {"type": int, "help": "The seed of the resamples (default 0)."},
+}
+
+
+@click.command()
+@with_flags(SEARCHING, STRUCTURE, ESTIMATING, KNOWLEDGE, RUNNING)
+@output_options
+@reading_options
+def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
+    """Find the best edges of a recording.
+
+    FILE has a column for each series and a row for each time, or is - for standard input. Several
+    files are several trials. An edge source → target means that the source's past helps to predict
+    the target.
+    """
+    from sparsedig.api.fitting import fit_recording
+
+    announce_compiling()
+    protect_inputs(flags["files"], outputs)
+    with collected_warnings(), running(flags):
+        network = fit_recording(read_from(flags), options_from(flags))
+    emit(network, output_format, outputs)
+
+
+@click.command()
+@with_flags(ESTIMATING, KNOWLEDGE)
+@reading_options
+def scores(**flags: Any) -> None:
+    """Rank every pair of series, as CSV, the likeliest edge first."""
+    from sparsedig.api.fitting import edge_scores
+    from sparsedig.output.terminal import print_line
+
+    announce_compiling()
+    with collected_warnings() as warnings:
+        matrix = edge_scores(read_from(flags), **keywords_from(flags))
+    for warning in warnings:
+        print_line(f"Warning: {warning}", stderr=True)
+    click.echo(matrix)

@@ -1,0 +1,68 @@
+"""The options of `fit` as flags, in groups that other commands take too."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sparsedig.cli.reading import Command
+
+if TYPE_CHECKING:
+    from sparsedig.options import Options
+
+Flags = dict[str, dict[str, Any]]
+
+
+def _number_or_auto(text: str) -> int | str:
+    return text if text == "auto" else click.INT(text)
+
+
+def automatic(text: str) -> dict[str, Any]:
+    return {"type": _number_or_auto, "metavar": "N|auto", "help": text}
+
+
+ESTIMATING: Flags = {
+    "--estimator": {
+        "metavar": "NAME",
+        "help": "auto (default), discrete, gaussian, copula, nonlinear, knn or spikes.",
+    },
+    "--bins": {"type": int, "help": "Cut each series into this many states, and count them."},
+    "--lag": automatic("Sources enter with lags 1 to N."),
+    "--target-lag": automatic("The length of a target's own history. Follows --lag."),
+    "--correction/--no-correction": {"help": "Correct information for bias (default)."},
+    "--adjust/--no-adjust": {
+        "help": "Allow for trends, seasons and trial effects. Follows --correction."
+    },
+    "--workers": {"type": int, "help": "Threads. By default, one for each processor."},
+    "--progress/--no-progress": {"help": "Draw a progress bar. By default, in a terminal."},
+}
+
+
+def with_flags(*groups: Flags) -> Callable[[Command], Command]:
+    """Add flags to a command. Those that are not given arrive as `None`, or empty."""
+
+    def decorate(command: Command) -> Command:
+        for flag, settings in reversed([item for group in groups for item in group.items()]):
+            command = click.option(*flag.split(), **{"default": None} | settings)(command)
+        return command
+
+    return decorate
+
+
+def keywords_from(flags: dict[str, Any]) -> dict[str, Any]:
+    """The flags that were given, as the keywords of `fit`."""
+    from sparsedig.errors import InputError
+    from sparsedig.estimators import Discrete
+
+    given = {name: value for name, value in flags.items() if value is not None and value != ()}
+    if "bins" in given:
+        if given.get("estimator", "auto") not in ("auto", "discrete"):
+            raise InputError("--bins is a setting of the discrete estimator.")
+        given["estimator"] = Discrete(bins=given.pop("bins"))
+    return given
+
+
+def options_from(flags: dict[str, Any]) -> "Options":
+    from sparsedig.options import Options
+
+    return Options(**keywords_from(flags), interruptible=True)

@@ -1,0 +1,9 @@
+import click
+
+
+@click.command()
+def demo() -> None: ...
+@click.command()
+def paper() -> None: ...
+@click.command()
+def simulate() -> None: ...

@@ -1,0 +1,49 @@
+"""Which estimator the options name, or the data calls for."""
+
+import numpy as np
+
+from sparsedig.errors import InputError, listed
+from sparsedig.estimators import BY_NAME, Discrete, Estimator, Gaussian
+from sparsedig.execution import Runner
+from sparsedig.recording import Recording
+from sparsedig.recording.windows import Windows
+
+MOST_AUTOMATIC_STATES = 16
+
+
+def choose_estimator(option: object, recording: Recording) -> Estimator:
+    if isinstance(option, Estimator):
+        return option
+    if not isinstance(option, str) or option not in ("auto", *BY_NAME):
+        raise InputError(
+            f"estimator must be one of {listed(['auto', *BY_NAME], 20)}, or an object of a "
+            f"subclass of sparsedig.Estimator, not {option!r}."
+        )
+    if option != "auto":
+        return BY_NAME[option]()
+    return Discrete() if _has_few_states(recording) else Gaussian()
+
+
+def _has_few_states(recording: Recording) -> bool:
+    """Whether every series is states, and few enough for the rows to fill one parent's table."""
+    values = recording.values
+    most = min(max(round((len(values) / 4) ** (1 / 3)), 3), MOST_AUTOMATIC_STATES)
+    if values.dtype.kind in "iu" and int(values.max()) - int(values.min()) < most:
+        return True
+    for node in range(values.shape[1]):
+        if node not in recording.categories:
+            states = np.unique(values[:, node])
+            states = states[~np.isnan(states)]
+            if len(states) > most or (states != np.round(states)).any():
+                return False
+    return True
+
+
+def reconsider_estimator(
+    estimator: Estimator, windows: Windows, covered: np.ndarray, runner: Runner
+) -> tuple[Estimator, tuple[str, ...]]:
+    """With `estimator="auto"` and the lags settled: the estimator to use, and notes on why.
+
+    `covered[source, target]` says which edges the user allows.
+    """
+    return estimator, ()

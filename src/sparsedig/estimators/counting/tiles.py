@@ -1,0 +1,214 @@
+"""The tables of sixteen parent sets at once: one source for all, and one in each lane.
+
+Only cells where neither has its most common symbol are counted. The others follow by subtraction,
+as do all cells of the rows that the packing left out.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsedig.estimators.counting import lanes
+from sparsedig.estimators.counting.lanes import LANES, LOG_ERROR
+from sparsedig.estimators.counting.packing import Packed, Planes, aligned
+from sparsedig.jit import inlined, kernel, step
+
+Pointer = Any
+# A tuple's length is known when compiling. A non-empty one fixes both sides of the table at that
+# many symbols besides the most common, which unrolls the small loops into registers.
+Fixed = tuple[int, ...]
+MOST_FIXED = 3
+
+
+class Tables(NamedTuple):
+    """Counts for one split of the rows. A *part* is one symbol of the splitting source.
+
+    `packed` holds the parts that are counted, each in `segments` segments. If `pairs` is not
+    empty, there is one more part: what the others leave of those counts over all rows.
+    """
+
+    packed: Packed
+    counted: int
+    segments: int
+    outcomes: int
+    pairs: np.ndarray  # (group, plane, segment, lane)
+    groups: int
+    totals: np.ndarray  # (block and symbol, part, segment, lane): each source on its own
+
+
+class Tile(NamedTuple):
+    """For each of the two sides: its planes, where they start, and where its totals start."""
+
+    rows: int
+    row_plane: int
+    row_totals: int
+    columns: int
+    group: int
+    lane_totals: int
+
+
+class Scratch(NamedTuple):
+    tops: np.ndarray
+    numbers: np.ndarray
+    margins: np.ndarray  # (part, row symbol, lane symbol, lane)
+    cells: np.ndarray  # (context, part, row symbol, lane symbol, outcome, lane)
+
+
+@kernel
+def make_scratch(whole: Packed, parts: int, states: int) -> Scratch:
+    size = states * states * LANES
+    return Scratch(
+        aligned(size, whole.bits),
+        aligned(3 * size, whole.sizes),
+        aligned(parts * size, whole.sizes),
+        aligned(parts * whole.segment_room * size, whole.sizes),
+    )
+
+
+@inlined
+def _count(packed: Packed, segment: int, tile: Tile, fixed: Fixed, tops: Pointer) -> None:
+    """For one segment, the rows that have each row plane's bit and each lane plane's."""
+    rows, columns = len(fixed) or tile.rows, len(fixed) or tile.columns
+    stride, bits = packed.word_room * LANES, packed.bits
+    row_bits = tile.row_plane // LANES * stride + tile.row_plane % LANES
+    for cell in range(rows * columns):
+        lanes.store(tops, cell * LANES, lanes.zeros_like(bits))
+    word, stop = packed.starts[np.uint64(segment)], packed.starts[np.uint64(segment + 1)]
+    while word < stop:
+        for row in range(rows):
+            wanted = lanes.spread(bits, row_bits + row * stride + word * LANES)
+            for column in range(columns):
+                both = wanted & lanes.load(bits, (tile.group + column) * stride + word * LANES)
+                place = (row * columns + column) * LANES
+                lanes.store(tops, place, lanes.load(tops, place) + lanes.popcount(both))
+        word += 1
+
+
+@kernel
+def all_pairs(planes: Planes, whole: Packed, first_block: int) -> np.ndarray:
+    """Pair counts in all rows, for each group and the planes up to its block's."""
+    groups, segments = planes.first_groups, whole.segment_room
+    pairs = aligned((groups[-1] * LANES) ** 2 * segments, whole.sizes)
+    top, zero, one = lanes.stack_like(whole.bits), np.int64(0), np.int64(1)
+    for block in range(first_block, len(groups) - 1):
+        for group in range(groups[block], groups[block + 1]):
+            for plane in range(groups[first_block] * LANES, groups[block + 1] * LANES):
+                for segment in range(segments):
+                    _count(whole, segment, Tile(one, plane, zero, one, group, zero), (0,), top)
+                    place = ((group * groups[-1] * LANES + plane) * segments + segment) * LANES
+                    lanes.store(pairs, place, lanes.to_float(lanes.load(top, 0)))
+    return pairs
+
+
+@inlined
+def parts_of(tables: Tables) -> int:
+    return tables.counted + (len(tables.pairs) > 0)
+
+
+@step
+def fill_totals(tables: Tables, whole: Packed, first_group: int, states: int, start: int) -> None:
+    """Count each source of a block on its own."""
+    packed, segments, totals = tables.packed, tables.segments, tables.totals
+    span = parts_of(tables) * segments * LANES
+    for symbol in range(states):
+        group = first_group + symbol - 1
+        for segment in range(segments):
+            rest = lanes.spread(whole.sizes, segment)
+            if symbol:
+                rest = lanes.load(whole.singles, (group * segments + segment) * LANES)
+            for part in range(parts_of(tables)):
+                inner, count = part * segments + segment, rest
+                if part < tables.counted and symbol:
+                    count = lanes.load(
+                        packed.singles, (group * packed.segment_room + inner) * LANES
+                    )
+                elif part < tables.counted:
+                    count = lanes.spread(packed.sizes, inner)
+                rest, common = rest - count, start + inner * LANES
+                lanes.store(totals, common + symbol * span, count)
+                if symbol:
+                    lanes.store(totals, common, lanes.load(totals, common) - count)
+
+
+@inlined
+def tabulate(tables: Tables, tile: Tile, fixed: Fixed, scratch: Scratch) -> lanes.Lanes:
+    """Each lane's rough entropy, times `LOG_SCALE`. Unless `fixed`, the scratch gets the cells."""
+    rows, columns = len(fixed) or tile.rows, len(fixed) or tile.columns
+    tops, numbers = lanes.pointer(scratch.tops), lanes.pointer(scratch.numbers)
+    if len(fixed):
+        tops, numbers = lanes.stack_like(scratch.tops), lanes.stack_like(scratch.numbers)
+    segments, outcomes, totals, parts = (
+        tables.segments,
+        tables.outcomes,
+        tables.totals,
+        parts_of(tables),
+    )
+    span, size, margins = parts * segments * LANES, (rows + 1) * (columns + 1), scratch.margins
+    # `numbers` holds the counted cells, what is left of them for the last part, and column sums.
+    rest, sums = rows * columns * LANES, 2 * rows * columns * LANES
+    entropy = zero = lanes.zeros_like(totals)
+    for context in range(segments // outcomes):
+        for cell in range(parts * size):
+            lanes.store(margins, cell * LANES, zero)
+        joint = zero
+        for outcome in range(outcomes):
+            segment = context * outcomes + outcome
+            for row in range(rows):
+                for column in range(columns):
+                    plane = ((tile.group + column) * tables.groups + row) * LANES + tile.row_plane
+                    whole = zero
+                    if len(tables.pairs):
+                        whole = lanes.load(tables.pairs, (plane * segments + segment) * LANES)
+                    lanes.store(numbers, rest + (row * columns + column) * LANES, whole)
+            for part in range(parts):
+                inner = part * segments + segment
+                if part < tables.counted:
+                    _count(tables.packed, inner, tile, fixed, tops)
+                    for cell in range(0, rest, LANES):
+                        count = lanes.to_float(lanes.load(tops, cell))
+                        lanes.store(numbers, cell, count)
+                        lanes.store(numbers, rest + cell, lanes.load(numbers, rest + cell) - count)
+                else:
+                    for cell in range(0, rest, LANES):
+                        lanes.store(numbers, cell, lanes.load(numbers, rest + cell))
+
+                for column in range(columns + 1):
+                    total = lanes.load(totals, tile.lane_totals + column * span + inner * LANES)
+                    lanes.store(numbers, sums + column * LANES, total)
+                first, local = (context * parts + part) * size * outcomes + outcome, zero
+                # Downwards, so that symbol 0 gets what the others leave.
+                for row in range(rows, -1, -1):
+                    left = lanes.spread(totals, tile.row_totals + row * span + inner * LANES)
+                    for column in range(columns, -1, -1):
+                        count = below = lanes.load(numbers, sums + column * LANES)
+                        if row:
+                            count = left
+                            if column:
+                                count = lanes.load(
+                                    numbers, ((row - 1) * columns + column - 1) * LANES
+                                )
+                            left = left - count
+                            lanes.store(numbers, sums + column * LANES, below - count)
+                        cell = row * (columns + 1) + column
+                        margin = (part * size + cell) * LANES
+                        lanes.store(margins, margin, lanes.load(margins, margin) + count)
+                        local = local + count * lanes.rough_log2(count)
+                        if not len(fixed):
+                            lanes.store(scratch.cells, (first + cell * outcomes) * LANES, count)
+                joint = joint + local
+        for part in range(parts):
+            local = zero
+            for cell in range(size):
+                count = lanes.load(margins, (part * size + cell) * LANES)
+                local = local + count * lanes.rough_log2(count)
+            joint = joint - local
+        entropy = entropy - joint
+    return entropy
+
+
+@step
+def rough_margin(rows: int, tables: Tables, states: int) -> float:
+    """The most, in bits, by which a rough entropy can be off."""
+    additions = 2 * states**2 + parts_of(tables) * (tables.outcomes + 1) + tables.segments + 16
+    rounding = 2.0**-24 * additions * (np.log2(rows) + 3)
+    return rows * (2 * LOG_ERROR + rounding)

@@ -1,0 +1,25 @@
+"""Logs of tail probabilities, which stay ordered far below the smallest float."""
+
+import math
+
+from scipy.special import chdtrc, fdtrc
+
+TINY = 1e-280
+
+
+def chi_square_log_p(statistic: float, degrees: float) -> float:
+    if degrees <= 0 or statistic <= 0:
+        return 0.0
+    if (chance := chdtrc(degrees, statistic)) > TINY:
+        return math.log(chance)
+    half = degrees / 2
+    return (half - 1) * math.log(statistic / 2) - statistic / 2 - math.lgamma(half)
+
+
+def f_log_p(statistic: float, degrees: float, freedom: float) -> float:
+    """For a Wald statistic (F times `degrees`) whose noise was estimated with `freedom`."""
+    if degrees <= 0 or freedom <= 0 or statistic <= 0:
+        return 0.0
+    if (chance := fdtrc(degrees, freedom, statistic / degrees)) > TINY:
+        return math.log(chance)
+    return min(chi_square_log_p(freedom * math.log1p(statistic / freedom), degrees), math.log(TINY))

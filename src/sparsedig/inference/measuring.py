@@ -1,0 +1,49 @@
+"""One directed information, outside any search."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from sparsedig.errors import InputError
+from sparsedig.execution import Runner
+from sparsedig.inference.describing import added_bits
+from sparsedig.inference.preparing import prepare
+from sparsedig.options import Options
+from sparsedig.recording import Recording
+from sparsedig.recording.screening import select_nodes, usable_nodes
+
+
+def measure(
+    recording: Recording,
+    options: Options,
+    runner: Runner,
+    sources: Any,
+    target: Hashable,
+    given: Any,
+) -> float:
+    """Only the named nodes take part, so the others cost no rows and change no choice."""
+    child = recording.position(target)
+    causes, others = _positions(recording, sources), _positions(recording, given)
+    if child in causes or causes & others:
+        raise InputError("A source cannot also be the target, or be among the given nodes.")
+    involved = np.array(sorted({child} | causes | others))
+    involved = involved[usable_nodes(select_nodes(recording, involved))]
+    if child not in involved or causes.isdisjoint(involved.tolist()):
+        return 0.0
+    study = prepare(select_nodes(recording, involved), options, runner)
+    nodes = involved[study.usable].tolist()
+    parents = tuple(place for place, node in enumerate(nodes) if node != child)
+    rest = tuple(place for place in parents if nodes[place] in others)
+    study.check_capacity(len(parents))
+    return added_bits(study.scorer, nodes.index(child), parents, rest)
+
+
+def _positions(recording: Recording, nodes: Any) -> set[int]:
+    one = isinstance(nodes, str) or not isinstance(nodes, Iterable)
+    if one or (
+        isinstance(nodes, tuple)
+        and nodes in [each for each in recording.names if isinstance(each, tuple)]
+    ):
+        nodes = [nodes]
+    return {recording.position(node) for node in nodes}

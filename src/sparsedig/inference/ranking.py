@@ -1,0 +1,2 @@
+def rank_edges(study, options, runner):
+    raise NotImplementedError

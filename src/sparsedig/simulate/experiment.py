@@ -1,0 +1,47 @@
+"""The paper's experiment: how much of a consensus game's dynamics the best k edges keep."""
+
+import numpy as np
+import pandas as pd
+
+from sparsedig.estimators import Discrete
+from sparsedig.execution import Runner
+from sparsedig.recording.windows import Windows
+from sparsedig.search import Choices, ParentTable, Search
+from sparsedig.simulate.generators import Simulation, consensus
+from sparsedig.structures.budget import EdgeBudget
+
+NODES = 10
+MOST_EDGES = NODES * (NODES - 1)
+BASELINES = (1, 2)
+
+
+def game_ratios(game: Simulation) -> np.ndarray:
+    """Ratio (8) for each k from 0 to every edge, then for each baseline in-degree."""
+    recording, nodes = game.recording, np.arange(NODES)
+    windows = Windows(recording, np.flatnonzero(recording.ages()), 1, np.ones(NODES, np.int64))
+    choices = [Choices(target, (), nodes[nodes != target], NODES - 1) for target in range(NODES)]
+    with Runner(workers=1) as runner:
+        scorer, budget = Discrete().scorer(windows, False, runner), EdgeBudget(MOST_EDGES)
+        table = ParentTable(scorer, choices, NODES - 1)
+        Search(runner, "exact").fill(table, budget)
+    truth = sum(
+        scorer.information(target, tuple(map(recording.position, parents)))
+        for target, parents in enumerate(game.parents.values())
+    )
+    # A game is small enough for each row to be solved whole, so the table has the baselines too.
+    return np.append(budget.curve(table), table.lower[:, BASELINES].sum(axis=0)) / truth
+
+
+def paper_experiment(games: int = 150, seed: int | None = 0) -> pd.DataFrame:
+    """The mean and standard deviation of ratio (8), in percent, by `approximation` and `k`."""
+    played = (consensus(NODES, seed=random) for random in np.random.default_rng(seed).spawn(games))
+    ratios = 100 * np.array([game_ratios(game) for game in played])
+    return pd.DataFrame(
+        {
+            "approximation": ["k-sparse"] * (MOST_EDGES + 1)
+            + [f"in-degree {each}" for each in BASELINES],
+            "k": [*range(MOST_EDGES + 1), *(NODES * each for each in BASELINES)],
+            "mean": ratios.mean(axis=0),
+            "std": ratios.std(axis=0),
+        }
+    )

@@ -1,0 +1,240 @@
+"""Edges, from pairs, tables, fitted networks and files, as positions in a recording."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparsedig.errors import InputError, import_extra, listed
+from sparsedig.readers.lines import TextFile, split
+from sparsedig.readers.names import plain
+from sparsedig.recording import Recording
+
+Pairs = list[tuple[int, int]]
+Position = Callable[[Any], int]
+Rows = list[tuple[int, list[str]]]
+
+SOURCE = re.compile("(source|src|from|cause|parent|pre|regulator|driver)(node|id|name)?")
+TARGET = re.compile("(target|dst|to|effect|child|post|destination)(node|id|name)?")
+WEIGHT = re.compile("weight|edge|value|strength|present")
+ARROW = re.compile(r"\s*(?:-+>|→)\s*")
+_ABSENT = re.compile(r"[+-]?0+([.,]0*)?|false|no", re.IGNORECASE)
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_HEADER_ROWS = 20
+
+
+def read_edges(edges: Any, recording: Recording) -> np.ndarray:
+    """The distinct `(source, target)` positions, as `(edges, 2)`.
+
+    `edges` is pairs or paths in any mix, a mapping from targets to parents, a table with `source`
+    and `target` columns, a matrix whose rows are sources, or anything that has `edges`.
+
+    >>> read_edges({"c": ["b", "a"]}, Recording(np.empty((0, 3)), ("a", "b", "c"))).tolist()
+    [[0, 2], [1, 2]]
+    """
+    nodes = len(recording.names)
+    pairs = np.array(_pairs(edges, recording, _finder(recording)), np.int64).reshape(-1, 2)
+    return np.column_stack(np.divmod(np.unique(pairs @ [nodes, 1]), nodes))
+
+
+def read_nodes(names: Any, recording: Recording) -> list[int]:
+    """The distinct positions of one node, or of several."""
+    if names is None:
+        return []
+    position = _finder(recording)
+    return sorted({position(name) for name in _several(names, recording)})
+
+
+def _finder(recording: Recording) -> Position:
+    remembered = cache(recording.position)
+
+    def position(name: Any) -> int:
+        return remembered(name) if isinstance(name, Hashable) else remembered(str(name))
+
+    return position
+
+
+def _several(names: Any, recording: Recording) -> list[Any]:
+    one = isinstance(names, str) or not isinstance(names, Iterable)
+    labels = (each for each in recording.names if isinstance(each, tuple))
+    return [names] if one or (isinstance(names, tuple) and names in labels) else list(names)
+
+
+def _pairs(edges: Any, recording: Recording, position: Position) -> Pairs:
+    if edges is None:
+        return []
+    if isinstance(edges, str | os.PathLike):
+        return _from_file(Path(edges).expanduser(), recording, position)
+    if isinstance(edges, pd.DataFrame):
+        return _from_frame(edges, position)
+    if hasattr(edges, "edges"):
+        return _pairs(edges.edges, recording, position)
+    if isinstance(edges, dict):
+        return [
+            (position(source), position(target))
+            for target, sources in edges.items()
+            for source in _several(sources, recording)
+        ]
+    if isinstance(edges, np.ndarray):
+        square = edges.shape == (len(recording.names),) * 2
+        if square and (len(edges) != 2 or edges.dtype == bool):
+            return np.argwhere(np.nan_to_num(edges)).tolist()
+        edges = edges.tolist()
+    pairs = []
+    for edge in edges if isinstance(edges, Iterable) else [edges]:
+        if isinstance(edge, os.PathLike):
+            pairs += _pairs(edge, recording, position)
+        elif isinstance(edge, tuple | list | np.ndarray) and len(edge) == 2:
+            pairs.append((position(edge[0]), position(edge[1])))
+        else:
+            raise InputError(
+                f"{edge!r} is not a (source, target) pair. Give a list of pairs, as in "
+                "[('a', 'b')], a table with source and target columns, or the path of one."
+            )
+    return pairs
+
+
+def _from_frame(frame: pd.DataFrame, position: Position) -> Pairs:
+    if frame.empty:
+        return []
+    if set(frame.index) == set(frame.columns) and frame.shape != (2, 2):
+        return _from_matrix(frame, position)
+    if (roles := _roles(list(frame.columns))) is None:
+        if set(frame.index) == set(frame.columns) != {0, 1}:
+            return _from_matrix(frame, position)
+        if frame.shape[1] != 2:
+            raise InputError(
+                f"A table of edges needs source and target columns, not {listed(frame.columns)}."
+            )
+        roles = 0, 1, None
+    source, target, weight = roles
+    if weight is not None:
+        frame = frame[frame.iloc[:, weight] != 0]
+    ends = (map(position, frame.iloc[:, column].tolist()) for column in (source, target))
+    return list(zip(*ends, strict=True))
+
+
+def _from_matrix(matrix: pd.DataFrame, position: Position) -> Pairs:
+    sources, targets = list(map(position, matrix.index)), list(map(position, matrix.columns))
+    cells = np.argwhere(matrix.fillna(0).to_numpy() != 0).tolist()
+    return [(sources[row], targets[column]) for row, column in cells]
+
+
+def _roles(header: list[Any]) -> tuple[int, int, int | None] | None:
+    """The columns of the source, the target and any weight, if this is a header."""
+    names = [plain(name) for name in header]
+    source, target, weight = (
+        next((place for place, name in enumerate(names) if role.fullmatch(name)), None)
+        for role in (SOURCE, TARGET, WEIGHT)
+    )
+    return None if source is None or target is None else (source, target, weight)
+
+
+def _from_file(path: Path, recording: Recording, position: Position) -> Pairs:
+    try:
+        if path.suffix.lower() == ".json":
+            return _from_document(json.loads(path.read_bytes()), position)
+        rows = _sheet_rows(path) if path.suffix.lower() in _WORKBOOKS else _text_rows(path)
+        return _from_rows([row for row in rows if any(row[1])], recording, position)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it in that encoding.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read the edges in {path}: {error.strerror or error}.") from error
+    except (ValueError, EOFError, csv.Error) as error:
+        raise InputError(f"Cannot read the edges in {path}: {error}") from error
+
+
+def _from_document(document: Any, position: Position) -> Pairs:
+    edges = document.get("edges") if isinstance(document, Mapping) else None
+    if not isinstance(edges, list) or not all(isinstance(edge, Mapping) for edge in edges):
+        raise InputError("This is not the .json file that a fit wrote.")
+    # JSON has turned the tuples among the labels into lists.
+    frame = pd.DataFrame(edges, columns=["source", "target"], dtype=object)
+    return _from_frame(frame.map(lambda end: tuple(end) if type(end) is list else end), position)
+
+
+def _sheet_rows(path: Path) -> Rows:
+    calamine = import_extra("python_calamine", "excel")
+    try:
+        grid = pd.read_excel(path, engine="calamine", header=None, dtype=str, na_filter=False)
+    except calamine.CalamineError as error:
+        raise ValueError(error) from error
+    return list(enumerate(grid.map(str.strip).to_numpy().tolist(), 1))
+
+
+def _text_rows(path: Path) -> Rows:
+    lines = list(TextFile(path, "utf-8-sig").lines())
+    sample = [line for _, line in lines[:100]]
+
+    def lines_cut_by(separator: str) -> int:
+        return sum(len(split(line, separator)) > 1 for line in sample)
+
+    separator = max("\t;|,", key=lines_cut_by)
+    if 2 * lines_cut_by(separator) < len(sample):
+        if any(map(ARROW.search, sample)):
+            return [(number, ARROW.split(line.strip())) for number, line in lines]
+        separator = " "
+    return [(number, split(line, separator)) for number, line in lines]
+
+
+def _from_rows(rows: Rows, recording: Recording, position: Position) -> Pairs:
+    if not rows:
+        return []
+    grid = [cells for _, cells in rows]
+    if len(grid) > 2 and grid[0][1:] == [cells[0] for cells in grid[1:]]:
+        marks = [[_is_present(cell) for cell in cells[1:]] for cells in grid[1:]]
+        return _from_matrix(pd.DataFrame(marks, grid[0][1:], grid[0][1:]), position)
+    spellings = set(map(str, recording.names))
+    start, (source, target, weight) = _header(rows, spellings)
+    pairs = []
+    for number, cells in rows[start:]:
+        try:
+            if len(cells) <= max(source, target) or not (cells[source] and cells[target]):
+                raise InputError(f"An edge needs a source and a target, not {listed(cells)}.")
+            ends = (_unescaped(cells[column], spellings) for column in (source, target))
+            pair = position(next(ends)), position(next(ends))
+        except InputError as error:
+            hint = " A header must name the columns source and target." * (number == rows[0][0])
+            raise InputError(f"line {number}: {error}{hint}") from None
+        if weight is None or weight >= len(cells) or not _ABSENT.fullmatch(cells[weight]):
+            pairs.append(pair)
+    return pairs
+
+
+def _header(rows: Rows, spellings: set[str]) -> tuple[int, tuple[int, int, int | None]]:
+    """Where the edges start, and their columns. Whatever precedes a header is a title."""
+    for place, (number, cells) in enumerate(rows[:_HEADER_ROWS]):
+        roles, is_edge = _roles(cells), len(cells) > 1 and spellings.issuperset(cells[:2])
+        if roles and is_edge and not any(map(str.isalpha, cells[2:])):
+            raise InputError(
+                f"line {number} could be a header or an edge, as {listed(cells[:2])} are nodes. "
+                "Start the file with a header such as source_node,target_node."
+            )
+        if roles:
+            return place + 1, roles
+        if is_edge:
+            break
+    if len(spellings) > 3 and {len(cells) for _, cells in rows} == {len(rows)} == {len(spellings)}:
+        raise InputError(
+            "This looks like a matrix without names. Name its rows (the sources) and its "
+            "columns, or list the edges under the header source,target."
+        )
+    return 0, (0, 1, 2)
+
+
+def _is_present(cell: str) -> bool:
+    return bool(cell) and not _ABSENT.fullmatch(cell)
+
+
+def _unescaped(cell: str, spellings: set[str]) -> str:
+    """Take off the apostrophe with which a CSV export keeps a name from being a formula."""
+    return cell if cell in spellings or cell[1:] not in spellings else cell.removeprefix("'")

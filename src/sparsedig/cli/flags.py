@@ -24,9 +24,19 @@ def automatic(text: str) -> dict[str, Any]:
 ESTIMATING: Flags = {
     "--estimator": {
         "metavar": "NAME",
-        "help": "auto (default), discrete, gaussian, copula, nonlinear, knn or spikes.",
+        "help": "auto (default), discrete, gaussian, mixed, copula, nonlinear, knn or spikes.",
     },
     "--bins": {"type": int, "help": "Cut each series into this many states, and count them."},
+    "--binning": {
+        "type": click.Choice(["quantile", "width"]),
+        "help": "Bins hold equally many values (default), or are equally wide.",
+    },
+    "--ordinal": {"type": int, "metavar": "N", "help": "Count the orders of N successive values."},
+    "--knots": {"type": int, "metavar": "N", "help": "Knots in the nonlinear estimator's curves."},
+    "--products/--no-products": {
+        "help": "Let the nonlinear estimator use products of two series (default)."
+    },
+    "--neighbours": {"type": int, "metavar": "N", "help": "For the knn estimator (default 4)."},
     "--lag": automatic("Sources enter with lags 1 to N."),
     "--target-lag": automatic("The length of a target's own history. Follows --lag."),
     "--correction/--no-correction": {"help": "Correct information for bias (default)."},
@@ -35,6 +45,16 @@ ESTIMATING: Flags = {
     },
     "--workers": {"type": int, "help": "Threads. By default, one for each processor."},
     "--progress/--no-progress": {"help": "Draw a progress bar. By default, in a terminal."},
+}
+
+# The estimator that each of these flags is a setting of, and so selects.
+SETTING_OF = {
+    "bins": "discrete",
+    "binning": "discrete",
+    "ordinal": "discrete",
+    "knots": "nonlinear",
+    "products": "nonlinear",
+    "neighbours": "knn",
 }
 
 
@@ -52,13 +72,21 @@ def with_flags(*groups: Flags) -> Callable[[Command], Command]:
 def keywords_from(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given, as the keywords of `fit`."""
     from sparsedig.errors import InputError
-    from sparsedig.estimators import Discrete
+    from sparsedig.estimators import BY_NAME
 
     given = {name: value for name, value in flags.items() if value is not None and value != ()}
-    if "bins" in given:
-        if given.get("estimator", "auto") not in ("auto", "discrete"):
-            raise InputError("--bins is a setting of the discrete estimator.")
-        given["estimator"] = Discrete(bins=given.pop("bins"))
+    settings = {name: given.pop(name) for name in SETTING_OF if name in given}
+    if "binning" in settings and "bins" not in settings:
+        raise InputError("--binning needs --bins.")
+    for name in settings:
+        if given.get("estimator", "auto") not in ("auto", SETTING_OF[name]):
+            raise InputError(
+                f"--{name} is a setting of the {SETTING_OF[name]} estimator, not of "
+                f"{given['estimator']}."
+            )
+        given["estimator"] = SETTING_OF[name]
+    if settings:
+        given["estimator"] = BY_NAME[given["estimator"]](**settings)
     return given
 
 

@@ -2,8 +2,12 @@
 
 from sparsedig.estimators.discrete import Discrete
 from sparsedig.estimators.estimator import Estimator
-from sparsedig.estimators.gaussian import Gaussian
+from sparsedig.estimators.gaussian import Copula, Gaussian, Mixed
+from sparsedig.estimators.neighbours import Knn
+from sparsedig.estimators.nonlinear import Nonlinear
 
-BY_NAME: dict[str, type[Estimator]] = {each.name: each for each in (Discrete, Gaussian)}
+BY_NAME: dict[str, type[Estimator]] = {
+    each.name: each for each in (Discrete, Gaussian, Mixed, Copula, Nonlinear, Knn)
+}
 
-__all__ = ["BY_NAME", "Discrete", "Estimator", "Gaussian"]
+__all__ = ["BY_NAME", "Copula", "Discrete", "Estimator", "Gaussian", "Knn", "Mixed", "Nonlinear"]

@@ -1,9 +1,15 @@
 """Which estimator the options name, or the data calls for."""
 
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
 import numpy as np
 
 from sparsedig.errors import InputError, listed
-from sparsedig.estimators import BY_NAME, Discrete, Estimator, Gaussian
+from sparsedig.estimators import BY_NAME, Discrete, Estimator, Gaussian, Mixed, Nonlinear
+from sparsedig.estimators.encoding import nodes_with_states
+from sparsedig.estimators.nonlinear.noticing import clear_nonlinearity
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
 from sparsedig.recording.windows import Windows
@@ -21,7 +27,26 @@ def choose_estimator(option: object, recording: Recording) -> Estimator:
         )
     if option != "auto":
         return BY_NAME[option]()
-    return Discrete() if _has_few_states(recording) else Gaussian()
+    if _has_few_states(recording):
+        return Discrete()
+    return Mixed() if nodes_with_states(recording) else Gaussian()
+
+
+def estimator_from_settings(settings: Mapping[str, Any]) -> Estimator:
+    """Rebuild the built-in estimator whose `settings()` are among these.
+
+    >>> estimator_from_settings({"estimator": "knn", "neighbours": 8, "lag": 2})
+    Knn(neighbours=8)
+    """
+    kind: Any = BY_NAME.get(settings.get("estimator", ""))
+    if kind is None:
+        raise InputError(
+            f"The estimator {settings.get('estimator')!r} cannot be rebuilt from its settings. "
+            "Pass the object itself as estimator=."
+        )
+    return kind(
+        **{each.name: settings[each.name] for each in fields(kind) if each.name in settings}
+    )
 
 
 def _has_few_states(recording: Recording) -> bool:
@@ -46,4 +71,14 @@ def reconsider_estimator(
 
     `covered[source, target]` says which edges the user allows.
     """
-    return estimator, ()
+    if not isinstance(estimator, Gaussian) or isinstance(estimator, Nonlinear):
+        return estimator, ()
+    if (link := clear_nonlinearity(windows, estimator.features(windows)[0], covered)) is None:
+        return estimator, ()
+    (target, sources), names = link, windows.recording.names
+    causes = " and ".join(
+        "its own past" if each == target else repr(names[each]) for each in sources
+    )
+    return Nonlinear(), (
+        f"Estimator: nonlinear, since {names[target]!r} depends nonlinearly on {causes}.",
+    )

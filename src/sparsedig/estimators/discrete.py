@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
-from sparsedig.estimators.estimator import Estimator
+from sparsedig.estimators.estimator import Estimator, check_whole
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
@@ -16,6 +16,7 @@ from sparsedig.recording.transforms import bin_values
 from sparsedig.recording.windows import Windows
 
 MOST_STATES = 65_536
+LONGEST_PATTERN = 8  # 40,320 orders
 BLOCK = 64  # columns turned into rows at a time
 
 
@@ -26,12 +27,28 @@ class Discrete(Estimator):
     Args:
         bins: Cut each numeric series into this many bins first.
         binning: `"quantile"` or `"width"`.
+        ordinal: Instead, replace each value by the order of the last this many values.
     """
 
     name = "discrete"
     takes_states = True
     bins: int | None = None
     binning: str = "quantile"
+    ordinal: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.bins is not None and self.ordinal is not None:
+            raise InputError("Give bins or ordinal, not both: each turns numbers into states.")
+        if self.ordinal is not None:
+            check_whole("ordinal", self.ordinal, 2, LONGEST_PATTERN)
+        if self.bins is not None:
+            check_whole("bins", self.bins, 2, MOST_STATES)
+        if self.binning not in ("quantile", "width"):
+            raise InputError(f"binning must be 'quantile' or 'width', not {self.binning!r}.")
+
+    @property
+    def reach(self) -> int:
+        return self.ordinal - 1 if self.ordinal else 0
 
     def scorer(self, windows: Windows, correction: bool, runner: Runner) -> Scorer:
         from sparsedig.estimators.counting.engine import CountingScorer
@@ -41,9 +58,9 @@ class Discrete(Estimator):
         return CountingScorer(windows, codes, correction)
 
     def settings(self) -> dict[str, object]:
-        return super().settings() | (
-            {"bins": self.bins, "binning": self.binning} if self.bins else {}
-        )
+        if self.bins:
+            return super().settings() | {"bins": int(self.bins), "binning": self.binning}
+        return super().settings() | ({"ordinal": int(self.ordinal)} if self.ordinal else {})
 
     def codes(self, recording: Recording, runner: Runner) -> np.ndarray:
         """Each node's states as `(nodes, rows)`, numbered from 0 with the most common first."""
@@ -61,6 +78,8 @@ class Discrete(Estimator):
 
         if self.bins is not None and node not in recording.categories:
             values = bin_values(values[:, None], self.bins, self.binning)[:, 0]
+        if self.ordinal is not None and node not in recording.categories:
+            values = ordinal_patterns(values, self.ordinal, recording.ages())
         if values.dtype.kind in "iu" and values.min() >= 0 and (top := int(values.max())) < 256:
             return by_frequency(values.astype(np.uint32), top + 1)[0]
         labels, states = pd.factorize(values)
@@ -78,6 +97,22 @@ class Discrete(Estimator):
             )
         # No window reads a missing value, so any label will do for it.
         return by_frequency(np.maximum(labels, 0).astype(np.uint32), len(states))[0]
+
+
+def ordinal_patterns(values: np.ndarray, length: int, ages: np.ndarray) -> np.ndarray:
+    """Number the order of each run of `length` values. Of equal values, the earlier is the lower.
+
+    The result is NaN where the run has a missing value, or is longer than the row's age allows.
+
+    >>> ordinal_patterns(np.array([1, 2, 3, 3, 0, -1]), 3, np.arange(6)).tolist()
+    [nan, nan, 0.0, 0.0, 4.0, 5.0]
+    """
+    back = [np.roll(values, lag) for lag in range(length)]
+    patterns = np.where(ages >= length - 1, 0.0, np.nan)
+    for lag, later in enumerate(back):
+        patterns = patterns * (length - lag) + sum(each > later for each in back[lag + 1 :])
+        patterns[np.isnan(later)] = np.nan
+    return patterns
 
 
 def _warn_of_twins(recording: Recording, codes: np.ndarray) -> None:

@@ -9,6 +9,7 @@ from sparsedig.errors import InputError
 from sparsedig.estimators.scorer import Evidence, Parents, Scorer
 from sparsedig.estimators.surrogates import shifts, surrogate_log_p
 from sparsedig.execution import Runner
+from sparsedig.options import is_whole
 from sparsedig.recording.windows import Windows
 
 
@@ -18,6 +19,11 @@ class Estimator:
     name = "custom"
     # Whether values are states, from which a trend or a level cannot be subtracted.
     takes_states = False
+
+    @property
+    def reach(self) -> int:
+        """How many rows before a window's oldest sample the estimator also reads."""
+        return 0
 
     def information(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
         """I(sources; present | history) in bits, with one sample in each row.
@@ -33,6 +39,10 @@ class Estimator:
         """Bind to data. Estimators that have an engine replace this."""
         return SampleScorer(self, windows)
 
+    def pilot(self) -> "Estimator":
+        """The estimator that chooses the lags. A slow one names a faster one."""
+        return self
+
     def settings(self) -> dict[str, object]:
         """What to record of the estimator in a result."""
         return {"estimator": self.name}
@@ -46,16 +56,22 @@ class SampleScorer(Scorer):
         self.estimator, self.windows = estimator, windows
         self.rows, self._shifts = len(windows.rows), shifts(windows)
 
+    def columns(self, terms: list[tuple[int, int]]) -> np.ndarray:
+        return self.windows.samples(terms)
+
+    def measure(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
+        return finite(self.estimator.information(present, history, sources))
+
     def samples(self, target: int, parents: Parents) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         windows = self.windows
         return (
-            windows.samples([(target, 0)])[:, 0],
-            windows.samples(windows.given_terms(target)),
-            windows.samples([term for parent in parents for term in windows.source_terms(parent)]),
+            self.columns([(target, 0)])[:, 0],
+            self.columns(windows.given_terms(target)),
+            self.columns([term for parent in parents for term in windows.source_terms(parent)]),
         )
 
     def raw(self, target: int, parents: Parents) -> float:
-        return finite(self.estimator.information(*self.samples(target, parents)))
+        return self.measure(*self.samples(target, parents))
 
     def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
         return width * len(self.windows.source_terms(0))
@@ -65,7 +81,7 @@ class SampleScorer(Scorer):
         for place, parent in enumerate(parents):
             present, history, others = self.samples(target, parents[:place] + parents[place + 1 :])
             given = np.hstack([history, others])
-            source = self.windows.samples(self.windows.source_terms(parent))
+            source = self.columns(self.windows.source_terms(parent))
             shifted = partial(self._shifted, present, given, source)
             log_p.append(surrogate_log_p(shifted(0), shifted, self._shifts))
         return Evidence(log_p, {})
@@ -73,7 +89,12 @@ class SampleScorer(Scorer):
     def _shifted(
         self, present: np.ndarray, given: np.ndarray, source: np.ndarray, shift: int
     ) -> float:
-        return finite(self.estimator.information(present, given, np.roll(source, shift, axis=0)))
+        return self.measure(present, given, np.roll(source, shift, axis=0))
+
+
+def check_whole(name: str, value: object, least: int, most: int) -> None:
+    if not is_whole(value, least) or is_whole(value, most + 1):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 def finite(value: float) -> float:

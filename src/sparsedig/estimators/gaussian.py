@@ -1,39 +1,99 @@
-"""The Gaussian estimator: linear links between continuous series."""
+"""The Gaussian estimator, and the two that only change what it is given."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import ndtri
 
-from sparsedig.errors import InputError, listed, warn
+from sparsedig.errors import listed, warn
+from sparsedig.estimators.ceilings import CeilingScorer, entropy_left
+from sparsedig.estimators.encoding import nodes_with_states, with_indicators
 from sparsedig.estimators.estimator import Estimator
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
+from sparsedig.recording import Recording
 from sparsedig.recording.windows import Windows
+
+if TYPE_CHECKING:
+    from sparsedig.estimators.covariance.engine import CovarianceScorer
 
 
 @dataclass(frozen=True)
 class Gaussian(Estimator):
-    """Half the log ratio of residual variances: Granger causality, in bits."""
+    """Half the log ratio of residual variances: Granger causality, in bits.
+
+    Categories enter as indicators, and as targets are worth no more than their entropy.
+    """
 
     name = "gaussian"
 
     def scorer(self, windows: Windows, correction: bool, runner: Runner) -> Scorer:
         from sparsedig.estimators.covariance.engine import CovarianceScorer
 
-        scorer = CovarianceScorer(windows, *self.features(windows), correction, runner.each)
-        if dependent := [windows.recording.names[node] for node in scorer.dependent_nodes()]:
+        features, responses = self.features(windows)
+        engine = CovarianceScorer(windows, features, responses, correction, runner.each)
+        if dependent := [windows.recording.names[node] for node in engine.dependent_nodes()]:
             warn(
                 "These columns are copies or linear mixes of each other, so some add nothing to "
                 f"the rest and the first win ties: {listed(dependent)}."
             )
-        return scorer
+        scorer = self.extended(engine, runner)
+        ceilings = {
+            node: entropy_left(windows, features, responses, node)
+            for node in self.limited_nodes(windows.recording)
+        }
+        return CeilingScorer(scorer, ceilings) if ceilings else scorer
 
     def features(self, windows: Windows) -> tuple[np.ndarray, int]:
         """`(rows, features, nodes)`, and how many of the features stand for a target's present."""
-        recording = windows.recording
-        if unordered := [node for node, labels in recording.categories.items() if len(labels) > 2]:
-            raise InputError(
-                f"The {self.name} estimator needs numbers, but these hold categories: "
-                f"{listed(recording.names[node] for node in unordered)}."
-            )
-        return recording.values[:, None, :], 1
+        features = with_indicators(windows.recording, windows.recording.values)
+        return features, features.shape[1]
+
+    def extended(self, engine: "CovarianceScorer", runner: Runner) -> Scorer:
+        """The engine, with any terms that belong to no single source."""
+        return engine
+
+    def limited_nodes(self, recording: Recording) -> list[int]:
+        """The targets that are worth no more than their entropy."""
+        return list(recording.categories)
+
+
+@dataclass(frozen=True)
+class Mixed(Gaussian):
+    """Linear links in a table of continuous, count and categorical columns.
+
+    Every target with few states is worth no more than its entropy, so all bid in the same bits.
+    """
+
+    name = "mixed"
+
+    def limited_nodes(self, recording: Recording) -> list[int]:
+        return nodes_with_states(recording)
+
+
+@dataclass(frozen=True)
+class Copula(Gaussian):
+    """The Gaussian estimator on normal scores: no rising or falling transform changes it."""
+
+    name = "copula"
+
+    def features(self, windows: Windows) -> tuple[np.ndarray, int]:
+        values = windows.recording.values
+        scores = np.empty(values.shape)
+        for node in range(values.shape[1]):
+            scores[:, node] = normal_scores(values[:, node])
+        features = with_indicators(windows.recording, scores)
+        return features, features.shape[1]
+
+
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """The normal quantile of each value's rank. Ties share their mean rank, and NaN scores 0.
+
+    >>> normal_scores(np.array([5.0, 1e9, 5.0, -3.0])).round(2).tolist()
+    [0.0, 0.84, 0.0, -0.84]
+    """
+    known, scores = ~np.isnan(values), np.zeros(len(values))
+    _, states, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+    scores[known] = ndtri((counts.cumsum() - (counts - 1) / 2) / (len(states) + 1))[states]
+    return scores

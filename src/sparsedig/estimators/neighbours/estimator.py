@@ -1,0 +1,143 @@
+"""The KSG estimate of conditional information, and the scorer that knows what it costs."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import digamma
+
+from sparsedig.errors import InputError, listed, warn
+from sparsedig.estimators.encoding import frequency_ranks
+from sparsedig.estimators.estimator import Estimator, SampleScorer, check_whole
+from sparsedig.estimators.nonlinear import Nonlinear
+from sparsedig.estimators.scorer import Branch, Scorer
+from sparsedig.estimators.surrogates import SURROGATES
+from sparsedig.execution import Runner
+from sparsedig.recording.windows import Windows
+
+MOST_NEIGHBOURS = 1000
+MOST_ROWS, MOST_PAIR_ROWS = 100_000, 2_000_000
+CATEGORY_DISTANCE = 100.0  # in standard deviations: no neighbour is of another category
+
+
+@dataclass(frozen=True)
+class Knn(Estimator):
+    """The KSG estimator (algorithm 1), on standardised columns and with no added noise.
+
+    It assumes no form of link, but is slow and needs strong effects: for small problems, and for
+    checking a result.
+
+    Args:
+        neighbours: More of them lower the variance, and raise the bias of large values.
+    """
+
+    name = "knn"
+    neighbours: int = 4
+
+    def __post_init__(self) -> None:
+        check_whole("neighbours", self.neighbours, 1, MOST_NEIGHBOURS)
+
+    def information(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
+        blocks = (_standardised(each) for each in (present[:, None], history, sources))
+        return ksg(*blocks, neighbours=self.neighbours)
+
+    def scorer(self, windows: Windows, correction: bool, runner: Runner) -> Scorer:
+        windows = replace(windows, rows=_without_repeats(windows))
+        rows, nodes = len(windows.rows), windows.nodes
+        if rows <= 2 * self.neighbours:
+            raise InputError(
+                f"Too few rows: {self.neighbours} neighbours need more than {2 * self.neighbours} "
+                f"windows, and there are {rows}."
+            )
+        if rows > MOST_ROWS or rows * nodes * (nodes - 1) > MOST_PAIR_ROWS:
+            raise InputError(
+                f"{nodes} nodes of {rows:,} rows are too much for the knn estimator. Its limits "
+                f"are {MOST_ROWS:,} rows, and {MOST_PAIR_ROWS:,} for rows × ordered pairs of "
+                "nodes. Use the nonlinear estimator, and check its edges with "
+                "directed_information."
+            )
+        scorer = KnnScorer(self, windows)
+        if twins := [windows.recording.names[node] for node in scorer.twins()]:
+            warn(f"These columns are copies of each other, so the first win ties: {listed(twins)}.")
+        return scorer
+
+    def pilot(self) -> Estimator:
+        return Nonlinear()
+
+    def settings(self) -> dict[str, object]:
+        return super().settings() | {"neighbours": int(self.neighbours)}
+
+
+def ksg(*blocks: np.ndarray, neighbours: int) -> float:
+    """I(sources; present | history) in bits, for blocks `present, history, sources` as they are."""
+    from sparsedig.estimators.neighbours.counts import neighbour_counts
+
+    present, history, sources = blocks
+    if not history.shape[1]:
+        history = np.zeros((len(present), 1))
+    order = np.argsort(history[:, 0])
+    columns = (each.T.take(order, axis=1) for each in (present, history, sources))
+    counts = neighbour_counts(*map(np.ascontiguousarray, columns), neighbours)
+    terms = digamma(np.arange(1, counts.max() + 1)).take(counts - 1)
+    return float((terms[0] - terms[2] + (terms[1] - terms[3])).mean()) / math.log(2)
+
+
+def _standardised(columns: np.ndarray) -> np.ndarray:
+    centred = columns - np.nanmean(columns, axis=0, dtype=np.float64)
+    spread = np.nanstd(centred, axis=0)
+    return centred / np.where(spread > 0, spread, 1)
+
+
+def _without_repeats(windows: Windows) -> np.ndarray:
+    """One row for each distinct window, where a continuous node shows that repeats are no chance.
+
+    A resample's repeats would be each other's nearest neighbours, and seem to be information.
+    """
+    rows, values = windows.rows, windows.recording.values
+    counts = (np.unique(column, return_counts=True)[1] for column in values[rows].T)
+    if not any(
+        len(each) > len(rows) / 3 and each.max() <= max(len(rows) / 50, 8) for each in counts
+    ):
+        return rows
+    whole = np.hstack([values[rows - lag] for lag in range(windows.depth + 1)])
+    return rows[np.sort(np.unique(whole, axis=0, return_index=True)[1])]
+
+
+class KnnScorer(SampleScorer):
+    """KSG values have no bias to correct, and need not grow with a set, so nothing is pruned."""
+
+    def __init__(self, estimator: Knn, windows: Windows) -> None:
+        super().__init__(estimator, windows)
+        self.neighbours, recording = estimator.neighbours, windows.recording
+        self._series = _standardised(recording.values)
+        for node in recording.categories:
+            self._series[:, node] = CATEGORY_DISTANCE * frequency_ranks(recording.values[:, node])
+        self.evidence_work = 2 * SURROGATES * self._work(0, 2)
+
+    def columns(self, terms: list[tuple[int, int]]) -> np.ndarray:
+        nodes, lags = np.array(terms, np.int64).reshape(-1, 2).T
+        return self._series[self.windows.rows[:, None] - lags, nodes]
+
+    def twins(self) -> np.ndarray:
+        """The nodes that are another node in other units."""
+        present = _standardised(self.columns([(node, 0) for node in range(self.windows.nodes)]))
+        return np.flatnonzero(
+            (np.abs(present.T @ present) > self.rows * (1 - 1e-10)).sum(axis=1) > 1
+        )
+
+    def measure(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
+        return ksg(present[:, None], history, sources, neighbours=self.neighbours)
+
+    def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
+        # Noise has a spread near 1 / √(neighbours × rows) nats, whatever the number of columns.
+        # A chi-square with these degrees, over twice the rows, reaches about three times that.
+        return width * 6 * math.sqrt(self.rows / self.neighbours)
+
+    def cost(self, branch: Branch) -> float:
+        return branch.sets * self._work(branch.target, len(branch.chosen) + branch.slots)
+
+    def _work(self, target: int, parents: int) -> float:
+        given = len(self.windows.given_terms(target))
+        columns = 1 + given + parents * len(self.windows.source_terms(0))
+        strip = min(2 * (self.neighbours / self.rows) ** (1 / columns), 1) if given else 1
+        return 1e5 + self.rows * (800 + strip * self.rows * (0.4 + 0.15 * columns))

@@ -14,10 +14,11 @@ from sparsedig.estimators import Estimator
 from sparsedig.estimators.oracle import Information, OracleScorer
 from sparsedig.execution import Runner
 from sparsedig.execution.setup import runner_for
+from sparsedig.inference.analysis import analyse
 from sparsedig.inference.describing import describe
 from sparsedig.inference.measuring import measure
 from sparsedig.inference.ranking import rank_edges
-from sparsedig.inference.solving import best_graphs, solve
+from sparsedig.inference.solving import best_graphs
 from sparsedig.inference.preparing import prepare
 from sparsedig.options import Edges, Names, Options, PerNode, is_whole
 from sparsedig.output import Network
@@ -108,7 +109,7 @@ def fit(
 def fit_recording(recording: Recording, options: Options) -> Network:
     with collected_warnings() as warnings, runner_for(options) as runner:
         study = prepare(recording, options, runner)
-        budgets, settings, notes = solve(study, options, runner)
+        budgets, settings, notes = analyse(study, options, runner)
     return Network(
         recording.names, budgets, study.settings | settings, study.notes + notes, tuple(warnings)
     )

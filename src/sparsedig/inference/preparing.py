@@ -1,15 +1,23 @@
 """Make the automatic choices that come before a search."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from sparsedig.estimators.choosing import choose_estimator
+from sparsedig.errors import InputError, warn
+from sparsedig.estimators import Estimator
+from sparsedig.estimators.choosing import choose_estimator, reconsider_estimator
 from sparsedig.execution import Runner
+from sparsedig.inference.baselines import adjust, unadjusted
+from sparsedig.inference.lags import choose_lags, longest_lag
+from sparsedig.inference.resampling import BlockResampler
 from sparsedig.inference.spike_study import prepare_spikes, wants_spikes
 from sparsedig.inference.study import Study
 from sparsedig.options import Options
 from sparsedig.recording import Recording
 from sparsedig.recording.screening import select_nodes, usable_nodes
 from sparsedig.recording.windows import Windows, unbroken_history, whole_rows
+from sparsedig.search import Choices
 from sparsedig.structures.knowledge import apply_knowledge
 
 
@@ -17,11 +25,117 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
     if wants_spikes(recording, options):
         return prepare_spikes(recording, options, runner)
     usable = usable_nodes(recording)
+    if not len(usable):
+        raise InputError("No column varies, so there is nothing to explain.")
     knowledge, live = apply_knowledge(recording, usable, options), select_nodes(recording, usable)
     estimator = choose_estimator(options.estimator, live)
-    lag = 1 if options.lag == "auto" else int(options.lag)
-    own = lag if options.target_lag in (None, "auto") else int(options.target_lag or 0)
-    rows = whole_rows(unbroken_history(live), max(lag, own))
-    windows = Windows(live, rows, lag, np.full(len(usable), own), knowledge.covariates)
+    adjusts = options.correction if options.adjust is None else options.adjust
+    adjusted = adjust(live, estimator.takes_states) if adjusts else unadjusted(live)
+    history = unbroken_history(live) - getattr(estimator, "reach", 0)
+    unsettled = Windows(
+        adjusted.recording,
+        history[:0],
+        1,
+        np.ones(len(usable), np.int64),
+        knowledge.covariates,
+        strata=adjusted.strata,
+        fitted_terms=adjusted.fitted_terms,
+        slow_terms=adjusted.slow_terms,
+    )
+    windows, lag_notes = _settle_lags(
+        unsettled, history, estimator, knowledge.choices, options, runner
+    )
+    reasons: tuple[str, ...] = ()
+    if options.estimator == "auto":
+        covered = np.zeros((len(usable), len(usable)), bool)
+        for each in knowledge.choices:
+            covered[each.candidates, each.target] = each.most > 0
+            covered[list(each.required), each.target] = True
+        estimator, reasons = reconsider_estimator(estimator, windows, covered, runner)
     scorer = estimator.scorer(windows, options.correction, runner)
-    return Study(usable, scorer, knowledge.choices, None, knowledge.settings, ())
+
+    own_lags = np.full(len(recording.names), windows.own_lags.min())
+    own_lags[usable] = windows.own_lags
+    settings = estimator.settings() | {
+        "lag": windows.lag,
+        "target_lag": own_lags.tolist() if np.ptp(own_lags) else own_lags.item(0),
+        "correction": bool(options.correction),
+        "adjust": bool(adjusts),
+        "adjusted_for": adjusted.found,
+        "rows": len(windows.rows),
+    }
+    notes = (
+        *_reading_notes(recording, live, windows),
+        *([f"Allowed for {', '.join(adjusted.found)}."] if adjusted.found else []),
+        *reasons,
+        _model_note(estimator, windows, options),
+        *lag_notes,
+    )
+    resampler = BlockResampler(
+        windows, estimator, options.correction, windows.depth + getattr(estimator, "reach", 0)
+    )
+    return Study(
+        usable,
+        scorer,
+        knowledge.choices,
+        resampler,
+        settings | knowledge.settings,
+        notes,
+        windows,
+        estimator,
+    )
+
+
+def _settle_lags(
+    windows: Windows,
+    history: np.ndarray,
+    estimator: Estimator,
+    choices: list[Choices],
+    options: Options,
+    runner: Runner,
+) -> tuple[Windows, tuple[str, ...]]:
+    def cut(lag: int, own_lags: np.ndarray) -> Windows:
+        rows = whole_rows(history, max(lag, int(own_lags.max())))
+        return replace(windows, rows=rows, lag=lag, own_lags=own_lags)
+
+    wanted = options.lag if options.target_lag is None else options.target_lag
+    lag = 1 if options.lag == "auto" else int(options.lag)
+    whole_rows(history, max(lag, 1 if wanted == "auto" else int(wanted)))
+    own_lags = np.full(windows.nodes, 1 if wanted == "auto" else int(wanted))
+    if "auto" not in (options.lag, wanted):
+        return cut(lag, own_lags), ()
+    longest = longest_lag(history, windows.nodes, estimator)
+    if longest == 1:
+        return cut(lag, own_lags), ("The rows or the trials are too short to try lags above 1.",)
+    pilot = estimator.pilot() if hasattr(estimator, "pilot") else estimator
+    delay, own_lags = choose_lags(cut(longest, own_lags), pilot, choices, wanted == "auto", runner)
+    note = f"Lags up to {longest} were tried."
+    if options.lag == "auto" and delay == longest:
+        note += " The longest was needed, so a longer --lag (lag=) may find more."
+    return cut(delay if options.lag == "auto" else lag, own_lags), (note,)
+
+
+def _reading_notes(recording: Recording, live: Recording, windows: Windows) -> tuple[str, ...]:
+    trials, used = len(recording.trial_starts), len(windows.rows)
+    if lost := int(np.count_nonzero(live.ages() >= windows.depth)) - used:
+        if live.values.dtype.kind == "f" and (cells := np.count_nonzero(np.isnan(live.values))):
+            warn(f"{cells:,} missing values cost {lost:,} of {used + lost:,} rows.")
+    return (
+        f"Read {len(recording.names):,} nodes and {len(recording.values):,} rows in {trials:,} "
+        f"trial{'s' * (trials > 1)}; {used:,} rows used.",
+        *recording.notes,
+    )
+
+
+def _model_note(estimator: Estimator, windows: Windows, options: Options) -> str:
+    def marked(text: str, option: object) -> str:
+        return f"{text} (chosen)" if option == "auto" else text
+
+    shortest, longest = windows.own_lags.min(), windows.own_lags.max()
+    own = f"own history {shortest}" + (f" to {longest}" if longest > shortest else "")
+    parts = (
+        marked(f"Estimator {estimator.name}", options.estimator),
+        marked(f"lag {windows.lag}", options.lag),
+        marked(own, options.lag if options.target_lag is None else options.target_lag),
+    )
+    return ", ".join(parts) + "."

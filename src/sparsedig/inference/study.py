@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsedig.errors import InputError
+from sparsedig.estimators import Estimator
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
+from sparsedig.recording.windows import Windows
 from sparsedig.search import Choices
 
 
@@ -26,6 +28,8 @@ class Study:
     resample: Callable[[np.random.Generator, Runner], Scorer]
     settings: dict[str, object]
     notes: tuple[str, ...]
+    windows: Windows | None = None
+    estimator: Estimator | None = None
 
     def check_capacity(self, parents: int) -> None:
         """Refuse a request that gives some node more parents than the rows can carry."""

@@ -52,7 +52,7 @@ def transformed(recording: Recording, transforms: Sequence[tuple[str, int]]) -> 
         return recording
     values = np.array(recording.values, dtype=float, order="F")
     ages = recording.ages()
-    stretches, steps = _positions(recording)
+    stretches, steps = clock_positions(recording)
     differences = 0
     for name, size in transforms:
         if name == "season" and steps.max() + 1 < 2 * size:
@@ -119,7 +119,7 @@ def bin_values(values: np.ndarray, bins: int, method: str = "quantile") -> np.nd
     return codes
 
 
-def _positions(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
+def clock_positions(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
     """For each row, the stretch of known clock that it is in, and its step within that."""
     skipped = skipped_steps(recording)
     begins = np.zeros(len(recording.values), bool)

@@ -15,7 +15,7 @@ from sparsedig.jit import kernel
 
 
 @kernel
-def _sorted_by(labels: np.ndarray, count: int, order: np.ndarray) -> np.ndarray:
+def sorted_by(labels: np.ndarray, count: int, order: np.ndarray) -> np.ndarray:
     """A stable counting sort of the rows in `order`."""
     places, total = tally(labels, count), 0
     for label in range(count):
@@ -32,7 +32,7 @@ def rows_by_outcome(target: Target) -> np.ndarray:
     rows, present = np.empty(len(target.present), np.uint32), np.empty_like(target.history)
     for row in range(len(rows)):
         rows[row], present[row] = row, target.present[row]
-    return _sorted_by(present, target.outcomes, rows)
+    return sorted_by(present, target.outcomes, rows)
 
 
 @kernel
@@ -45,7 +45,7 @@ def extension_entropies(
 ) -> np.ndarray:
     """The entropy of the target given `chosen` and each candidate in turn."""
     labels, count = contexts_of(sources, target, chosen)
-    order = _sorted_by(labels, count, by_outcome)
+    order = sorted_by(labels, count, by_outcome)
     # For each row: where its context starts, and where its outcome within that context starts.
     context_starts, cell_starts = np.empty_like(order), np.empty_like(order)
     kept = start = 0

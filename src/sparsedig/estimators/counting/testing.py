@@ -1,6 +1,137 @@
-def degrees(scorer, target, width):
-    return width
+"""P-values, delays and signs for the parents of a target, from counts.
+
+Each parent gets a G-test of its whole table, against the exact mean of G under permutation within
+strata. That test is weak when the table is large and the link is a plain rise or fall, so a test
+pooled over the strata runs beside it, as do both tests on each single lag. The best of them counts,
+and pays for the others.
+"""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from sparsedig.estimators.counting.bias import noise_information
+from sparsedig.estimators.counting.contingency import occupied_cells, parent_statistics
+from sparsedig.estimators.counting.tables import (
+    Sources,
+    Target,
+    contexts_of,
+    entropy_of,
+    join,
+    tally,
+)
+from sparsedig.estimators.scorer import Evidence, Parents
+from sparsedig.estimators.surrogates import shifts, surrogate_log_p
+from sparsedig.estimators.tails import chi_square_log_p
+from sparsedig.recording.windows import Windows
+
+# A source is slow if this much of its agreement with itself, beyond chance, lasts so many steps.
+SLOW_AGREEMENT, SLOW_STEPS = 0.25, 6
 
 
-def evidence(scorer, target, parents):
-    return None
+class Counts(Protocol):
+    windows: Windows
+    codes: np.ndarray
+    sources: Sources
+    rows: int
+    unit: float
+    correction: bool
+
+    def target(self, target: int) -> Target: ...
+    def penalties(self, target: int) -> np.ndarray: ...
+
+
+def degrees(counts: Counts, target: int, width: np.ndarray) -> np.ndarray:
+    if counts.correction:
+        noise = counts.penalties(target)
+    else:
+        history, histories, present, outcomes, *_ = counts.target(target)
+        joint = history.copy()
+        cells = tally(joint, join(joint, histories, present, outcomes))
+        noise = noise_information(tally(history, histories), cells)
+    return 2 * math.log(2) * counts.rows * noise.take(width, mode="clip")
+
+
+def evidence(counts: Counts, target: int, parents: Parents) -> Evidence:
+    windows, side, sources = counts.windows, counts.target(target), np.array(parents, np.int64)
+    cells, sizes = occupied_cells(counts.sources, side, sources)
+    terms = np.array([windows.source_terms(parent) for parent in parents])
+    nodes, rows, lags = terms[:, :, :1], windows.rows[cells], terms.shape[1]
+    shape = len(parents), lags + (lags > 1), 2, len(cells)
+    views, values = np.empty(shape, np.uint32), np.zeros(shape)
+    views[:, -lags:, 0] = counts.codes[nodes, rows - terms[:, :, 1:]]
+    views[:, 0, 0], views[:, :, 1] = (
+        counts.sources.symbols[sources[:, None], cells],
+        side.present[cells],
+    )
+    values[:, -lags:, 0] = windows.recording.values[rows - terms[:, :, 1:], nodes]
+    values[:, :, 1] = windows.recording.values[rows, target]
+    values -= values[..., :1]
+    statistics = parent_statistics(
+        side.history[cells], side.histories, views, counts.sources.states[sources], values, sizes
+    )
+
+    result, categories = Evidence([], {"lag": [], "sign": []}), windows.recording.categories
+    for parent, tests, (node, *_), delays in zip(
+        parents, statistics.tolist(), nodes[:, :, 0].tolist(), terms[:, :, 1].tolist(), strict=True
+    ):
+        singles = [_best_log_p(*test) for test in tests[-lags:]]
+        place = singles.index(log_p := min(singles))
+        if lags > 1:
+            log_p = min(log_p + math.log(lags), _table_log_p(*tests[0][:3])) + math.log(2)
+        if log_p < -3 and _is_slow(counts.sources.symbols[parent]):
+            log_p = max(log_p, _shifted_log_p(counts, side, sources, parent, tests[0][1]))
+        g, _, _, pooled, _, covariance = tests[place - lags]
+        has_sign = (pooled > min(9, g / 2)) and not {node, target} & categories.keys()
+        result.log_p.append(min(log_p, 0.0))
+        result.columns["lag"].append(delays[place])
+        result.columns["sign"].append(has_sign * ((covariance > 0) - (covariance < 0)))
+    return result
+
+
+def _table_log_p(g: float, mean: float, degrees: float) -> float:
+    # In small tables G is close to a stretched chi-square. In tiny ones it hardly varies.
+    stretch = min(mean / degrees, 1.25) if degrees else 1.0
+    return chi_square_log_p(g / stretch, mean / stretch)
+
+
+def _best_log_p(
+    g: float, mean: float, degrees: float, pooled: float, tests: float, _: float
+) -> float:
+    pooled_log_p = chi_square_log_p(pooled, 1) + math.log(tests)
+    return min(_table_log_p(g, mean, degrees), pooled_log_p) + math.log(2)
+
+
+def _is_slow(symbols: np.ndarray) -> bool:
+    def agreement(steps: int) -> float:
+        return np.count_nonzero(symbols[steps:] == symbols[:-steps]) / (len(symbols) - steps)
+
+    if len(symbols) < 4 * SLOW_STEPS:
+        return False
+    chance = min(agreement(len(symbols) // 2), agreement(len(symbols) // 3))
+    return agreement(SLOW_STEPS) - chance > SLOW_AGREEMENT * (1 - chance)
+
+
+def _shifted_log_p(
+    counts: Counts, side: Target, parents: np.ndarray, source: int, mean: float
+) -> float:
+    """A slow source can line up with slow changes in the target by chance. Shifts show how often.
+
+    Gives −∞ where shifted copies do no better than the formula expects, so that the formula holds.
+    """
+    labels, count = contexts_of(counts.sources, side, parents[parents != source])
+    given, only = side._replace(history=labels, histories=count), np.zeros(1, np.int64)
+    symbols, states, widths = (each[source : source + 1] for each in counts.sources)
+    before = entropy_of(counts.sources, given, only[:0])
+
+    def g_after(shift: int) -> float:
+        after = entropy_of(Sources(np.roll(symbols, shift, axis=1), states, widths), given, only)
+        return 2 * math.log(2) * (before - after) / counts.unit
+
+    amounts = shifts(counts.windows)
+    known = {shift: g_after(shift) for shift in (0, *amounts.tolist())}
+    typical = np.mean([known[shift] for shift in amounts.tolist()])
+    if typical <= mean + math.sqrt(2 * mean / len(amounts)):
+        return -math.inf
+    return surrogate_log_p(known[0], known.__getitem__, amounts)

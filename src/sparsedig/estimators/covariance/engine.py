@@ -8,11 +8,13 @@ import numpy as np
 from scipy.special import digamma
 
 from sparsedig.errors import InputError
-from sparsedig.estimators.covariance import branching, sweeps
+from sparsedig.estimators.covariance import branching, sweeps, testing
 from sparsedig.estimators.covariance.gram import Mapper, lagged_covariance
 from sparsedig.estimators.covariance.inverse import Inverse, dependent_columns, invert
+from sparsedig.estimators.covariance.noise import Noise
+from sparsedig.estimators.covariance.regression import Regression
 from sparsedig.estimators.covariance.sweeps import REDUNDANT, UNEXPLAINED, System
-from sparsedig.estimators.scorer import Branch, Outcome, Parents, Scorer
+from sparsedig.estimators.scorer import Branch, Evidence, Outcome, Parents, Scorer
 from sparsedig.recording.windows import Windows
 
 MOST_COLUMNS = 16_000  # about 2 GB for each copy of the matrix
@@ -80,17 +82,21 @@ class CovarianceScorer(Scorer):
         cross = self.cross.reshape(-1, places, stride)
         own = np.einsum("asbs->abs", self.matrix.reshape(places, stride, places, stride))
         variances, live = np.einsum("aas->as", own).copy(), np.empty((places, stride), bool)
+        # Each new column as a mix of the source's old ones.
+        self.basis = np.repeat(np.eye(places)[:, :, None], stride, axis=2)
         for place in range(places):
             for earlier in range(place):
                 share = own[place, earlier].copy()
                 by_row[place] -= share[:, None] * by_row[earlier]
                 by_column[:, place] -= share * by_column[:, earlier]
                 cross[:, place] -= share * cross[:, earlier]
+                self.basis[place] -= share * self.basis[earlier]
             live[place] = own[place, place] > REDUNDANT * np.maximum(variances[place], 0)
             scale = live[place] / np.sqrt(np.where(live[place], own[place, place], 1))
             by_row[place] *= scale[:, None]
             by_column[:, place] *= scale
             cross[:, place] *= scale
+            self.basis[place] *= scale
         np.fill_diagonal(self.matrix, 1.0)
         return live.ravel()
 
@@ -118,7 +124,7 @@ class CovarianceScorer(Scorer):
     def penalties(self, target: int) -> np.ndarray:
         if not self.correction:
             return super().penalties(target)
-        key = self.rows - 1 - len(self._target(target)[1]), self._ranks.item(target)
+        key = self._freedom(len(self._target(target)[1])), self._ranks.item(target)
         if key not in self._penalties:
             self._penalties[key] = noise_information(*key, self.block * self.stride)
         return self._penalties[key]
@@ -135,6 +141,59 @@ class CovarianceScorer(Scorer):
         left = sweeps.extension_determinants(system, given, parents, self.block, self.stride)
         penalties = self.penalty(target, self.width(chosen) + self.widths[candidates])
         return (base - np.log2(left[candidates])) / 2 - penalties
+
+    def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
+        return width * self._ranks[target]
+
+    def evidence(self, target: int, parents: Parents) -> Evidence:
+        (system, given, _), sources = self._target(target), np.array(parents, np.int64)
+        partial = sweeps.partial_covariances(system, given, sources, self.block, self.stride)
+        basis = self.basis[: self.block, : self.block, sources].transpose(2, 0, 1)
+        freedom = self._freedom(len(given) + self.width(parents))
+        family = testing.Family(target, parents, partial, basis, self._ranks.item(target), freedom)
+        return testing.evidence(self._noise, family)
+
+    def _freedom(self, columns: int) -> int:
+        return self.rows - 1 - self.windows.fitted_terms - columns
+
+    @cached_property
+    def _noise(self) -> Noise:
+        return Noise(self.windows, self.features, self.cross.shape[1])
+
+    def evidence_given_all(self, target: int, sources: Parents) -> list[float] | None:
+        system, given, _ = self._target(target)
+        blocks = np.array(sources, np.int64)[:, None] + self.stride * np.arange(self.block)
+        kept = np.union1d(given, blocks[self.live[blocks]])
+        if (freedom := self._freedom(len(kept))) < max(len(kept) // 4, 5):
+            return None
+        if len(kept) == self.live.sum():
+            regression = self._whole
+        else:
+            regression = self._regression(kept, invert(self.matrix[np.ix_(kept, kept)], self.rows))
+        return regression.log_p(self._noise, target, system, sources, blocks, freedom)
+
+    def evidence_given_everything(self, target: int) -> np.ndarray | None:
+        if (freedom := self._freedom(int(self.live.sum()))) < max(len(self.live) // 4, 5):
+            return None
+        sources = np.arange(self.stride)
+        blocks = sources[:, None] + self.stride * np.arange(self.block)
+        system = self._target(target)[0]
+        return np.array(self._whole.log_p(self._noise, target, system, sources, blocks, freedom))
+
+    @cached_property
+    def _whole(self) -> Regression:
+        return self._regression(np.arange(len(self.live)), self.inverse)
+
+    def _regression(self, kept: np.ndarray, inverse: Inverse) -> Regression:
+        return Regression(kept, self.live[kept], inverse, self._whitened_samples)
+
+    def _whitened_samples(self, rows: np.ndarray) -> np.ndarray:
+        """The values of the matrix's columns at some rows, less their means."""
+        samples = np.empty((len(rows), len(self.live)))
+        for lag, columns in enumerate(self.columns, 1):
+            samples[:, columns] = self.features[rows - lag]
+        places = (samples - samples.mean(axis=0)).reshape(len(rows), -1, self.stride)
+        return np.einsum("abs,rbs->ras", self.basis, places).reshape(len(rows), -1)
 
     def dependent_nodes(self) -> np.ndarray:
         """The nodes whose first feature is a linear mix of other nodes'."""

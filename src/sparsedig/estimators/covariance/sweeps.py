@@ -127,25 +127,30 @@ def conditioned(
 
 
 @step
+def _pivot(work: np.ndarray, pivot: int) -> None:
+    """Take one column out of the later ones, in a stack of lower triangles `[:, :, k]`."""
+    inverse = work[pivot, pivot]
+    for each in range(len(inverse)):
+        inverse[each] = 1 / inverse[each] if inverse[each] > REDUNDANT else 0.0
+    for first in range(pivot + 1, len(work)):
+        for second in range(pivot + 1, first + 1):
+            entry, left, right = work[first, second], work[first, pivot], work[second, pivot]
+            for each in range(len(inverse)):
+                entry[each] -= left[each] * right[each] * inverse[each]
+
+
+@step
 def eliminate(work: np.ndarray, predictors: int, determinants: np.ndarray) -> None:
-    """For a stack of lower triangles `[:, :, k]`, the determinant left after the predictors."""
-    count = len(determinants)
-    for each in range(count):
+    """For each triangle of a stack, the determinant that is left after the predictors."""
+    for each in range(len(determinants)):
         determinants[each] = 1.0
     for pivot in range(len(work)):
-        inverse = work[pivot, pivot]
         if pivot >= predictors:
-            for each in range(count):
-                determinants[each] *= max(inverse[each], UNEXPLAINED)
-        if pivot == len(work) - 1:
-            return
-        for each in range(count):
-            inverse[each] = 1 / inverse[each] if inverse[each] > REDUNDANT else 0.0
-        for first in range(pivot + 1, len(work)):
-            for second in range(pivot + 1, first + 1):
-                entry, left, right = work[first, second], work[first, pivot], work[second, pivot]
-                for each in range(count):
-                    entry[each] -= left[each] * right[each] * inverse[each]
+            variances = work[pivot, pivot]
+            for each in range(len(determinants)):
+                determinants[each] *= max(variances[each], UNEXPLAINED)
+        if pivot < len(work) - 1:
+            _pivot(work, pivot)
 
 
 @step
@@ -190,10 +195,10 @@ def extension_determinants(
 
 
 @kernel
-def set_determinant(
+def _corner(
     system: System, given: np.ndarray, parents: np.ndarray, width: int, sources: int
-) -> float:
-    """The residual determinant of one set, from its own corner of the matrix."""
+) -> np.ndarray:
+    """The covariance of the given columns, the parents' and the responses, as a stack of one."""
     count, responses = len(given) + width * len(parents), len(system.cross)
     columns, work = np.empty(count, np.int64), np.empty((count + responses, count + responses, 1))
     for first in range(count):
@@ -206,6 +211,35 @@ def set_determinant(
     for first in range(responses):
         for second in range(first + 1):
             work[count + first, count + second, 0] = system.variance[first, second]
-    result = np.empty(1)
-    eliminate(work, count, result)
+    return work
+
+
+@kernel
+def set_determinant(
+    system: System, given: np.ndarray, parents: np.ndarray, width: int, sources: int
+) -> float:
+    """The residual determinant of one set, from its own corner of the matrix."""
+    work, result = _corner(system, given, parents, width, sources), np.empty(1)
+    eliminate(work, len(work) - len(system.cross), result)
     return result[0]
+
+
+@kernel
+def partial_covariances(
+    system: System, given: np.ndarray, parents: np.ndarray, width: int, sources: int
+) -> np.ndarray:
+    """For each parent: the covariance of its columns and the responses, given the other parents."""
+    size = width + len(system.cross)
+    result, order = np.empty((len(parents), size, size)), np.empty_like(parents)
+    for last in range(len(parents)):
+        for place in range(len(parents)):
+            order[place] = parents[(last + 1 + place) % len(parents)]
+        work = _corner(system, given, order, width, sources)
+        others = len(work) - size
+        for pivot in range(others):
+            _pivot(work, pivot)
+        for first in range(size):
+            for second in range(first + 1):
+                entry = work[others + first, others + second, 0]
+                result[last, first, second] = result[last, second, first] = entry
+    return result

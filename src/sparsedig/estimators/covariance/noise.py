@@ -1,0 +1,84 @@
+"""What each series' noise is like, and so which tests can be trusted on it."""
+
+import math
+
+import numpy as np
+
+from sparsedig.jit import kernel
+from sparsedig.recording.windows import Windows
+
+SURPRISING = 2.5  # standard errors of excess kurtosis
+# Between two random walks a Wald statistic has a longer tail than chi-square. Dividing it by this
+# brings the tail back, as simulation shows.
+WALK_STRETCH = 1.8
+# A series is like a walk while it forgets its past fewer than about this many times over its length.
+WALK_MEMORIES = 25
+
+
+@kernel
+def _moments(values: np.ndarray, rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """For each column of `values`, as rows of the result: its autocorrelation, then the kurtosis
+    and the autocorrelation of what one step of its past leaves unexplained."""
+    nodes = values.shape[1]
+    sums = np.zeros((5, nodes))
+    before, after, squares, squares_after, products = sums[0], sums[1], sums[2], sums[3], sums[4]
+    for row in rows:
+        for node in range(nodes):
+            past, now = values[row - 1, node] - centre[node], values[row, node] - centre[node]
+            before[node], after[node] = before[node] + past, after[node] + now
+            squares[node] += past * past
+            squares_after[node] += now * now
+            products[node] += past * now
+    result, last, offsets = np.zeros((3, nodes)), np.zeros(nodes), np.empty(nodes)
+    slopes, fourths, lagged, scales = result[0], result[1], result[2], np.empty(nodes)
+    for node in range(nodes):
+        spread = squares[node] - before[node] ** 2 / len(rows)
+        shared = products[node] - before[node] * after[node] / len(rows)
+        slopes[node] = shared / spread if spread > 0 else 0.0
+        offsets[node] = (after[node] - slopes[node] * before[node]) / len(rows)
+        left = squares_after[node] - after[node] ** 2 / len(rows) - slopes[node] * shared
+        scales[node] = math.sqrt(len(rows) / left) if left > 0 else 0.0
+    for row in rows:
+        for node in range(nodes):
+            past, now = values[row - 1, node] - centre[node], values[row, node] - centre[node]
+            residual = (now - slopes[node] * past - offsets[node]) * scales[node]
+            fourths[node] += residual * residual * residual * residual / len(rows)
+            lagged[node] += residual * last[node] / len(rows)
+            last[node] = residual
+    return result
+
+
+class Noise:
+    """Diagnostics of every node, from its first feature."""
+
+    def __init__(self, windows: Windows, features: np.ndarray, responses: int) -> None:
+        self.windows, self.features, self.responses = windows, features, responses
+        values, rows = np.ascontiguousarray(features[:, 0], np.float64), len(windows.rows)
+        self.memory, kurtosis, self.leftover = _moments(
+            values, windows.rows, values[windows.rows[0]].copy()
+        )
+        excess = (kurtosis - 3 * (rows - 1) / (rows + 1)) * math.sqrt(rows / 24)
+        # Mild but common heavy tails show only in the sum.
+        shared = np.minimum(excess, 2 * SURPRISING).sum() / math.sqrt(len(excess)) > SURPRISING
+        # Where noise is Gaussian with one variance the F test is exact, whatever the sources are.
+        self.gaussian = (excess < SURPRISING) & (not shared and responses == 1)
+        memories = rows / (1 + windows.slow_terms) * np.maximum(1 - self.memory, 0)
+        self._walks = 1 / (1 + (memories / WALK_MEMORIES) ** 4)
+
+    def stretch(self, target: int, nodes: np.ndarray) -> np.ndarray:
+        """What to divide statistics by, for sources that wander as the target does."""
+        return 1 + (WALK_STRETCH - 1) * self._walks[target] * self._walks[nodes]
+
+    def may_be_serial(self, target: int, nodes: np.ndarray) -> bool:
+        """Whether the target's history may leave memory that these sources share."""
+        left = (self.leftover if self.windows.own_lags[target] else self.memory).item(target)
+        shared = np.abs(self.memory[nodes]).max() * abs(left)
+        return shared > 0.04 and abs(left) * math.sqrt(len(self.windows.rows)) > 2.5
+
+    def samples(self, terms: list[tuple[int, int]]) -> np.ndarray:
+        """The features of `(node, lag)` terms less their means, as `(terms × features, rows)`."""
+        rows = self.windows.rows
+        columns = np.vstack(
+            [self.features[:, :, node].take(rows - lag, axis=0).T for node, lag in terms]
+        )
+        return columns - columns.mean(axis=1, keepdims=True)

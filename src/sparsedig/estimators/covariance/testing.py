@@ -1,0 +1,161 @@
+"""P-values, delays and signs for the parents of a target, from covariances.
+
+A parent is tested as a whole block and, if it has several lags, at its best single lag. The F test
+stands alone where the noise looks Gaussian. Elsewhere a parent must also pass a score test that
+estimates its own variance and clips outliers, which heavy tails and changing variance do not fool.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsedig.estimators.covariance.noise import Noise
+from sparsedig.estimators.covariance.sweeps import REDUNDANT, UNEXPLAINED
+from sparsedig.estimators.scorer import Evidence, Parents
+from sparsedig.estimators.tails import chi_square_log_p, f_log_p
+
+CLIP = 4.0  # times the mean absolute value
+SERIAL_LAGS = 30
+BEYOND_DOUBT = 300  # a statistic that no leftover memory explains, after one step of history
+
+
+class Family(NamedTuple):
+    target: int
+    parents: Parents
+    partial: np.ndarray  # see `sweeps.partial_covariances`
+    basis: np.ndarray  # (parents, width, width): whitened columns from the original ones
+    responses: int
+    freedom: int
+
+
+class Tests(NamedTuple):
+    """Statistics and their degrees of freedom, for each parent: the block, then any single lags."""
+
+    statistics: np.ndarray
+    degrees: np.ndarray
+
+
+def evidence(noise: Noise, family: Family) -> Evidence:
+    terms = np.array([noise.windows.source_terms(parent) for parent in family.parents])
+    nodes, lags, width = terms[:, 0, 0], terms.shape[1], family.basis.shape[1]
+    own, cross = family.partial[:, :width, :width], family.partial[:, :width, width:]
+    variance = family.partial[:, width:, width:]
+    shares, ranks = _explained(own, cross, variance)
+    shares, ranks = shares[:, None], ranks[:, None]
+    place, slopes = np.zeros(len(nodes), np.int64), cross[:, 0, 0]
+    if lags > 1:
+        original = np.linalg.pinv(family.basis, 1e-12)
+        original /= np.maximum(np.linalg.norm(original, axis=2, keepdims=True), 1e-300)
+        by_lag = original.reshape(len(nodes), lags, -1, width)
+        lag_cross = by_lag @ cross[:, None]
+        singles = _explained(by_lag @ own[:, None] @ by_lag.mT, lag_cross, variance[:, None])
+        shares, ranks = np.hstack([shares, singles[0]]), np.hstack([ranks, singles[1]])
+        place = singles[0].argmax(axis=1)
+        slopes = lag_cross[np.arange(len(nodes)), place, 0, 0]
+
+    # A single lag leaves the other lags' degrees of freedom to the noise.
+    freedom = np.maximum(family.freedom + ranks[:, :1] - ranks, 0)
+    if family.responses == 1:
+        wald = freedom * shares / np.maximum(1 - shares, UNEXPLAINED)
+    else:
+        wald = freedom * shares / np.maximum(1 - shares / family.responses, UNEXPLAINED)
+    tests, stretch = Tests(wald, ranks * family.responses), noise.stretch(family.target, nodes)
+    doubtful = wald[:, 0].min() < BEYOND_DOUBT or not noise.windows.own_lags[family.target]
+    gaussian, robust = noise.gaussian[family.target], []
+    if not gaussian or (doubtful and noise.may_be_serial(family.target, nodes)):
+        scores, serial = _score_tests(noise, family, lags, gaussian)
+        stretch = np.maximum(stretch, serial)
+        robust = [] if gaussian else _log_p(Tests(scores, tests.degrees), stretch, math.inf)
+    log_p = _log_p(tests, stretch, family.freedom * family.responses)
+
+    signs = np.sign(slopes).astype(np.int64) * (shares[:, 0] > 1e-13)
+    if noise.features.shape[1] > 1:  # the link need not be a rise or a fall at all
+        signs *= slopes**2 / np.maximum(variance[:, 0, 0], UNEXPLAINED) * family.freedom > 9
+    if categories := noise.windows.recording.categories:
+        signs *= ~np.isin(nodes, list(categories)) & (family.target not in categories)
+    columns = {"lag": terms[np.arange(len(nodes)), place, 1].tolist(), "sign": signs.tolist()}
+    return Evidence(list(map(max, log_p, robust or log_p)), columns)
+
+
+def _explained(
+    own: np.ndarray, cross: np.ndarray, variance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For stacks of blocks: the sum of squared canonical correlations, and each block's rank."""
+    inverse, ranks = _pseudo_inverse(own)
+    explained = (inverse @ cross) * (cross @ _pseudo_inverse(variance)[0])
+    return explained.sum(axis=(-2, -1)), ranks
+
+
+def _pseudo_inverse(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if matrices.shape[-1] == 1:
+        kept = matrices > REDUNDANT
+        return kept / np.maximum(matrices, REDUNDANT), kept[..., 0, 0].astype(np.int64)
+    values, vectors = np.linalg.eigh(matrices)
+    kept = values > REDUNDANT
+    return (vectors * (kept / np.maximum(values, REDUNDANT))[..., None, :]) @ vectors.mT, kept.sum(
+        axis=-1
+    )
+
+
+def _log_p(tests: Tests, stretch: np.ndarray, freedom: float) -> list[float]:
+    result = []
+    for statistics, degrees in zip(
+        (tests.statistics / stretch[:, None]).tolist(), tests.degrees.tolist(), strict=True
+    ):
+        block, *singles = (
+            chi_square_log_p(*test) if freedom == math.inf else f_log_p(*test, freedom)
+            for test in zip(statistics, degrees, strict=True)
+        )
+        if singles:
+            block = min(block, min(singles) + math.log(len(singles))) + math.log(2)
+        result.append(min(block, 0.0))
+    return result
+
+
+def _score_tests(
+    noise: Noise, family: Family, lags: int, gaussian: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Self-normalised score statistics, and how far serial correlation inflates each parent's."""
+    windows, width = noise.windows, family.basis.shape[1]
+    terms = [term for parent in family.parents for term in windows.source_terms(parent)]
+    columns = _unit(noise.samples(terms + windows.given_terms(family.target)))
+    present = _unit(noise.samples([(family.target, 0)])[: noise.responses])
+    gram = columns @ columns.T
+    statistics, serial = np.zeros((len(family.parents), 1 + lags * (lags > 1))), []
+    for place in range(len(family.parents)):
+        rest = np.arange(len(columns)) // width != place
+        others, inverse = columns[rest], _pseudo_inverse(gram[np.ix_(rest, rest)])[0]
+        both = np.vstack([columns[~rest], present])
+        both -= both @ others.T @ inverse @ others
+        if not gaussian:
+            limits = CLIP * np.abs(both).mean(axis=1, keepdims=True)
+            both = np.clip(both, -limits, limits)
+            both -= both.mean(axis=1, keepdims=True)
+            both -= both @ others.T @ inverse @ others
+        source, residual = both[:width], both[width:]
+        serial.append(_serial_inflation(source, residual[0]))
+        if not gaussian:
+            scores = _unit((source[:, None] * residual).reshape(-1, source.shape[1]))
+            totals, spread, each = scores.sum(axis=1), scores @ scores.T, len(scores) // lags
+            parts = [slice(None), *(slice(lag * each, (lag + 1) * each) for lag in range(lags))]
+            for view, part in enumerate(parts[: statistics.shape[1]]):
+                inverse = _pseudo_inverse(spread[part, part])[0]
+                statistics[place, view] = totals[part] @ inverse @ totals[part]
+    return statistics, np.array(serial)
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.sqrt(np.vecdot(rows, rows))[:, None], 1e-300)
+
+
+def _serial_inflation(source: np.ndarray, residual: np.ndarray) -> float:
+    """Bartlett's factor for the variance of a correlation between two autocorrelated series."""
+    pair = _unit(np.vstack([source[np.abs(_unit(source) @ residual).argmax()], residual]))
+    factor = 1.0
+    for lag in range(1, min(SERIAL_LAGS, len(residual) // 10) + 1):
+        first, second = np.vecdot(pair[:, lag:], pair[:, :-lag]).tolist()
+        factor += 2 * first * second
+        if abs(first) < 0.1:
+            break
+    return factor

@@ -1,0 +1,83 @@
+"""Say what the graph cannot show, or where the rows are too few for it."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from sparsedig.errors import listed, warn
+from sparsedig.estimators.counting.bias import WIDTH_PER_BIT
+from sparsedig.estimators.scorer import Parents, Scorer
+from sparsedig.recording.windows import Windows
+
+MOST_ROWS = 1500
+NOTABLE = 0.2
+
+
+def same_step_correlations(
+    windows: Windows, parents: list[Parents], takes_states: bool
+) -> np.ndarray:
+    """The correlations between what each target's past and parents leave unexplained.
+
+    Those that are weak, or within reach of chance, are 0.
+    """
+    stride = -(-len(windows.rows) // MOST_ROWS)
+    sample = replace(windows, rows=windows.rows[::stride])
+    residuals = np.empty((windows.nodes, len(sample.rows)))
+    for target, sources in enumerate(parents):
+        terms = [term for source in sources for term in windows.source_terms(source)]
+        columns = sample.samples([(target, 0), *windows.given_terms(target), *terms]).astype(float)
+        if takes_states:
+            groups = pd.factorize(
+                columns[:, 1:] @ np.sqrt(np.arange(1, columns.shape[1]) * np.pi + 1)
+            )[0]
+            fitted = (np.bincount(groups, columns[:, 0]) / np.bincount(groups))[groups]
+        else:
+            columns -= columns.mean(axis=0)
+            gram = columns.T @ columns
+            scale = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+            gram = gram / scale / scale[:, None] + 1e-10 * np.eye(len(gram))
+            fitted = columns[:, 1:] @ (
+                np.linalg.solve(gram[1:, 1:], gram[1:, 0]) * scale[0] / scale[1:]
+            )
+        residuals[target] = columns[:, 0] - fitted
+    # Clipping keeps one shared outlier from passing for a correlation.
+    limits = 3 * np.abs(residuals).mean(axis=1, keepdims=True)
+    residuals = np.clip(residuals, -limits, limits)
+    residuals -= residuals.mean(axis=1, keepdims=True)
+    residuals /= np.maximum(np.linalg.norm(residuals, axis=1, keepdims=True), 1e-300)
+    correlations = residuals @ residuals.T
+    np.fill_diagonal(correlations, 0)
+    chance = -1.2 * ndtri(0.01 / windows.nodes**2) / math.sqrt(len(sample.rows))
+    return np.where(np.abs(correlations) > max(chance, NOTABLE), correlations, 0)
+
+
+def warn_of_same_step(windows: Windows, correlations: np.ndarray) -> None:
+    if pairs := np.count_nonzero(correlations) // 2:
+        first, second = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
+        names = windows.recording.names
+        warn(
+            f"{pairs:,} pair{'s' * (pairs > 1)} of series move together within one step (most of "
+            f"all {names[first]!r} and {names[second]!r}, r = {correlations[first, second]:.2f}). "
+            "A hidden common cause, or a link faster than the sampling, does that. The graph shows "
+            "only delayed links, and those among such series may be indirect."
+        )
+
+
+def warn_of_thin_tables(scorer: Scorer, windows: Windows, parents: list[Parents]) -> None:
+    """For counts: name the targets whose table has more states than there are rows."""
+    bits = scorer.widths / WIDTH_PER_BIT
+    thin = [
+        windows.recording.names[target]
+        for target, sources in enumerate(parents)
+        if sources
+        and bits[list(sources)].sum() + bits[target] * (windows.own_lags[target] + 1) / windows.lag
+        > math.log2(scorer.rows)
+    ]
+    if thin:
+        warn(
+            f"States outnumber the {scorer.rows:,} rows for {listed(thin)}, so those values are "
+            "unreliable. Use fewer bins, a shorter lag or fewer parents."
+        )

@@ -1,5 +1,93 @@
-"""Commands for full graphs and for scoring a given graph."""
+"""`sparsedig full` and `sparsedig score`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from sparsedig.cli.compiling import announce_compiling
+from sparsedig.cli.flags import ESTIMATING, Flags, keywords_from, with_flags
+from sparsedig.cli.knowledge import COVARIATES, KNOWLEDGE, edge_files
+from sparsedig.cli.reading import read_from, reading_options
+from sparsedig.cli.show import emit, output_options, protect_inputs
+from sparsedig.errors import collected_warnings
+
+TESTING: Flags = {
+    "--alpha": {"type": float, "help": "The chance of any false edge (default 0.05)."}
+}
+_TITLES = {
+    "k": "Edges",
+    "information": "Information, bits per step",
+    "true_information": "Information of the true graph",
+    "ratio": "Ratio",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+}
+
+
+@click.command()
+@with_flags(TESTING, ESTIMATING, KNOWLEDGE)
+@output_options
+@reading_options
+def full(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
+    """Test every edge given all other series.
+
+    This is the whole directed information graph. It needs many more rows than `sparsedig fit`.
+    """
+    from sparsedig.api.graphs import full_graph
+
+    announce_compiling()
+    protect_inputs([*flags["files"], *edge_files(flags)], outputs)
+    with collected_warnings():
+        network = full_graph(read_from(flags), **keywords_from(flags))
+    emit(network, output_format, outputs)
+
+
+@click.command()
+@click.option(
+    "--graph",
+    required=True,
+    metavar="FILE",
+    help="An edge list, or the .json of a fit, which brings its own estimator and lags.",
+)
+@click.option(
+    "--truth", metavar="FILE", help="The true graph, for the ratio, precision and recall."
+)
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    show_default=True,
+    help="What to print on standard output.",
+)
+@with_flags(ESTIMATING, COVARIATES)
+@reading_options
+def score(graph: str, truth: str | None, output_format: str, **flags: Any) -> None:
+    """Measure a given graph on a recording.
+
+    FILE may be held-out data, to see how much of a fit's information lasts.
+    """
+    from sparsedig.api.graphs import score_graph
+    from sparsedig.output.document import json_value
+    from sparsedig.output.terminal import print_line
+
+    announce_compiling()
+    with collected_warnings() as warnings:
+        result = asdict(score_graph(read_from(flags), graph, truth, **keywords_from(flags)))
+    for warning in warnings:
+        print_line(f"Warning: {warning}", stderr=True)
+    measures = {name: result[name] for name in _TITLES if result[name] is not None}
+    if output_format == "json":
+        click.echo(json.dumps(json_value(result), indent=1))
+    elif output_format == "csv":
+        click.echo(f"{','.join(measures)}\n{','.join(map(str, measures.values()))}")
+    else:
+        for name, value in measures.items():
+            click.echo(f"{_TITLES[name]}: {value:{',' if name == 'k' else '.4g'}}")
+
+
+COMMANDS: tuple[click.Command, ...] = (full, score)

@@ -32,11 +32,11 @@ def connected_graph(scorer: Scorer, choices: list[Choices], search: Search) -> G
     if not len(problem.members):
         return graph_of([], 0.0)
     weights = problem.weights
-    tree = problem.tighten() if complete else None
-    if tree is not None:
+    if complete and (tree := problem.tighten()):
         bound = tree.weight
     else:
-        tree, bound = problem.tree(weights.lower), problem.tree(weights.upper).weight
+        tree, upper = problem.tree(weights.lower), weights.upper
+        bound = math.inf if upper.max() == math.inf else problem.tree(upper).weight
     return graph_of([weights.pick(*edge) for edge in problem.edges(tree)], bound)
 
 

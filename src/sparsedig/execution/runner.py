@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import cache
 from itertools import chain, islice
 from typing import Any, Self, TypeVar
@@ -13,6 +13,7 @@ from typing import Any, Self, TypeVar
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before it can be limited)
 from threadpoolctl import ThreadpoolController
 
+from sparsedig.execution.checkpoint import Checkpoint
 from sparsedig.execution.progress import Progress
 
 Shared = TypeVar("Shared")
@@ -28,10 +29,11 @@ class Stopped(Exception):
 
 
 class Runner:
-    """Owns the threads and the progress bar for the length of one call.
+    """Owns the threads, the progress bar and the checkpoint for the length of one call.
 
     Args:
         time_limit: Seconds from now after which work that may be left out raises `Stopped`.
+        device: Where exhaustive searches should run.
     """
 
     def __init__(
@@ -39,18 +41,21 @@ class Runner:
         workers: int | None = None,
         progress: bool | None = False,
         time_limit: float | None = None,
+        device: str = "cpu",
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         self.workers = workers or _processors()
-        self.progress = Progress(progress)
+        self.progress, self.device, self.checkpoint = Progress(progress), device, checkpoint
         self._deadline = float("inf") if time_limit is None else time.monotonic() + time_limit
         self._pool = ThreadPoolExecutor(self.workers)
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
-        # BLAS sums in an order that depends on its threads. Ours split the work instead.
-        self._exits.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        self._exits.enter_context(single_threaded_blas())
         self._exits.callback(self._pool.shutdown, wait=False, cancel_futures=True)
         self._exits.callback(self.progress.close)
+        if self.checkpoint:
+            self._exits.callback(self.checkpoint.save)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -60,12 +65,20 @@ class Runner:
         """Bring the time limit forward to now."""
         self._deadline = 0.0
 
+    def threads(self) -> int:
+        """How many tasks `map` runs at once."""
+        return self.workers
+
+    def chunk_work(self, total: float) -> float:
+        """The work that is handed over at a time, out of this much in all."""
+        return CHUNK_WORK
+
     def each(
         self, work: Callable[[Task], Result], tasks: list[Task], cost: float
     ) -> Iterator[Result]:
-        """Apply `work` to tasks that all have the same cost."""
-        results = self.map(lambda _, task: work(task), None, ((task, cost) for task in tasks))
-        return (result for _, result in results)
+        """Apply `work` to tasks that all have the same cost, always in this process."""
+        costed = ((task, cost) for task in tasks)
+        return (result for _, result in Runner.map(self, lambda _, task: work(task), None, costed))
 
     def map(
         self,
@@ -73,9 +86,15 @@ class Runner:
         shared: Shared,
         tasks: Iterable[tuple[Task, float]],
         optional: bool = False,
+        total: float | None = None,
     ) -> Iterator[tuple[Task, Result]]:
-        """Yield each task with `work(shared, task)`. Tasks come with their costs, and lazily."""
-        chunks = _chunked(tasks)
+        """Yield each task with `work(shared, task)`. Tasks come with their costs, and lazily.
+
+        Args:
+            optional: Raise `Stopped` once the time limit has passed.
+            total: The sum of the costs, if `tasks` is not a list. A cluster sizes chunks by it.
+        """
+        chunks = chunked(tasks, CHUNK_WORK)
         first = list(islice(chunks, 2))
         # A kernel cannot be interrupted, so only light work stays on the calling thread.
         light = len(first) == 1 and first[0][1] < 10 * CHUNK_WORK
@@ -107,22 +126,29 @@ class Runner:
     def _check(self, optional: bool) -> None:
         if optional and time.monotonic() > self._deadline:
             raise Stopped
+        if self.checkpoint:
+            self.checkpoint.save_if_due()
 
 
 def run_chunk(work: Callable[[Any, Task], Result], shared: Any, chunk: list[Task]) -> list[Result]:
     return [work(shared, task) for task in chunk]
 
 
-def _chunked(tasks: Iterable[tuple[Task, float]]) -> Iterator[tuple[list[Task], float]]:
+def chunked(tasks: Iterable[tuple[Task, float]], work: float) -> Iterator[tuple[list[Task], float]]:
     chunk, total = [], 0.0
     for task, cost in tasks:
         chunk.append(task)
         total += cost
-        if total >= CHUNK_WORK:
+        if total >= work:
             yield chunk, total
             chunk, total = [], 0.0
     if chunk:
         yield chunk, total
+
+
+def single_threaded_blas() -> AbstractContextManager[Any]:
+    """BLAS sums in an order that depends on its threads. Ours split the work instead."""
+    return _libraries().limit(limits=1, user_api="blas")
 
 
 def _processors() -> int:

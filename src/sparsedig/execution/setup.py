@@ -1,8 +1,22 @@
 """The runner that a call's options ask for."""
 
+from sparsedig.errors import import_extra
+from sparsedig.execution.checkpoint import Checkpoint
+from sparsedig.execution.fingerprint import fit_fingerprint
 from sparsedig.execution.runner import Runner
 from sparsedig.options import Options
+from sparsedig.recording import Recording
 
 
-def runner_for(options: Options) -> Runner:
-    return Runner(options.workers, options.progress, options.time_limit)
+def runner_for(options: Options, recording: Recording | None = None) -> Runner:
+    """A checkpoint belongs to one recording, so there is none without `recording`."""
+    checkpoint = None
+    if options.checkpoint is not None and recording is not None:
+        checkpoint = Checkpoint(options.checkpoint, fit_fingerprint(recording, options))
+    settings = options.workers, options.progress, options.time_limit, options.device, checkpoint
+    if options.client is None:
+        return Runner(*settings)
+    import_extra("distributed", "dask")
+    from sparsedig.execution.cluster import ClusterRunner
+
+    return ClusterRunner(options.client, *settings)

@@ -3,13 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
-from sparsedig.estimators.scorer import Branch, Scorer
+from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 
 
-def split(scorer: Scorer, branch: Branch) -> Iterator[tuple[Branch, float]]:
-    """Branches that hold each set once, in order, with costs of about `scorer.branch_work`."""
-    if (cost := scorer.cost(branch)) <= scorer.branch_work or branch.slots == 1:
+def split(scorer: Scorer, branch: Branch, work: float) -> Iterator[tuple[Branch, float]]:
+    """Branches that hold each set once, in order, with costs of about `work`."""
+    if (cost := scorer.cost(branch)) <= work or branch.slots == 1:
         yield branch, cost
         return
     start, stop = 0, min(branch.leading, len(branch.candidates) - branch.slots + 1)
@@ -19,7 +20,7 @@ def split(scorer: Scorer, branch: Branch) -> Iterator[tuple[Branch, float]]:
         def cost_of(leading: int, rest: Branch = rest) -> float:
             return scorer.cost(replace(rest, leading=leading))
 
-        leading = bisect_right(range(1, stop - start + 1), scorer.branch_work, key=cost_of)
+        leading = bisect_right(range(1, stop - start + 1), work, key=cost_of)
         if leading:
             yield replace(rest, leading=leading), cost_of(leading)
         else:
@@ -27,5 +28,9 @@ def split(scorer: Scorer, branch: Branch) -> Iterator[tuple[Branch, float]]:
             deeper = Branch(
                 branch.target, chosen, later, branch.slots - 1, len(later), branch.floor
             )
-            yield from split(scorer, deeper)
+            yield from split(scorer, deeper, work)
         start += max(leading, 1)
+
+
+def solve_branch(scorer: Scorer, task: tuple[int, Branch, *tuple[Any, ...]]) -> Outcome:
+    return scorer.best(task[1])

@@ -1,17 +1,18 @@
 """Decide what to search next, and when to stop."""
 
 import math
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from sparsedig.estimators.scorer import Branch, Outcome, Scorer
+from sparsedig.estimators.scorer import Outcome, Scorer
 from sparsedig.execution import Runner, Stopped
 from sparsedig.options import Options
 from sparsedig.search import local
-from sparsedig.search.branches import split
+from sparsedig.search.enumeration import check_device, enumerate_cells
+from sparsedig.search.ledger import Ledger
 from sparsedig.search.table import Choices, Goal, ParentTable
+from sparsedig.search.waves import Waves
 from sparsedig.search.work import ENDLESS, remaining_work, row_work, size_notice
 
 # Amounts of work, in the scorers' rough nanoseconds.
@@ -20,7 +21,6 @@ LIMITED_PROOF = 4e10  # the same, where the user has limited the in-degree
 PASSES = 200  # otherwise the budget is this many passes over all single parents,
 LEAST_BUDGET, MOST_BUDGET = 3e8, 2e10  # within these limits
 WORTH_ANNOUNCING = 1e10
-BRANCH_ALLOWANCE, LEAST_ALLOWANCE = 2e7, 2e5
 
 
 class Search:
@@ -39,6 +39,7 @@ class Search:
         self.proof_budget = LIMITED_PROOF if limited else FULL_PROOF
         self.stopped, self.spent = False, 0.0
         self._endings = (Stopped, KeyboardInterrupt) if interruptible else (Stopped,)
+        self._last_ledger: Ledger | None = None
 
     @classmethod
     def for_options(cls, runner: Runner, options: Options) -> Self:
@@ -48,6 +49,7 @@ class Search:
     def fill(self, table: ParentTable, goal: Goal) -> None:
         """Leave the table with a feasible answer, and as much proof as the mode allows."""
         scorer = table.scorer
+        check_device(self.runner, scorer)
         self._bound(table)
         if self.mode == "greedy":
             self._grow(table, goal)
@@ -68,6 +70,11 @@ class Search:
         """The work that may go into a search that it cannot finish."""
         one_pass = table.scorer.cost(table.choices[int(table.most.argmax())].branch(1))
         return min(max(PASSES * len(table.choices) * one_pass, LEAST_BUDGET), MOST_BUDGET)
+
+    def _ledger(self, table: ParentTable) -> Ledger:
+        if self._last_ledger is None or self._last_ledger.table is not table:
+            self._last_ledger = Ledger(self.runner, table, self.runner.checkpoint)
+        return self._last_ledger
 
     def _bound(self, table: ParentTable) -> None:
         if table.bounded:
@@ -94,7 +101,7 @@ class Search:
             if not tasks:
                 return
             self.runner.progress.stage("Adding parents", sum(cost for _, cost in tasks))
-            for (row, *_), found in self.runner.map(local.forward, table.scorer, tasks):
+            for (row, *_), found in self._ledger(table).map(local.forward, tasks):
                 for outcome in found:
                     table.offer(row, outcome)
 
@@ -131,7 +138,7 @@ class Search:
             return False
         self.spent += total
         self.runner.progress.stage("Scoring all parent sets", total)
-        for (row, _), found in self.runner.map(_sweep, table.scorer, tasks, optional=True):
+        for (row, _), found in self._ledger(table).map(_sweep, tasks, optional=True):
             for outcome in found[: table.most[row]]:
                 table.offer(row, outcome)
             table.upper[row] = table.lower[row]
@@ -141,53 +148,26 @@ class Search:
         self, table: ParentTable, size: int, floors: dict[int, float], budget: float
     ) -> bool:
         """Score every set of one size for some rows, if all of that fits the budget."""
-        scorer, branches = table.scorer, {row: table.choices[row].branch(size) for row in floors}
-        total = sum(scorer.cost(branch) for branch in branches.values())
+        total = sum(table.scorer.cost(table.choices[row].branch(size)) for row in floors)
         if self.spent + total > budget:
             return False
         self.spent += total
         self.runner.progress.stage(f"Scoring sets of {size}", total)
-        tasks = (
-            ((row, part), cost)
-            for row, branch in branches.items()
-            for part, cost in split(scorer, branch)
-        )
-        current = next(iter(floors))
-        for (row, _), outcome in self.runner.map(solve_branch, scorer, tasks, optional=True):
-            table.offer(row, outcome)
-            if row != current:
-                table.close(current, size, -math.inf)
-                current = row
-        table.close(current, size, -math.inf)
+        enumerate_cells(self._ledger(table), size, list(floors), total)
         return True
 
     def _branch_and_bound(
         self, table: ParentTable, size: int, floors: dict[int, float], budget: float
     ) -> bool:
-        """Search one size in waves. Floors rise only between waves, so threads change nothing."""
-        pending = {row: [table.choices[row].branch(size)] for row in floors}
+        """Search one size for some rows, until they are closed or the budget is spent."""
         self.runner.progress.stage(f"Proving sets of {size}", None)
-        while pending and self.spent < budget:
-            # The newest branches are the deepest. Taking them first keeps the frontier small.
-            share = max(256 // len(pending), 1)
-            wave = [(row, each.pop()) for row, each in pending.items() for _ in each[:share]]
-            allowance = min(
-                max((budget - self.spent) / len(wave), LEAST_ALLOWANCE), BRANCH_ALLOWANCE
-            )
-            tasks = []
-            for row, branch in wave:
-                floor = max(floors[row], table.lower.item(row, size))
-                # Most cells are closed by their first few steps.
-                cost = LEAST_ALLOWANCE if branch.allowance == math.inf else allowance
-                tasks.append(((row, replace(branch, floor=floor, allowance=allowance)), cost))
-            for (row, _), outcome in self.runner.map(solve_branch, table.scorer, tasks, True):
-                table.offer(row, outcome)
-                self.spent += outcome.work
-                pending[row] += [replace(each, allowance=allowance) for each in outcome.unexplored]
-            for row in [row for row, branches in pending.items() if not branches]:
-                table.close(row, size, floors[row])
-                del pending[row]
-        return not pending
+        # Stored proofs would stretch a finite budget, and so change the graph.
+        ledger = self._ledger(table) if budget == math.inf else Ledger(self.runner, table, None)
+        waves = Waves(ledger, size, floors)
+        self.spent += waves.resume()
+        while waves.pending and self.spent < budget:
+            self.spent += waves.advance(budget - self.spent)
+        return not waves.pending
 
     def _polish(self, table: ParentTable, goal: Goal) -> None:
         """Improve the sets of open cells by local moves, until none helps or a budget is spent."""
@@ -207,7 +187,7 @@ class Search:
             if not tasks:
                 return
             self.runner.progress.stage("Swapping parents", sum(cost for _, cost in tasks))
-            for (row, *_), found in self.runner.map(local.neighbours, table.scorer, tasks, True):
+            for (row, *_), found in self._ledger(table).map(local.neighbours, tasks, optional=True):
                 for outcome in found:
                     table.offer(row, outcome)
 
@@ -216,7 +196,7 @@ class Search:
         if table.scorer.prunes and self.spent < WORTH_ANNOUNCING / 10:
             return False
         if (work := remaining_work(table, cells, ENDLESS)) > WORTH_ANNOUNCING:
-            self.runner.progress.say(size_notice(table, cells, work, self.runner.workers))
+            self.runner.progress.say(size_notice(table, cells, work, self.runner))
         return True
 
 
@@ -227,7 +207,3 @@ def _upper_bounds(scorer: Scorer, task: tuple[int, Choices, int]) -> np.ndarray:
 
 def _sweep(scorer: Scorer, task: tuple[int, Choices]) -> list[Outcome]:
     return scorer.sweep(*task[1][:3])
-
-
-def solve_branch(scorer: Scorer, task: tuple[int, Branch]) -> Outcome:
-    return scorer.best(task[1])

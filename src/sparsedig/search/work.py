@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from sparsedig.execution import Runner
 from sparsedig.search.table import ParentTable
 
 ENDLESS = 1e24
@@ -30,16 +31,18 @@ def row_work(table: ParentTable, row: int, cells: np.ndarray, enough: float) -> 
     return total
 
 
-def size_notice(table: ParentTable, cells: np.ndarray, work: float, workers: int) -> str:
+def size_notice(table: ParentTable, cells: np.ndarray, work: float, runner: Runner) -> str:
     """The number of sets in the open cells, and the time that `work` is expected to take."""
     advice = "A time limit or an in-degree limit shortens it."
     if work > ENDLESS:
         return f"A complete search may have over 1e+15 parent sets and take millennia. {advice}"
     sets = sum(table.choices[row].branch(size).sets for row, size in np.argwhere(cells).tolist())
-    seconds = math.ceil(work / workers / 1e9)
+    on_gpu = runner.device == "cuda"
+    seconds = math.ceil(work / (1 if on_gpu else runner.threads()) / 1e9)
     unit = next((name for name, each in _UNITS.items() if seconds >= 2 * each), "seconds")
+    place = " on one CPU core; a GPU is far quicker" if on_gpu else ""
     bound = "at most" if table.scorer.prunes else "about"
     return (
         f"A complete search has {sets:.2g} parent sets left, and takes {bound} "
-        f"{seconds / _UNITS[unit]:,.0f} {unit}. {advice}"
+        f"{seconds / _UNITS[unit]:,.0f} {unit}{place}. {advice}"
     )

@@ -54,6 +54,12 @@ class CountingScorer(Scorer):
         self._targets: dict[int, Target] = {}
         self._summaries: dict[int, tuple[int, int, np.ndarray]] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        # A worker rebuilds these faster than they would travel.
+        state: dict[str, object] = vars(self) | {"_targets": {}, "_summaries": {}}
+        state.pop("planes", None)
+        return state
+
     def column(self, node: int, lag: int) -> np.ndarray:
         """A node's symbols `lag` steps before each row."""
         rows = self.windows.rows

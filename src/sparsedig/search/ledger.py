@@ -1,0 +1,92 @@
+"""A table's finished work, as it is kept in a checkpoint."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from sparsedig.estimators.scorer import Outcome, Scorer
+from sparsedig.execution import Runner
+from sparsedig.execution.checkpoint import Checkpoint
+from sparsedig.execution.fingerprint import digest
+from sparsedig.search.table import ParentTable
+
+# What tells apart the windows of one recording.
+WINDOW_FIELDS = ("rows", "lag", "own_lags", "covariates", "separate_lags")
+
+
+class Ledger:
+    """Reads and writes the records of one table. With no checkpoint, it remembers nothing.
+
+    A record's key says what was asked, not when or for which `k`. A rerun takes the same course
+    as a fresh one, and finds the answers that are there.
+    """
+
+    def __init__(self, runner: Runner, table: ParentTable, checkpoint: Checkpoint | None) -> None:
+        self.runner, self.table, self._checkpoint = runner, table, checkpoint
+        self.remembers = checkpoint is not None
+        self._row_names: dict[int, str] = {}
+        self._cell_keys: dict[tuple[int, int], str] = {}
+        self._scorer_name = _scorer_name(table.scorer) if checkpoint else ""
+
+    def map(
+        self,
+        work: Callable[[Scorer, Any], list[Outcome]],
+        tasks: list[tuple[Any, float]],
+        optional: bool = False,
+    ) -> Iterator[tuple[Any, list[Outcome]]]:
+        """`Runner.map`, for tasks that begin with a row and its choices."""
+        scorer, checkpoint = self.table.scorer, self._checkpoint
+        if checkpoint is None:
+            yield from self.runner.map(work, scorer, tasks, optional)
+            return
+        kind = work.__name__.strip("_")
+        keys = [digest(self._row_name(task[0]), kind, *task[2:]) for task, _ in tasks]
+        records = [checkpoint.get(key) for key in keys]
+        missing = [each for each, record in zip(tasks, records, strict=True) if record is None]
+        results = self.runner.map(work, scorer, missing, optional)
+        for (task, cost), key, record in zip(tasks, keys, records, strict=True):
+            if record is None:
+                record = [(each.value, each.parents) for each in next(results)[1]]
+                checkpoint.put(key, record)
+            else:
+                self.runner.progress.advance(cost)
+            yield task, [Outcome(value, tuple(parents)) for value, parents in record]
+
+    def restore(self, row: int, size: int) -> Any:
+        """Offer the table a cell's stored set, and return how far its search had come."""
+        if not self._checkpoint or not (record := self._checkpoint.get(self._cell(row, size))):
+            return None
+        value, parents, progress = record
+        if parents:
+            self.table.offer(row, Outcome(value, tuple(parents)))
+        return progress
+
+    def store(self, row: int, size: int, progress: Any) -> None:
+        """Keep a cell's best set, with how far its search has come."""
+        if self._checkpoint:
+            parents = self.table.sets[row].get(size, ())
+            best = self.table.lower.item(row, size) if parents else None, parents
+            self._checkpoint.put(self._cell(row, size), [*best, progress])
+
+    def _cell(self, row: int, size: int) -> str:
+        if (row, size) not in self._cell_keys:
+            self._cell_keys[row, size] = digest(self._row_name(row), "cell", size)
+        return self._cell_keys[row, size]
+
+    def _row_name(self, row: int) -> str:
+        """One fit has several scorers, of any class. Their penalties and values tell them apart."""
+        if row not in self._row_names:
+            scorer, (target, required, candidates, _) = self.table.scorer, self.table.choices[row]
+            probes = [tuple(sorted((*required, each))) for each in candidates[[0, -1]].tolist()]
+            values = [scorer.information(target, parents) for parents in probes]
+            # Rounded, since the last bits depend on the processor.
+            rounded = np.rint(np.r_[values, scorer.penalties(target)] * 1e8).astype(np.int64)
+            self._row_names[row] = digest(self._scorer_name, target, required, candidates, rounded)
+        return self._row_names[row]
+
+
+def _scorer_name(scorer: Scorer) -> str:
+    windows = getattr(scorer, "windows", None)
+    shape = [getattr(windows, name, None) for name in WINDOW_FIELDS]
+    return digest(scorer.prunes, scorer.rows, scorer.widths, shape)

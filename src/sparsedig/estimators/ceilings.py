@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from sparsedig.estimators.encoding import state_counts
-from sparsedig.estimators.regression import residuals, whitened
+from sparsedig.estimators.regression import Given, centred, whitened
 from sparsedig.estimators.scorer import Branch, Outcome, Parents, Scorer
 from sparsedig.estimators.wrapping import WrappingScorer
 from sparsedig.recording.windows import Windows
@@ -24,9 +24,9 @@ def entropy_left(windows: Windows, features: np.ndarray, responses: int, target:
     """The bits of a target's state that its own past and the covariates leave open."""
     counts = state_counts(windows.recording, target)
     entropy = float(-(counts / counts.sum()) @ np.log2(counts / counts.sum()))
-    present = whitened(residuals(features[windows.rows, :responses, target], []))
+    present = whitened(centred(features[windows.rows, :responses, target]))
     given = [features[windows.rows - lag, :, node] for node, lag in windows.given_terms(target)]
-    left = residuals(present, given)
+    left = Given(len(present), given).residuals(present)
     known = -math.log2(max(np.linalg.det(left.T @ left), 1e-300)) / 2
     return max(entropy * math.exp(-known / max(entropy, LEAST_CEILING)), LEAST_CEILING)
 

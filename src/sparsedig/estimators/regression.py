@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsedig.estimators.tails import chi_square_log_p, f_log_p
 
-NEGLIGIBLE = 1e-10
+NEGLIGIBLE, RIDGE = 1e-10, 1e-12
 # A row with this much leverage has too much say in a fit to be judged against it.
 HIGH_LEVERAGE = 0.05
 
@@ -28,33 +28,49 @@ def whitened(columns: np.ndarray, sizes: np.ndarray | None = None) -> np.ndarray
     return columns @ (scale[:, None] * vectors[:, kept] / np.sqrt(values[kept]))
 
 
-def _centred(columns: np.ndarray) -> np.ndarray:
+def centred(columns: np.ndarray) -> np.ndarray:
     # Taking a row off first leaves a constant column exactly 0.
     shifted = np.subtract(columns, columns[0], dtype=np.float64)
     shifted -= np.ones(len(shifted)) @ shifted / len(shifted)
     return shifted
 
 
-def residuals(columns: np.ndarray, given: Sequence[np.ndarray]) -> np.ndarray:
-    """What a constant and the `given` blocks of columns leave of `columns`."""
-    columns = _centred(columns)
-    if not given:
-        return columns
-    basis = whitened(_centred(np.hstack(given)))
-    return columns - basis @ (basis.T @ columns)
+class Given:
+    """A constant and some blocks of columns, to be regressed on. They may be redundant."""
+
+    def __init__(self, rows: int, blocks: Sequence[np.ndarray]) -> None:
+        self._columns = centred(np.hstack([np.empty((rows, 0)), *blocks]))
+        gram = self._columns.T @ self._columns
+        sizes = gram.diagonal().copy()
+        self.freedom = rows - 1 - int(np.count_nonzero(sizes))
+        self._scale = 1 / np.sqrt(np.where(sizes > 0, sizes, 1))[:, None]
+        self._gram = gram * self._scale * self._scale.T + RIDGE * np.eye(len(gram))
+
+    def residuals(self, columns: np.ndarray) -> np.ndarray:
+        columns = centred(columns)
+        weights = np.linalg.solve(self._gram, self._scale * (self._columns.T @ columns))
+        return columns - self._columns @ (self._scale * weights)
+
+    def added(self, present: np.ndarray, block: np.ndarray, *also: np.ndarray) -> Gain:
+        """What `block` adds to the mean of `present`, given these columns and `also` those."""
+        parts = [centred(each) for each in (present, block, np.hstack([block[:, :0], *also]))]
+        sizes = [np.einsum("rc,rc->c", each, each) for each in parts]
+        bounds = np.cumsum([len(each) for each in sizes[:2]])
+        errors, inputs, further = np.hsplit(self.residuals(np.hstack(parts)), bounds)
+        further = whitened(further, sizes[2])
+        errors, inputs = (
+            whitened(each - further @ (further.T @ each), size)
+            for each, size in zip((errors, inputs), sizes, strict=False)
+        )
+        return _gain(errors, inputs, self.freedom - further.shape[1])
 
 
-def added(present: np.ndarray, given: Sequence[np.ndarray], block: np.ndarray) -> Gain:
-    """What `block` adds to the mean of `present`.
+def _gain(errors: np.ndarray, inputs: np.ndarray, freedom: int) -> Gain:
+    """Test orthonormal `inputs` against orthonormal `errors`.
 
     The p-value is the larger of the usual one and one that lets each row have its own variance, so
     that neither heavy tails, changes of variance nor rare events pass for a link.
     """
-    both, responses = _centred(np.hstack([present, block])), present.shape[1]
-    left, sizes = residuals(both, given), np.einsum("rc,rc->c", both, both)
-    errors = whitened(left[:, :responses], sizes[:responses])
-    inputs = whitened(left[:, responses:], sizes[responses:])
-    freedom = len(present) - 1 - sum(int(each.any(axis=0).sum()) for each in given)
     overlap = inputs.T @ errors
     if not overlap.size or freedom <= sum(overlap.shape):
         return Gain(0.0, 0.0)

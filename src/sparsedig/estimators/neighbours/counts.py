@@ -48,6 +48,21 @@ def _keep_nearest(
             nearest[slot] = distance
 
 
+@inlined
+def _count(
+    by_present: np.ndarray, by_history: np.ndarray, by_sources: np.ndarray, radius: float
+) -> tuple[int, int, int, int]:
+    joint = alone = with_present = with_sources = 0
+    for place in range(len(by_history)):
+        near = by_history[place] < radius
+        now, source = near & (by_present[place] < radius), near & (by_sources[place] < radius)
+        joint += now & source
+        alone += near
+        with_present += now
+        with_sources += source
+    return joint, alone, with_present, with_sources
+
+
 @kernel
 def neighbour_counts(
     present: np.ndarray, history: np.ndarray, sources: np.ndarray, neighbours: int
@@ -56,7 +71,7 @@ def neighbour_counts(
 
     The arguments are `(columns, samples)`, in ascending order of `history[0]`. The result's rows
     count in all columns, the history, the history and present, and the history and sources. Where
-    the k-th neighbour is at distance 0, they count the samples that are equal.
+    several samples tie with that neighbour, all but one of them count too.
     """
     key, count = history[0], history.shape[1]
     counts, nearest = np.empty((4, count), np.int64), np.empty(neighbours + 1)
@@ -68,7 +83,7 @@ def neighbour_counts(
         while True:
             below = key[sample] - key[low - 1] if low > 0 else np.inf
             above = key[high] - key[sample] if high < count else np.inf
-            if min(below, above) >= max(nearest[neighbours] - ROUNDING, ROUNDING):
+            if min(below, above) >= nearest[neighbours] + ROUNDING:
                 break
             if below < above:
                 start, stop = max(low - BLOCK, 0), low
@@ -82,16 +97,14 @@ def neighbour_counts(
             _keep_nearest(
                 by_present[start:stop], by_history[start:stop], by_sources[start:stop], nearest
             )
-        radius = max(nearest[neighbours] - ROUNDING, ROUNDING)
-        joint = alone = with_present = with_sources = 0
         strip = by_present[low:high], by_history[low:high], by_sources[low:high]
-        for place in range(high - low):
-            near = strip[1][place] < radius
-            now, source = near & (strip[0][place] < radius), near & (strip[2][place] < radius)
-            joint += now & source
-            alone += near
-            with_present += now
-            with_sources += source
-        counts[0, sample], counts[1, sample] = joint, alone
-        counts[2, sample], counts[3, sample] = with_present, with_sources
+        inside = _count(*strip, nearest[neighbours] - ROUNDING)
+        touching = _count(*strip, nearest[neighbours] + ROUNDING)
+        # A value is one sample's present and the next one's history, so two on a boundary is no
+        # sign of a grid, unless both are on that of the joint space.
+        tied = touching[0] > inside[0] + 1
+        for space in range(1, 4):
+            tied |= touching[space] > inside[space] + 2
+        for space in range(4):
+            counts[space, sample] = max(inside[space], tied * (touching[space] - 1))
     return counts

@@ -96,7 +96,7 @@ def _without_repeats(windows: Windows) -> np.ndarray:
     rows, values = windows.rows, windows.recording.values
     counts = (np.unique(column, return_counts=True)[1] for column in values[rows].T)
     if not any(
-        len(each) > len(rows) / 3 and each.max() <= max(len(rows) / 50, 8) for each in counts
+        len(each) > len(rows) / 5 and each.max() <= max(len(rows) / 50, 8) for each in counts
     ):
         return rows
     whole = np.hstack([values[rows - lag] for lag in range(windows.depth + 1)])
@@ -130,8 +130,8 @@ class KnnScorer(SampleScorer):
 
     def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
         # Noise has a spread near 1 / √(neighbours × rows) nats, whatever the number of columns.
-        # A chi-square with these degrees, over twice the rows, reaches about three times that.
-        return width * 6 * math.sqrt(self.rows / self.neighbours)
+        # A chi-square threshold at these degrees, over twice the rows, is two to four times that.
+        return width * 4 * math.sqrt(self.rows / self.neighbours)
 
     def cost(self, branch: Branch) -> float:
         return branch.sets * self._work(branch.target, len(branch.chosen) + branch.slots)

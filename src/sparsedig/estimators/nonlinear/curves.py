@@ -4,8 +4,8 @@ import numpy as np
 
 from sparsedig.recording.windows import Windows
 
-# Beyond this many standard deviations a curve goes on straight, so no outlier owns a feature.
-BEND_LIMIT = 4.0
+# In standard deviations. The square of a wilder outlier would drown the other rows in rounding.
+BEND_LIMIT = 1000.0
 SCALE_ROWS = 512
 ROWS_PER_COLUMN, COMFORTABLE_COLUMNS = 50, 6000
 
@@ -23,7 +23,7 @@ def robust_scores(columns: np.ndarray) -> np.ndarray:
     for column in np.flatnonzero(~(scale > 0)):
         values = columns[:, column].astype(float)
         centre[column] = np.nan_to_num(centre[column])
-        scale[column] = np.fmax.reduce(np.abs(values - centre[column])) / BEND_LIMIT or 1.0
+        scale[column] = np.fmax.reduce(np.abs(values - centre[column])) / 4 or 1.0
     scores = np.clip((columns - centre) / scale, -BEND_LIMIT, BEND_LIMIT)
     scores[np.isnan(scores)] = 0.0
     return scores

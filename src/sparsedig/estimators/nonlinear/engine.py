@@ -20,7 +20,7 @@ from sparsedig.estimators.nonlinear.products import (
     feature_blocks,
     product_values,
 )
-from sparsedig.estimators.regression import added
+from sparsedig.estimators.regression import Given
 from sparsedig.estimators.scorer import Branch, Evidence, Outcome, Parents, Scorer
 from sparsedig.estimators.wrapping import WrappingScorer
 from sparsedig.execution import Runner
@@ -117,6 +117,7 @@ class ProductScorer(WrappingScorer):
     def __init__(self, plain: CovarianceScorer, engine: WidenedScorer) -> None:
         super().__init__(plain)
         self.engine, self.windows = engine, engine.windows
+        self.evidence_work += self.rows * (4 * engine.block) ** 2
         self._products = [[each for each in found if each.sources] for found in engine.products]
 
     def _earned(self, target: int, parents: Parents) -> list[Product]:
@@ -170,7 +171,17 @@ class ProductScorer(WrappingScorer):
         if evidence is None or not held:
             return evidence
         log_p = [self._log_p(target, parents, parent, held) for parent in parents]
-        return Evidence(log_p, evidence.columns)
+        columns = {name: list(values) for name, values in evidence.columns.items()}
+        for place, parent in enumerate(parents):
+            own = [each for each in held if parent in each.sources]
+            strongest = min(own, key=lambda each: each.log_p, default=None)
+            if strongest is not None and strongest.log_p < evidence.log_p[place]:
+                # What the parent does depends on its partner, so it has a delay but no sign.
+                terms = [
+                    each for each in self.windows.source_terms(parent) if each in strongest.pair
+                ]
+                columns["lag"][place], columns["sign"][place] = terms[0][1], 0
+        return Evidence(log_p, columns)
 
     def _log_p(self, target: int, parents: Parents, parent: int, held: list[Product]) -> float:
         """The better of a parent's curves and its products, which pay for having been chosen."""
@@ -178,12 +189,12 @@ class ProductScorer(WrappingScorer):
         others = [term for each in parents if each != parent for term in windows.source_terms(each)]
         given = feature_blocks(engine.features, rows, windows.given_terms(target) + others)
         rest = [each.pair for each in held if parent not in each.sources]
-        given.append(product_values(engine.factors, rows, rest))
+        model = Given(len(rows), [*given, product_values(engine.factors, rows, rest)])
         curves = feature_blocks(engine.features, rows, windows.source_terms(parent))
         present = engine.present[rows, :, target]
-        log_p = added(present, given, np.hstack(curves)).log_p
+        log_p = model.added(present, np.hstack(curves)).log_p
         if own := [each.pair for each in held if parent in each.sources]:
-            gain = added(present, given + curves, product_values(engine.factors, rows, own))
+            gain = model.added(present, product_values(engine.factors, rows, own), *curves)
             partners = windows.nodes * windows.lag * windows.depth
             log_p = min(log_p, gain.log_p + math.log(partners)) + math.log(2)
         return min(log_p, 0.0)

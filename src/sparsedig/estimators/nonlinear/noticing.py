@@ -16,10 +16,11 @@ from sparsedig.estimators.nonlinear.products import (
     screen_columns,
     spread_hints,
 )
-from sparsedig.estimators.regression import NEGLIGIBLE, added, residuals
+from sparsedig.estimators.regression import NEGLIGIBLE, Gain, Given, centred
 from sparsedig.recording.windows import Windows
 
 FALSE_ALARMS = 1e-4
+TEST_LIMIT = 4.0  # standard deviations: a bend has to show among the ordinary rows
 # A bend is worth the wider model from this many bits. In a node's own past it hides no link
 # unless it is strong.
 CLEAR_BITS, CLEAR_OWN_BITS = 0.01, 0.1
@@ -54,7 +55,7 @@ def clear_nonlinearity(
     for own, bits in ((False, CLEAR_BITS), (True, CLEAR_OWN_BITS)):
         likely = (each for each in suspects if each.score > -threshold / 2)
         for suspect in [each for each in likely if sample.is_own(each) == own][:TRIED]:
-            gain = added(*sample.regression(suspect))
+            gain = sample.test(suspect)
             if gain.log_p < threshold and gain.bits > bits:
                 nodes = sample.past_nodes[list(suspect.past)].tolist()
                 return sample.present_nodes.item(suspect.present), tuple(dict.fromkeys(nodes))
@@ -85,17 +86,17 @@ class Sample:
 
     def _errors(self) -> np.ndarray:
         """The residuals as rows: given all the past where that is cheap, or else a node's own."""
-        centred = residuals(self.present, [])
+        present = centred(self.present)
         if self.complete:
-            errors = residuals(centred, [self.past]).T
+            errors = Given(len(present), [self.past]).residuals(present).T
         else:
-            errors = centred.T.copy()
-            own = residuals(self.past, []).T.reshape(-1, *errors.shape).copy()
+            errors = present.T.copy()
+            own = centred(self.past).T.reshape(-1, *errors.shape).copy()
             for lag, each in enumerate(own):
                 each /= np.sqrt(np.vecdot(each, each))[:, None] + 1e-300
                 for later in (errors, *own[lag + 1 :]):
                     later -= np.vecdot(later, each)[:, None] * each
-        sizes, before = np.vecdot(errors, errors), np.einsum("rc,rc->c", centred, centred)
+        sizes, before = np.vecdot(errors, errors), np.einsum("rc,rc->c", present, present)
         scale = (sizes > NEGLIGIBLE * before) / np.sqrt(np.where(sizes > 0, sizes, 1))
         return np.multiply(errors, scale[:, None], dtype=np.float32, order="C", casting="same_kind")
 
@@ -138,12 +139,13 @@ class Sample:
         nodes = self.past_nodes[list(suspect.past)]
         return bool((nodes == self.present_nodes[suspect.present]).all())
 
-    def regression(self, suspect: Suspect) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
-        """The present, the linear past that could explain a suspect away, and its columns."""
+    def test(self, suspect: Suspect) -> Gain:
+        """What a suspect adds to the linear past that could explain it away."""
         nodes = [self.present_nodes[suspect.present], *self.past_nodes[list(suspect.past)]]
         given = np.isin(self.past_nodes, nodes) | self.complete
         strengths = np.abs(self.columns @ self.errors[suspect.present])
         given[np.argsort(-strengths)[: min(STRONGEST_GIVEN, len(self.past) // 8)]] = True
-        scores = self.scores[:, list(suspect.past)]
+        scores = self.scores[:, list(suspect.past)].clip(-TEST_LIMIT, TEST_LIMIT)
         block = curves(scores[:, 0], 2) if len(scores.T) == 1 else scores.prod(axis=1)[:, None]
-        return self.present[:, [suspect.present]], [self.past[:, given]], block
+        linear = Given(len(block), [self.past[:, given]])
+        return linear.added(self.present[:, [suspect.present]], block)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from sparsedig.estimators.nonlinear.curves import robust_scores
-from sparsedig.estimators.regression import NEGLIGIBLE, added, residuals, whitened
+from sparsedig.estimators.regression import NEGLIGIBLE, Given, centred, whitened
 from sparsedig.estimators.scorer import Parents
 from sparsedig.execution import Runner
 
@@ -24,9 +24,11 @@ SCREEN_LIMIT = 2.5  # standard deviations: a screen must not hang on a few rows
 
 
 class Product(NamedTuple):
-    """Attributes:
-    sources: It counts for the parent sets that hold all of these.
-    log_p: Its test when it was found, after paying for the other partners of a source.
+    """Two samples whose product helps to predict a target.
+
+    Attributes:
+        sources: It counts for the parent sets that hold all of these.
+        log_p: Its test when it was found, after paying for the other partners of a source.
     """
 
     pair: Pair
@@ -90,21 +92,22 @@ class ProductFinder:
         windows, given = self.windows, self.windows.given_terms(target)
         parents = self._curve_parents(target)
         known = given + [term for parent in parents for term in windows.source_terms(parent)]
-        present = whitened(residuals(self.engine.features[self.rows, : self.responses, target], []))
-        usable = [
-            place
-            for place, (node, lag) in enumerate(self.terms)
-            if (node != target and lag <= windows.lag) or (node, lag) in given
-        ]
+        present = whitened(centred(self.engine.features[self.rows, : self.responses, target]))
+        others = np.ones(windows.nodes, bool)
+        others[target] = windows.separate_lags  # then its further lags are sources too
+        reachable = np.tile(others, windows.depth)
+        reachable[windows.lag * windows.nodes :] = False
+        reachable[self._places(given)] = True
+        usable = np.flatnonzero(reachable)
         # A shortlist is drawn from the data, so every pair is paid for.
         threshold = math.log(FALSE_PRODUCTS / max(windows.nodes * len(usable) ** 2 / 2, 1))
         found: list[Product] = []
         while len(found) < MOST_PRODUCTS and len(usable) > 1:
-            design = self._blocks(known) + [self._values(each.pair) for each in found]
-            tests = []
-            for pair in self._promising(residuals(present, design), usable, known, threshold):
+            products = [self._values(each.pair) for each in found]
+            model, tests = Given(len(present), self._blocks(known) + products), []
+            for pair in self._promising(model.residuals(present), usable, known, threshold):
                 blocks = self._blocks([term for term in pair if term not in known])
-                tests.append((added(present, design + blocks, self._values(pair)).log_p, pair))
+                tests.append((model.added(present, self._values(pair), *blocks).log_p, pair))
             if not tests or min(tests)[0] > threshold:
                 break
             log_p, pair = min(tests)
@@ -117,7 +120,9 @@ class ProductFinder:
         """Greedy parents, without which a product could stand in for a plain effect."""
         engine, windows = self.engine, self.windows
         nodes = np.arange(windows.sources) % windows.nodes
-        free = np.flatnonzero(~np.isin(nodes, [target, *windows.covariates]))
+        given = np.isin(nodes, windows.covariates)
+        given[target] = True
+        free = np.flatnonzero(~given)
         parents: Parents = ()
         while len(free) and len(parents) < min(MOST_PARENTS, engine.capacity // 4):
             best = engine.best_extension(target, parents, free).parents
@@ -129,15 +134,14 @@ class ProductFinder:
         return parents
 
     def _promising(
-        self, errors: np.ndarray, usable: list[int], known: list[Term], threshold: float
+        self, errors: np.ndarray, places: np.ndarray, known: list[Term], threshold: float
     ) -> list[Pair]:
         rows = whitened(errors, np.ones(errors.shape[1])).T.astype(np.float32)
         if not len(rows) or np.square(errors).sum() < NEGLIGIBLE:
             return []
-        places = np.array(usable)
         if len(places) > self.most:
             hints = spread_hints(rows, self.squares).max(axis=0)
-            hints[[(lag - 1) * self.windows.nodes + node for node, lag in known]] = np.inf
+            hints[self._places(known)] = np.inf
             places = np.sort(places[np.argsort(-hints[places], kind="stable")[: self.most]])
         columns = self.columns[places]
         scores = np.triu(np.sum([screen(row, columns, columns) for row in rows], axis=0), 1)
@@ -153,7 +157,10 @@ class ProductFinder:
         if not windows.separate_lags:
             return frozenset(node for node, _ in others)
         # Delays are looked for one source at a time, so the older factor stands for both.
-        return frozenset((lag - 1) * windows.nodes + node for node, lag in others[-1:])
+        return frozenset(self._places(others[-1:]))
+
+    def _places(self, terms: list[Term]) -> list[int]:
+        return [(lag - 1) * self.windows.nodes + node for node, lag in terms]
 
     def _blocks(self, terms: list[Term]) -> list[np.ndarray]:
         return feature_blocks(self.engine.features, self.rows, terms)

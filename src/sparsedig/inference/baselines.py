@@ -10,15 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import fdtrc
 
+from sparsedig.errors import warn
+from sparsedig.inference.pooling import Panel, panel_of
 from sparsedig.inference.smooth import find_smooth
 from sparsedig.recording import Recording
 from sparsedig.recording.transforms import clock_positions
 
-ALPHA = 0.005  # the chance of finding each kind where there is none
 SHORTEST_STRETCH, MOST_STRETCHES = 40, 20
-MOST_STRATA = 16
+MOST_LEVELS = 24
+LEAST_LEVEL_CORRELATION = 0.1
 
 
 class Adjusted(NamedTuple):
@@ -42,20 +43,22 @@ def adjust(recording: Recording, takes_states: bool) -> Adjusted:
         values = left = np.where(np.isnan(values), np.nanmean(values, axis=0), values)
     trials, found, terms, slow = recording.trial_of_rows(), [], 0, 0
     pairs = np.flatnonzero(recording.ages())
-    if 1 < len(recording.trial_starts) < len(pairs):
+    if len(pairs) < 10:
+        return unadjusted(recording)
+    panel = panel_of(values, pairs)
+    if trials[-1]:
         places = np.arange(len(trials)) - recording.trial_starts[trials]
-        # Taking out the means of many short trials biases every link, and strata thin out tables.
-        if _differs_by(left, pairs, trials, costly=trials[-1] ** 2 > len(trials)):
+        if _levels_differ(left, recording.ages(), trials, panel):
             left, terms, slow = left - _group_means(left, trials), trials[-1], trials[-1]
             found.append("trial levels")
-        if trials[-1] >= 2 and _differs_by(left, pairs, places, costly=takes_states):
+        if trials[-1] >= 2 and _share_response(left, pairs, places, panel, takes_states):
             left, terms = left - _group_means(left, places), terms + places.max()
             found.append("a response that the trials share")
     if stretches[-1] < MOST_STRETCHES:
         bounds = np.searchsorted(stretches, np.arange(stretches[-1] + 2))
         for rows in map(slice, bounds[:-1], bounds[1:]):
             if rows.stop - rows.start >= SHORTEST_STRETCH and (
-                smooth := find_smooth(left[rows], steps[rows], ALPHA / len(bounds))
+                smooth := find_smooth(left[rows], steps[rows], panel)
             ):
                 left = values.astype(float) if left is values else left
                 varying = smooth.basis[:, 1:]
@@ -91,36 +94,79 @@ def _left_by_last_step(now: np.ndarray, past: np.ndarray) -> np.ndarray:
     return np.einsum("rn,rn->n", now, now) - shared**2 / np.maximum(spread, 1e-300)
 
 
-def _groups_matter(now: np.ndarray, past: np.ndarray, groups: np.ndarray, least: float = 1) -> bool:
-    """Whether some series' mean differs by group, enough to make false edges."""
-    count, rows = np.count_nonzero(np.bincount(groups) > 1) - 1, len(groups)
+def _groups_matter(now: np.ndarray, past: np.ndarray, groups: np.ndarray, panel: Panel) -> bool:
+    """Whether the series' means differ by group, enough to make false edges."""
+    count, rows = int(np.count_nonzero(np.bincount(groups) > 1)) - 1, len(groups)
     if count < 1 or rows < 1.5 * count + 4:
         return False
     before = _left_by_last_step(now - now.mean(axis=0), past - past.mean(axis=0))
     after = _left_by_last_step(now - _group_means(now, groups), past - _group_means(past, groups))
-    ratio = ((before - after) / count / np.maximum(after / (rows - count - 2), 1e-300)).max()
-    surprising = fdtrc(count, rows - count - 2, max(ratio, 0)) * len(after) < ALPHA / 10
-    return bool(surprising and ratio > least and (ratio - 1) * count > 1.5 * math.sqrt(rows))
+    ratios = (before - after) / count / np.maximum(after / (rows - count - 2), 1e-300)
+    large = (ratios.max() - 1) * count > 1.5 * math.sqrt(rows)
+    return bool(large and panel.log_odds(ratios, count, rows - count - 2) < 0)
 
 
-def _differs_by(values: np.ndarray, pairs: np.ndarray, groups: np.ndarray, costly: bool) -> bool:
-    """Whether to take out group means. Where that has a price, the links must not explain them."""
+def _unexplained(series: np.ndarray, predictors: np.ndarray) -> np.ndarray:
+    series, predictors = series - series.mean(axis=0), predictors - predictors.mean(axis=0)
+    predictors /= np.maximum(predictors.std(axis=0), 1e-300)
+    return series - predictors @ np.linalg.lstsq(predictors.T @ predictors, predictors.T @ series)[0]
+
+
+def _share_response(
+    values: np.ndarray, pairs: np.ndarray, places: np.ndarray, panel: Panel, takes_states: bool
+) -> bool:
     now, past = values[pairs].astype(float), values[pairs - 1].astype(float)
-    if not costly or len(pairs) < 5 * values.shape[1]:
-        return _groups_matter(now, past, groups[pairs])
-    now, past = now - now.mean(axis=0), past - past.mean(axis=0)
-    residuals = now - past @ np.linalg.lstsq(past.T @ past, past.T @ now)[0]
-    return _groups_matter(residuals, np.zeros_like(past), groups[pairs], least=1.5)
+    if not _groups_matter(now, past, places[pairs], panel):
+        return False
+    # Strata thin out the tables, so for states the links alone must not explain the response.
+    if takes_states and len(pairs) > 200 * values.shape[1]:
+        return _groups_matter(_unexplained(now, past), np.zeros_like(past), places[pairs], panel)
+    return True
+
+
+def _levels_differ(
+    values: np.ndarray, ages: np.ndarray, trials: np.ndarray, panel: Panel
+) -> bool:
+    pairs, late = np.flatnonzero(ages), np.flatnonzero(ages > 2)
+    if not _groups_matter(values[pairs].astype(float), values[pairs - 1].astype(float), trials[pairs], panel):
+        return False
+    if trials[-1] ** 2 <= len(trials):
+        return True
+    # Taking out the means of many short trials biases every link, and slow dynamics alone make
+    # those means differ. A true level shows in that a trial's early rows still predict its late ones.
+    if len(late) < 10 * values.shape[1]:
+        return False
+    sums = np.cumsum(values - values.mean(axis=0), axis=0)
+    sums = np.vstack([np.zeros(values.shape[1]), sums])
+    early = (sums[late - 2] - sums[late - ages[late]]) / (ages[late, None] - 2)
+    recent = np.hstack([values[late - 1], values[late - 2]]).astype(float)
+    now, early = np.hsplit(_unexplained(np.hstack([values[late], early]), recent), 2)
+    partial = (now * early).mean(axis=0) / np.maximum(now.std(axis=0) * early.std(axis=0), 1e-300)
+    partial = np.maximum(partial, 0)
+    if partial.max() < LEAST_LEVEL_CORRELATION or panel.log_odds(partial**2 * len(late), 1, len(late)) >= 0:
+        return False
+    warn(
+        "The trials are short and differ in level. Allowing for that can add weak false edges "
+        "beside strong true ones, above all in the reverse direction."
+    )
+    return True
 
 
 def _strata(values: np.ndarray, baselines: np.ndarray, terms: int) -> dict[int, np.ndarray]:
-    """For each series whose baseline matters, the baseline in a few levels."""
+    """For each series whose baseline matters: the baseline in a few levels, and its slope."""
     rows, strata = len(values), {}
-    shares = baselines.var(axis=0) / values.var(axis=0) - terms / rows
-    for node in np.flatnonzero(shares * math.sqrt(rows) > 1):
-        # Enough levels that what varies within them cannot reach significance.
-        levels = min(math.ceil(1.5 * math.sqrt(shares[node] * math.sqrt(rows))), MOST_STRATA)
+    # The score that a source with the same baseline would reach by it alone.
+    scores = (baselines.var(axis=0) / values.var(axis=0) - terms / rows) * math.sqrt(rows)
+    for node in np.flatnonzero(scores > 0.5):
         baseline = baselines[:, node]
-        edges = np.quantile(baseline, np.arange(1, levels) / levels)
-        strata[int(node)] = np.searchsorted(edges + 1e-9 * np.ptp(baseline), baseline)
+        labels = _levels(baseline, min(math.ceil(2 * math.sqrt(scores[node])), MOST_LEVELS))
+        slope = np.diff(baseline, prepend=baseline[0])
+        if scores[node] * slope.var() > 2 * baseline.var():
+            labels = 3 * labels + _levels(slope, 3)
+        strata[int(node)] = labels
     return strata
+
+
+def _levels(series: np.ndarray, count: int) -> np.ndarray:
+    edges = np.quantile(series, np.arange(1, count) / count)
+    return np.searchsorted(edges + 1e-9 * np.ptp(series), series)

@@ -55,7 +55,7 @@ def same_step_correlations(
 
 
 def warn_of_same_step(windows: Windows, correlations: np.ndarray) -> None:
-    if pairs := np.count_nonzero(correlations) // 2:
+    if pairs := int(np.count_nonzero(correlations)) // 2:
         first, second = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
         names = windows.recording.names
         warn(

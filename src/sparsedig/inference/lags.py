@@ -7,8 +7,9 @@ import numpy as np
 
 from sparsedig.estimators import Estimator
 from sparsedig.estimators.scorer import Parents, Scorer
+from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.execution import Runner
-from sparsedig.inference.significance import Tester
+from sparsedig.inference.significance import Tester, without
 from sparsedig.inference.support import Priced
 from sparsedig.recording.windows import Windows
 from sparsedig.search import Choices, ParentTable, Search
@@ -50,10 +51,12 @@ def choose_lags(
     scorer = estimator.scorer(windows, True, runner)
     offsets = np.arange(windows.lag) * windows.nodes
     cost = scorer.evidence_work
+    own_level = math.log(OWN_ALPHA / windows.nodes)
     histories: list[Parents] = [()] * len(choices)
     if own_too:
         tasks = [
-            ((each.target, tuple((offsets[1:] + each.target).tolist())), cost) for each in choices
+            ((each.target, tuple((offsets[1:] + each.target).tolist()), (), own_level), cost)
+            for each in choices
         ]
         histories = [found for _, found in runner.map(_own_history, scorer, tasks)]
     rows = []
@@ -64,7 +67,6 @@ def choose_lags(
         most = min(len(sources), MOST_PILOT_PARENTS) * bool(each.most or each.required)
         rows.append(Choices(each.target, history, sources, most))
     level = DELAY_ALPHA / max(sum(len(each.candidates) for each in rows if each.most), 1)
-    own_level = OWN_ALPHA / (windows.nodes * windows.lag)
     table = ParentTable(scorer, rows, MOST_PILOT_PARENTS)
     goal = Priced(table, level)
     # Correlations need no partner to show, but a gate's inputs can tell nothing one at a time.
@@ -72,7 +74,7 @@ def choose_lags(
     search.spent = (1 - PILOT_SHARE) * search.budget(table)
     search.fill(table, goal)
     pilots = [
-        ((each, sets[size], math.log(own_level), math.log(level)), cost * (size + 1))
+        ((each, sets[size], own_level, math.log(level)), cost * (size + 1))
         for each, sets, size in zip(rows, table.sets, goal.sizes(table).tolist(), strict=True)
     ]
     lag, own_lags = 1, windows.own_lags.copy()
@@ -85,29 +87,31 @@ def choose_lags(
     return lag, own_lags
 
 
-def _own_history(scorer: Scorer, task: tuple[int, Parents]) -> Parents:
-    """The target's further lags that are worth having before any source is known."""
-    target, lags = task
+def _own_history(scorer: Scorer, task: tuple[int, Parents, Parents, float]) -> Parents:
+    """The target's further lags that are worth having beside some sources.
+
+    If any are significant, Akaike's criterion says how many. It errs on the long side, which is
+    the safe one.
+    """
+    target, lags, sources, level = task
     lags = lags[: int(min(len(lags), scorer.capacity // 2))]
-    degrees = scorer.degrees(target, np.cumsum(scorer.widths[list(lags)]))
-    values = [scorer.information(target, lags[:length]) for length in range(1, len(lags) + 1)]
-    margins = 2 * math.log(2) * scorer.rows * np.array(values) - 3 * np.sqrt(2 * degrees) - 3
-    return lags[: int(np.argmax([0, *margins]))]
+    sets = [(*sources, *lags[:length]) for length in range(len(lags) + 1)]
+    degrees = scorer.degrees(target, np.array([scorer.width(each) for each in sets]))
+    values = np.array([scorer.information(target, each) for each in sets])
+    added, excess = degrees - degrees[0], 2 * math.log(2) * scorer.rows * (values - values[0])
+    if min(map(chi_square_log_p, excess + added, added)) > level:
+        return ()
+    return lags[: int(np.argmax(excess - added))]
 
 
 def _confirm(scorer: Scorer, task: tuple[Choices, Parents, float, float]) -> Parents:
-    """Drop, weakest first, the sources and the last own lag where the rest make them needless."""
+    """Drop the sources that the rest make needless, weakest first, and then such own lags."""
     choices, parents, own_level, level = task
-    history, tester = list(choices.required), Tester(scorer, choices)
-    while parents:
-        shortfalls = [
-            (value - (own_level if parent in history else level), parent)
-            for parent, value in zip(parents, tester.alone(parents).log_p, strict=True)
-            if parent not in history[:-1]
-        ]
-        shortfall, weakest = max(shortfalls)
-        if shortfall <= 0:
+    tester = Tester(scorer, choices)
+    while len(parents) > len(choices.required):
+        weakest, log_p = tester.weakest(parents, tester.alone(parents).log_p)
+        if log_p <= level:
             break
-        parents = tuple(each for each in parents if each != weakest)
-        history = [each for each in history if each != weakest]
-    return parents
+        parents = without(parents, weakest)
+    sources = tuple(each for each in parents if each not in choices.required)
+    return sources + _own_history(scorer, (choices.target, choices.required, sources, own_level))

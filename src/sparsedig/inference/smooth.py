@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy import fft
-from scipy.special import fdtrc
+
+from sparsedig.inference.pooling import Panel
 
 DEGREES = (1, 3, 7, 15)
 NEIGHBOURS = 32  # the next polynomials show how much slow variation the series has anyway
+LEAST_TREND = 5.0  # ordinary memory makes slow terms a few times stronger than their neighbours
 ROWS_PER_TERM = 12
 MOST_PAIRS = 40_000
 MOST_LINES, MOST_WATCHED, LONGEST_WHOLE_PERIOD = 16, 16, 64
+SLOWEST = 2  # fewer cycles than this, beyond the first, are a trend
 BLOCK_CELLS = 1 << 22
 
 
@@ -22,14 +25,15 @@ class Smooth(NamedTuple):
     periods: list[float]
 
 
-def find_smooth(values: np.ndarray, steps: np.ndarray, alpha: float) -> Smooth | None:
+def find_smooth(values: np.ndarray, steps: np.ndarray, panel: Panel) -> Smooth | None:
     """`values` has nothing missing, and `steps` gives each row's place on the clock."""
     time = 2 * steps / steps[-1] - 1
-    degree = _trend_degree(values, time, alpha)
-    basis, watched = np.linalg.qr(legvander(time, degree))[0], np.arange(values.shape[1])
+    degree = _trend_degree(values, time, panel)
+    # Even an unproved drift goes out with a season, whose fit it would otherwise bend.
+    basis, watched = np.linalg.qr(legvander(time, max(degree, 1)))[0], np.arange(values.shape[1])
     periods: list[float] = []
     while len(periods) < MOST_LINES and steps[-1] < 4 * len(steps):
-        watched, frequency = _strongest_line(values, watched, steps, basis, alpha)
+        watched, frequency = _strongest_line(values, watched, steps, basis, panel)
         if not len(watched):
             break
         terms = _season_terms(frequency, steps, time)
@@ -41,7 +45,7 @@ def find_smooth(values: np.ndarray, steps: np.ndarray, alpha: float) -> Smooth |
     return Smooth(basis, degree, periods) if degree or periods else None
 
 
-def _trend_degree(values: np.ndarray, time: np.ndarray, alpha: float) -> int:
+def _trend_degree(values: np.ndarray, time: np.ndarray, panel: Panel) -> int:
     """The degree of the last group of polynomials that helps some series beyond its own last step."""
     rows = np.arange(1, len(values), -(-len(values) // MOST_PAIRS))
     top = min(DEGREES[-1] + NEIGHBOURS, len(rows) // 4, int(3 * math.sqrt(len(rows))))
@@ -72,40 +76,57 @@ def _trend_degree(values: np.ndarray, time: np.ndarray, alpha: float) -> int:
         usual = np.maximum(
             (left[degree] - left[further]) / (further - degree), left[further] / len(rows)
         )
-        ratio = ((left[lower] - left[degree]) / (degree - lower) / usual).max()
-        if fdtrc(degree - lower, further - degree, ratio) * values.shape[1] < alpha:
+        ratios = (left[lower] - left[degree]) / (degree - lower) / usual
+        if panel.log_odds(ratios, degree - lower, further - degree, LEAST_TREND) < 0:
             chosen = degree
     return chosen
 
 
 def _strongest_line(
-    values: np.ndarray, nodes: np.ndarray, steps: np.ndarray, basis: np.ndarray, alpha: float
+    values: np.ndarray, nodes: np.ndarray, steps: np.ndarray, basis: np.ndarray, panel: Panel
 ) -> tuple[np.ndarray, float]:
-    """The series whose spectrum has a line, and the frequency of the clearest one."""
+    """The series with the highest spectral lines, if any is real, and the clearest frequency."""
     length = fft.next_fast_len(int(steps[-1]) + 1, real=True)
     bins = length // 2
     groups = max(bins // 96, 1)
-    # The median of a group of bins is about as good as the mean of half as many.
-    worth = 0.48 * (bins // groups)
-    needed = worth * ((bins * values.shape[1] / alpha) ** (1 / worth) - 1)
-    heights, places = [], []
+    powers = []
     for block in _blocks(nodes, length):
         power = np.abs(fft.rfft(_innovations(values[:, block], steps, basis), length))[:, 1:] ** 2
         whole = power[:, : bins // groups * groups].reshape(len(power), groups, -1)
         middle = np.partition(whole, whole.shape[2] // 2)[:, :, whole.shape[2] // 2] / math.log(2)
-        power /= middle[:, np.minimum(np.arange(bins) // whole.shape[2], groups - 1)] + 1e-20
-        power[:, :3] = 0  # so slow a cycle is a trend
-        heights += power.max(axis=1).tolist()
-        places += (power.argmax(axis=1) + 1).tolist()
-    order = [each for each in np.argsort(heights)[::-1][:MOST_WATCHED] if heights[each] > needed]
-    if not order:
+        usual = middle[:, np.minimum(np.arange(bins) // whole.shape[2], groups - 1)]
+        powers.append(power / (usual + 1e-20))
+    ratios = np.vstack(powers)
+    watched = Panel(panel.count, min(panel.independent, len(nodes)))
+    peak = _real_peak(ratios, watched, bins // groups)
+    if peak is None:
         return nodes[:0], 0.0
-    series = _innovations(values[:, nodes[order[:1]]], steps, basis)[0]
-    frequency, clock = places[order[0]] / length, np.arange(len(series))
+    clearest = np.argsort(-ratios[:, peak])[:MOST_WATCHED]
+    clearest = clearest[ratios[clearest, peak] > ratios[clearest[0], peak] / 4]
+    series = _innovations(values[:, nodes[clearest]], steps, basis)
+    series /= np.maximum(series.std(axis=1, keepdims=True), 1e-30)
+    frequency, clock = (peak + 1) / length, np.arange(series.shape[1])
     for width in (0.4, 0.13, 0.04, 0.013):
         tried = frequency + np.array([-width, 0, width]) / length
-        frequency = tried[np.abs(np.exp(2j * np.pi * np.outer(tried, clock)) @ series).argmax()]
-    return nodes[order], min(float(frequency), 0.5)
+        heights = np.abs(series @ np.exp(2j * np.pi * np.outer(clock, tried))) ** 2
+        frequency = tried[heights.sum(axis=0).argmax()]
+    return nodes[np.argsort(-ratios.max(axis=1))[:MOST_WATCHED]], min(float(frequency), 0.5)
+
+
+def _real_peak(ratios: np.ndarray, panel: Panel, group: int) -> int | None:
+    """The bin that stands out of its group, in one series or in all, and out of its neighbours too."""
+    fast = ratios[:, SLOWEST:]
+    peaks = {int(fast.max(axis=0).argmax()) + SLOWEST, int(fast.sum(axis=0).argmax()) + SLOWEST}
+    found = []
+    for peak in sorted(peaks):
+        # The median of a group of bins is about as good as the mean of half as many.
+        odds = panel.log_odds(ratios[:, peak].astype(float), 2, 0.96 * group) + math.log(fast.shape[1])
+        if odds < 0:
+            sides = ratios[:, max(peak - 9, 0) : peak - 1], ratios[:, peak + 2 : peak + 10]
+            nearby = np.max([np.median(side, axis=1) for side in sides if side.size], axis=0)
+            if panel.log_odds(ratios[:, peak] * math.log(2) / (nearby + 1e-20), 2, 12, 3) < 0:
+                found.append((float(odds), peak))
+    return min(found)[1] if found else None
 
 
 def _innovations(values: np.ndarray, steps: np.ndarray, basis: np.ndarray) -> np.ndarray:

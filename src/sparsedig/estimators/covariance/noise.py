@@ -62,7 +62,10 @@ class Noise:
         shared = np.minimum(excess, 2 * SURPRISING).sum() / math.sqrt(len(excess)) > SURPRISING
         # Where noise is Gaussian with one variance the F test is exact, whatever the sources are.
         self.gaussian = (excess < SURPRISING) & (not shared and responses == 1)
-        memories = rows / (1 + windows.slow_terms) * np.maximum(1 - self.memory, 0)
+        # Noise on top of a slow series lowers its first autocorrelation, but not its decay.
+        first = np.maximum(self.memory, 0.3)
+        decay = np.where(self.memory > 0.3, first - self.leftover * (1 - first**2) / first**2, 0)
+        memories = rows / (1 + windows.slow_terms) * np.clip(1 - np.maximum(self.memory, decay), 0, 2)
         self._walks = 1 / (1 + (memories / WALK_MEMORIES) ** 4)
 
     def stretch(self, target: int, nodes: np.ndarray) -> np.ndarray:

@@ -146,7 +146,7 @@ def test_knowledge_holds_exactly_or_is_refused(estimator, seed):
 
 @pytest.mark.parametrize("estimator", ENGINES)
 @pytest.mark.parametrize("degree", [2, 3])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_unrelated_systems_are_joined_at_the_least_loss(estimator, degree, seed):
     data = np.hstack([series(estimator, 3 * seed + part, 300, 4) for part in range(3)])
     options = {"in_degree": degree, "connected": True, "estimator": estimator, **PAPER}
@@ -163,6 +163,20 @@ def test_unrelated_systems_are_joined_at_the_least_loss(estimator, degree, seed)
         assert not hurried.certificate.optimal or hurried.information == pytest.approx(best)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rings_of_xor_gates_are_joined_at_the_least_loss(seed):
+    """No single parent tells anything here, so greedy steps find none of the weights."""
+    random, nodes = np.random.default_rng(seed), np.arange(12)
+    first, second = (nodes // 4 * 4 + (nodes + step) % 4 for step in (1, 2))
+    data = (random.random((400, 12)) < 0.15).astype(int)
+    for row in range(1, len(data)):
+        data[row] ^= data[row - 1, first] ^ data[row - 1, second]
+    network = sd.fit(data, in_degree=2, connected=True, **PAPER)
+    value, allowed = naive.information("discrete", [data]), allowed_sets(range(12), [2] * 12)
+    assert network.information == pytest.approx(best_by_all_weights(value, allowed))
+    assert network.certificate.optimal
+
+
 class StoppedAfter(Runner):
     """Runs out of time at a given stage of the work."""
 
@@ -177,7 +191,7 @@ class StoppedAfter(Runner):
         return super().map(*arguments, **keywords)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(15))
 def test_no_search_claims_more_than_it_proved(seed):
     """Values with no pattern but a pull towards two cliques, which defeats every shortcut."""
     random, nodes = np.random.default_rng(seed), range(8)

@@ -62,7 +62,12 @@ def test_compressed_files_sheets_and_a_mix_of_files_and_pairs(tmp_path):
     pd.DataFrame({"source": [7], "target": ["é"]}).to_excel(tmp_path / "two.xlsx")
     edges = [tmp_path / "one.csv.gz", tmp_path / "two.xlsx", ("é", "a")]
     assert read_edges(edges, RECORDING).tolist() == [*EDGES, [3, 0]]
-    assert from_text(tmp_path, "") == from_text(tmp_path, "source,target\n") == []
+
+
+@pytest.mark.parametrize("text", ["", "source,target\n", "a,7,0.0e+00\n"])
+def test_a_file_without_edges_is_pointed_out(tmp_path, text):
+    with pytest.warns(sd.DataWarning, match="lists no edges"):
+        assert from_text(tmp_path, text) == []
 
 
 @pytest.mark.parametrize(

@@ -134,6 +134,17 @@ def test_a_network_is_scored_with_its_own_settings(options, tmp_path):
     assert given.information == sd.score_graph(data, network.edges, **plain).information
 
 
+def test_own_histories_of_several_lengths_are_reused():
+    data = np.random.default_rng(0).standard_normal((2000, 3))
+    for row in range(4, len(data)):
+        data[row, 0] += 0.6 * data[row - 4, 0]
+        data[row, 1] += 0.6 * data[row - 1, 0]
+    network = sd.fit(data)
+    result = sd.score_graph(data, network)
+    assert result.settings["target_lag"] == network.settings["target_lag"] == [4, 1, 1]
+    assert result.information == pytest.approx(network.information, rel=1e-9)
+
+
 def test_held_out_data_keeps_real_edges_and_loses_fitted_noise():
     real = sd.simulate.var(10, rows=4000, seed=0).recording.values
     noise = np.random.default_rng(0).standard_normal((400, 30))

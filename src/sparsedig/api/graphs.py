@@ -1,7 +1,7 @@
 """The full graph, and the score of a graph that is given."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from sparsedig.api.fitting import ESTIMATING, prepared_call
 from sparsedig.errors import InputError, collected_warnings
 from sparsedig.estimators import BY_NAME, Estimator
+from sparsedig.estimators.spikes import Spikes
 from sparsedig.inference.full import full_budgets
 from sparsedig.inference.scoring import GraphScore, score
 from sparsedig.output import Network, load
@@ -30,10 +31,10 @@ def full_graph(data: Any, **options: Any) -> Network:
     allowed = (*ESTIMATING, "alpha", "targets", "require", "forbid", "covariates")
     with (
         collected_warnings() as warnings,
-        prepared_call("full_graph", data, options, allowed) as (recording, checked, runner),
+        prepared_call("full_graph", data, _reusable(options), allowed) as call,
     ):
-        result = full_budgets(recording, checked, runner)
-    return Network(recording.names, *result, tuple(warnings))
+        result = full_budgets(*call)
+    return Network(call[0].names, *result, tuple(warnings))
 
 
 def score_graph(data: Any, graph: Any, truth: Any = None, **options: Any) -> GraphScore:
@@ -57,10 +58,23 @@ def score_graph(data: Any, graph: Any, truth: Any = None, **options: Any) -> Gra
     """
     if isinstance(graph, str | os.PathLike) and Path(graph).suffix.lower() == ".json":
         graph = load(graph)
+    own_lags: dict[str, int] = {}
     if isinstance(graph, Network):
-        options = _inherited(graph.settings, options) | options
-    with prepared_call("score_graph", data, options, (*ESTIMATING, "covariates")) as call:
-        return score(*call, graph, truth)
+        inherited = _inherited(graph.settings, options)
+        if isinstance(lags := inherited.get("target_lag"), list):
+            own_lags = dict(zip(map(str, graph.nodes), lags, strict=True))
+            inherited["target_lag"] = max(lags)
+        options = inherited | options
+    allowed = (*ESTIMATING, "covariates")
+    with prepared_call("score_graph", data, _reusable(options), allowed) as call:
+        return score(*call, graph, truth, own_lags)
+
+
+def _reusable(options: dict[str, Any]) -> dict[str, Any]:
+    """The options may be read twice, which would find a generator empty."""
+    return {
+        name: list(each) if isinstance(each, Iterator) else each for name, each in options.items()
+    }
 
 
 def _inherited(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -68,17 +82,19 @@ def _inherited(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[st
     names = ["correction", "adjust", "covariates"]
     # A target's history follows a lag that is given.
     names += [] if "lag" in given else ["lag", "target_lag"]
-    inherited = {name: settings[name] for name in names if settings.get(name) is not None}
+    inherited = {name: settings[name] for name in names if name in settings.keys() - given}
     if "estimator" in settings and "estimator" not in given:
         inherited["estimator"] = _estimator(settings)
     return inherited
 
 
 def _estimator(settings: Mapping[str, Any]) -> Estimator:
+    if settings["estimator"] == Spikes.name:
+        return Spikes(step=settings["step_seconds"])
     if (kind := BY_NAME.get(settings["estimator"])) is None:
         raise InputError(
             f"The graph was fitted with the estimator {settings['estimator']!r}, which is not "
             "built in. Give the estimator to score it with."
         )
-    names = [each.name for each in fields(kind)] if is_dataclass(kind) else []
+    names: list[str] = [each.name for each in fields(kind)] if is_dataclass(kind) else []
     return kind(**{name: settings[name] for name in names if name in settings})

@@ -92,14 +92,13 @@ def _tested_study(
         try:
             tests = list(runner.map(_test, scorer, tasks))
         except _Unsupported as error:
-            lag = scorer.windows.lag if hasattr(scorer, "windows") else 1
-            if not automatic or lag == 1:
+            if not automatic or study.windows is None or options.lag == 1:
                 raise InputError(
                     f"The rows cannot support conditioning on every other node: {error}. Use fit, "
                     "which gives each node a few chosen parents, or fewer nodes or a shorter lag."
                 ) from None
-            options = replace(options, lag=lag - 1)
-            notes = (f"The lag was cut to {lag - 1}, so that the rows can carry every node.",)
+            options = replace(options, lag=max(study.windows.lag - 1, 1))
+            notes = (f"The lag was cut to {options.lag}, so that the rows can carry every node.",)
         else:
             return replace(study, notes=study.notes + notes), tests
 
@@ -113,12 +112,13 @@ def _test(scorer: Scorer, choices: Choices) -> list[float]:
     shortage = f"{scorer.rows:,} rows are too few for {len(sources):,} sources at this lag"
     if len(sources) > scorer.capacity:
         raise _Unsupported(shortage)
-    if isinstance(scorer, CovarianceScorer):
-        if (log_p := scorer.evidence_given_all(target, sources)) is None:
-            raise _Unsupported(f"{shortage}, or some series are nearly mixes of others")
+    if (log_p := scorer.evidence_given_all(target, sources)) is not None:
         return log_p
-    if isinstance(scorer, CountingScorer):
-        labels, _ = contexts_of(scorer.sources, scorer.target(target), np.array(sources, np.int64))
+    engine = getattr(scorer, "inner", scorer)
+    if isinstance(engine, CovarianceScorer):
+        raise _Unsupported(f"{shortage}, or some series are nearly mixes of others")
+    if isinstance(engine, CountingScorer):
+        labels, _ = contexts_of(engine.sources, engine.target(target), np.array(sources, np.int64))
         if (contexts := np.count_nonzero(np.bincount(labels))) * ROWS_PER_CONTEXT > scorer.rows:
             raise _Unsupported(
                 f"{scorer.rows:,} rows fall into {contexts:,} combinations of past states, and a "

@@ -2,8 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -46,15 +46,26 @@ class GraphScore:
 
 
 def score(
-    recording: Recording, options: Options, runner: Runner, graph: Any, truth: Any
+    recording: Recording,
+    options: Options,
+    runner: Runner,
+    graph: Any,
+    truth: Any,
+    own_lags: Mapping[str, int],
 ) -> GraphScore:
-    """Both graphs are valued by one scorer, and so on the same rows."""
+    """Both graphs are valued by one scorer, and so on the same rows.
+
+    `own_lags` shortens the own history of some nodes, by their spelling.
+    """
     edges = _edges("graph", graph, recording)
     true_edges = None if truth is None else _edges("truth", truth, recording)
-    study, covariates = (
-        prepare(recording, options, runner),
-        read_nodes(options.covariates, recording),
-    )
+    study = prepare(recording, options, runner)
+    if own_lags and study.windows and study.estimator:
+        lags = [own_lags.get(str(name), min(own_lags.values())) for name in recording.names]
+        windows = replace(study.windows, own_lags=np.array(lags)[study.usable])
+        scorer = study.estimator.scorer(windows, options.correction, runner)
+        study = replace(study, scorer=scorer, settings=study.settings | {"target_lag": lags})
+    covariates = read_nodes(options.covariates, recording)
     values = _values(study, edges, covariates, recording, runner)
     information, compared = float(values.sum()), {}
     if true_edges is not None:

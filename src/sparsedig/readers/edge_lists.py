@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparsedig.errors import InputError, import_extra, listed
+from sparsedig.errors import InputError, import_extra, listed, warn
 from sparsedig.readers.lines import TextFile, split
 from sparsedig.readers.names import plain
 from sparsedig.recording import Recording
@@ -23,9 +23,9 @@ Rows = list[tuple[int, list[str]]]
 
 SOURCE = re.compile("(source|src|from|cause|parent|pre|regulator|driver)(node|id|name)?")
 TARGET = re.compile("(target|dst|to|effect|child|post|destination)(node|id|name)?")
-WEIGHT = re.compile("weight|edge|value|strength|present")
+WEIGHT = re.compile("weight|edge|value|strength|present|exists|label|link")
 ARROW = re.compile(r"\s*(?:-+>|→)\s*")
-_ABSENT = re.compile(r"[+-]?0+([.,]0*)?|false|no", re.IGNORECASE)
+_ABSENT = re.compile(r"[+-]?0+([.,]0*)?(e[+-]?\d+)?|false|no", re.IGNORECASE)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _HEADER_ROWS = 20
 
@@ -85,7 +85,7 @@ def _pairs(edges: Any, recording: Recording, position: Position) -> Pairs:
     if isinstance(edges, np.ndarray):
         square = edges.shape == (len(recording.names),) * 2
         if square and (len(edges) != 2 or edges.dtype == bool):
-            return np.argwhere(np.nan_to_num(edges)).tolist()
+            return [(row, column) for row, column in np.argwhere(np.nan_to_num(edges)).tolist()]
         edges = edges.tolist()
     pairs = []
     for edge in edges if isinstance(edges, Iterable) else [edges]:
@@ -142,7 +142,9 @@ def _from_file(path: Path, recording: Recording, position: Position) -> Pairs:
         if path.suffix.lower() == ".json":
             return _from_document(json.loads(path.read_bytes()), position)
         rows = _sheet_rows(path) if path.suffix.lower() in _WORKBOOKS else _text_rows(path)
-        return _from_rows([row for row in rows if any(row[1])], recording, position)
+        if not (pairs := _from_rows([row for row in rows if any(row[1])], recording, position)):
+            warn(f"{path} lists no edges.")
+        return pairs
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeError as error:

@@ -67,7 +67,8 @@ def _contract(weights: np.ndarray) -> _Groups:
     incoming = dict(enumerate(np.where(np.eye(nodes, dtype=bool), -np.inf, weights)))
     entries = {node: np.broadcast_to(node, nodes) for node in range(nodes)}
     members = {node: np.array([node]) for node in range(nodes)}
-    group_of, finished = np.arange(nodes), set()
+    group_of = np.arange(nodes)
+    finished: set[int] = set()
     for start in range(nodes):
         path: dict[int, None] = {}
         group = group_of.item(start)

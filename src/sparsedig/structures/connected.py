@@ -6,6 +6,7 @@ start as bounds, and only those around the edges that the arborescence picks are
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -44,6 +45,8 @@ class _Problem:
     def __init__(self, scorer: Scorer, choices: list[Choices], search: Search) -> None:
         self.scorer, self.choices, self.search = scorer, choices, search
         self.weights = Weights(len(choices))
+        # For targets whose best pair held no leader: the pairs that hold neither member of it.
+        self._others: list[Choices] = []
         allowed = np.zeros((len(choices),) * 2, bool)
         for each in choices:
             allowed[each.target, each.candidates] = each.most > 0
@@ -73,23 +76,33 @@ class _Problem:
         self._extend([(each, each.required) for each in self.choices if each.most == 1])
         rests = self._without_leaders([each for each in self.choices if each.most == 2])
         rests += [each for each in self.choices if each.most > 2]
-        floors = np.array([weights.lower[each.target][each.candidates].min() for each in rests])
         complete, swaps = True, []
-        for rest, (pick, bound) in zip(
-            rests, best_sets(scorer, rests, floors, self.search), strict=True
-        ):
+        for rest, (pick, bound) in self._best_sets(rests):
             best = weights.lower[rest.target].max()
             complete = complete and bound <= max(best, pick.value) + TIE
             weights.offer(pick)
             weights.unseen[rest.target, np.r_[rest.candidates, rest.required].astype(int)] = bound
             if pick.value > best:
-                swaps += [
-                    (self.choices[rest.target], tuple(each for each in pick.parents if each != out))
-                    for out in pick.parents
-                    if out not in rest.required
-                ]
+                free = [each for each in pick.parents if each not in rest.required]
+                stems = (tuple(each for each in pick.parents if each != out) for out in free)
+                swaps += [(self.choices[rest.target], stem) for stem in stems]
+                if rest.most == 2 and len(rest.candidates) >= 4:
+                    self._others.append(_without(_without(rest, free[0]), free[1]))
         self._extend(swaps)
         return complete
+
+    def _best_sets(self, rests: list[Choices]) -> Iterator[tuple[Choices, tuple[Pick, float]]]:
+        """Search for sets that would raise the weight of one of their parents."""
+        lower = self.weights.lower
+        floors = np.array([lower[each.target][each.candidates].min() for each in rests])
+        return zip(rests, best_sets(self.scorer, rests, floors, self.search), strict=True)
+
+    def _bound_others(self) -> None:
+        """One more search drops the bound of a pair such as XOR's to that of the next best."""
+        for rest, (pick, bound) in self._best_sets(self._others):
+            self.weights.offer(pick)
+            self.weights.narrow(rest.target, rest.candidates, bound)
+        self._others = []
 
     def _without_leaders(self, choices: list[Choices]) -> list[Choices]:
         """Score every pair that holds the best single parent or its best partner.
@@ -120,6 +133,8 @@ class _Problem:
         weights, search = self.weights, self.search
         left = {"exact": math.inf, "greedy": 0.0}.get(search.mode, search.proof_budget)
         tried = np.zeros_like(weights.lower, bool)
+        # The second search is put off until settling edges without it would cost as much.
+        patience = sum(self.scorer.cost(each.branch(2)) + CELL_WORK for each in self._others)
         while True:
             unsettled = weights.open
             # The nudge gives ties to settled edges.
@@ -135,8 +150,11 @@ class _Problem:
             cells = np.zeros_like(tried)
             cells[targets], cells[:, sources] = True, True
             cells &= unsettled & ~tried
-            left -= self._work(cells) + TREE_WORK_PER_EDGE * cells.size
-            if left < 0:
+            work = self._work(cells) + TREE_WORK_PER_EDGE * cells.size
+            if self._others and (patience := patience - work) < 0 < left:
+                self._bound_others()
+                continue
+            if (left := left - work) < 0:
                 return None
             spent, tried = search.spent, tried | cells
             try:
@@ -185,9 +203,7 @@ class _Problem:
             found = best_sets(scorer, [rest for _, rest in held], floors, self.search)
             for (source, _), (pick, bound) in zip(held, found, strict=True):
                 weights.offer(pick)
-                weights.unseen[pick.target, source] = min(
-                    bound, weights.unseen[pick.target, source]
-                )
+                weights.narrow(pick.target, source, bound)
             if self.search.stopped:
                 return
 

@@ -11,11 +11,11 @@ class Weights:
 
     Attributes:
         lower: The value of the best set known so far.
+        unseen: A bound on the sets that were not offered.
     """
 
     def __init__(self, nodes: int) -> None:
         self.lower = np.full((nodes, nodes), -np.inf)
-        # Bounds the sets that were not offered.
         self.unseen = np.full((nodes, nodes), -np.inf)
         # A known set is its source with one of these, which a whole pass of sources shares.
         self._stems: list[Parents] = []
@@ -49,6 +49,10 @@ class Weights:
         place = int(values.argmax())
         self.offer(Pick(target, (*stem, sources.item(place)), values.item(place)))
         return sources.item(place)
+
+    def narrow(self, target: int, sources: int | np.ndarray, bound: float) -> None:
+        """Record that no set with one of these sources beats both `bound` and the known ones."""
+        self.unseen[target, sources] = np.minimum(self.unseen[target, sources], bound)
 
     def pick(self, target: int, source: int) -> Pick:
         """The best known set that holds an edge."""

@@ -6,7 +6,7 @@ the job, which is every set of three among binary series of 10,000 rows.
 
 import sys
 import tempfile
-import time
+import uuid
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,17 +15,23 @@ from distributed import Client
 from timing import best_time, row
 
 import sparsedig as sd
+from sparsedig.estimators.scorer import Outcome
 from sparsedig.execution.checkpoint import Checkpoint
 from sparsedig.execution.cluster import ClusterRunner
 from sparsedig.execution.fingerprint import digest
-from sparsedig.search import enumeration
+from sparsedig.recording.windows import Windows
+from sparsedig.search import Choices, ParentTable, enumeration
+from sparsedig.search.ledger import Ledger
 
 OPTIONS = {"lag": 1, "correction": False, "max_parents": 3, "search": "exact", "progress": False}
 
 
+def noise(nodes):
+    return np.random.default_rng(0).integers(0, 2, (10_000, nodes), dtype=np.uint8)
+
+
 def fit(nodes, **options):
-    data = np.random.default_rng(0).integers(0, 2, (10_000, nodes), dtype=np.uint8)
-    return sd.fit(data, 3 * nodes, **OPTIONS, **options)
+    return sd.fit(noise(nodes), 3 * nodes, **OPTIONS, **options)
 
 
 def timed(name, nodes, **options):
@@ -62,49 +68,35 @@ def dask(nodes):
         timed("two Dask workers", nodes, client=client)
 
 
-def _no_scoring(scorer, task):
-    return sd.estimators.scorer.Outcome()
+def no_scoring(scorer, task):
+    return Outcome()
 
 
-def scheduler(_):
+def scheduler(_, nodes=3000, workers=12):
     """The chunks per second that client and scheduler manage, cut as for 1,000 threads.
 
-    The chunks are those of a real search of 2,000 series, but the workers answer at once.
+    The chunks are those of a real search, but the workers answer at once.
     """
-    chunks, submit, stage = [], ClusterRunner._submit, []
-
-    def counted(runner, work, shared, fresh):
-        if work is _no_scoring and fresh and fresh[0][0][0][1].slots == 3:
-            chunks.extend((time.perf_counter(), cost, tasks[0]) for tasks, cost in fresh)
-            stage[:] = [shared]
-            if len(chunks) > 20_000:
-                runner.stop()
-        return submit(runner, work, shared, fresh)
-
-    def only_triples(ledger, size, rows, total, enumerate_cells=enumeration.enumerate_cells):
-        with (
-            patch.object(enumeration, "solve_branch", _no_scoring),
-            patch.object(ClusterRunner, "threads", lambda _: 1000),
-        ):
-            enumerate_cells(ledger, size, rows, total)
-
+    recording = sd.read(noise(nodes), transpose=False)
+    windows = Windows(recording, np.arange(1, len(recording.values)), 1, np.ones(nodes, int))
+    choices = [Choices(node, (), np.delete(np.arange(nodes), node), 3) for node in range(nodes)]
     with (
-        local_cluster(12) as client,
-        patch.object(ClusterRunner, "_submit", counted),
-        patch("sparsedig.search.fill.enumerate_cells", only_triples),
+        local_cluster(workers) as client,
+        patch.object(enumeration, "solve_branch", no_scoring),
+        patch.object(ClusterRunner, "threads", return_value=1000),
+        ClusterRunner(client) as runner,
     ):
-        fit(2000, client=client)
-    # The first chunks only fill the queue.
-    rate = len(chunks[4000:]) / (chunks[-1][0] - chunks[3999][0])
-    sample = chunks[:: len(chunks) // 4][:4]
-    spent = sum(best_time(lambda at=task: stage[0].best(at[1]), 1)[0] for *_, task in sample)
-    pace = spent / sum(stage[0].cost(task[1]) for *_, task in sample)
-    seconds = pace * np.mean([cost for _, cost, _ in chunks])
-    row(
-        f"{rate:.0f} chunks/s",
-        f"{seconds:.1f} s a chunk",
-        f"{rate * seconds:.0f} threads kept busy",
-    )
+        scorer = sd.estimators.Discrete().scorer(windows, False, runner)
+        ledger = Ledger(runner, ParentTable(scorer, choices, 3), None)
+        total = sum(scorer.cost(each.branch(3)) for each in choices)
+        rows, counter = list(range(nodes)), patch("sparsedig.execution.cluster.uuid", wraps=uuid)
+        enumeration.enumerate_cells(ledger, 3, rows[:workers], total)
+        with counter as keys:
+            elapsed, _ = best_time(lambda: enumeration.enumerate_cells(ledger, 3, rows, total), 1)
+        chunks = keys.uuid4.call_count
+    work = nodes * best_time(lambda: scorer.best(choices[0].branch(3)), 1)[0]
+    row(f"{chunks:,} chunks in {elapsed:.1f} s", f"{work / chunks:.1f} s a chunk")
+    row("threads kept busy", f"{work / elapsed:.0f}")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,16 @@
 """Compare the GPU's sets with the CPU's. Run as a script, since the simulator is set at import."""
 
-import numpy as np
-from helpers import scorer_for, symbols
+from unittest.mock import patch
 
+import numpy as np
+from helpers import PAPER, scorer_for, symbols
+from searches import assert_same
+
+import sparsedig as sd
 from sparsedig.estimators import Discrete
+from sparsedig.estimators.counting.cuda import routing, scan
 from sparsedig.estimators.counting.cuda.scan import Scanner
+from sparsedig.estimators.counting.engine import CountingScorer
 from sparsedig.estimators.scorer import Branch
 
 
@@ -46,5 +52,22 @@ def large_cases():
         )
 
 
+def whole_fit(nodes, parents):
+    """A fit in which even the smallest branches go to the device."""
+    data = symbols(5, 200, [2] * nodes)
+    options = PAPER | {"max_parents": parents, "targets": [0, 1], "search": "exact", "workers": 2}
+    expected = sd.fit(data, parents + 1, **options)
+    with (
+        patch.object(routing, "pays", lambda scorer, branch: branch.slots > 1),
+        patch.object(CountingScorer, "sweep_cost", return_value=np.inf),
+        patch.object(Scanner, "best", autospec=True, side_effect=Scanner.best) as scanned,
+    ):
+        assert_same(sd.fit(data, parents + 1, device="cuda", **options), expected)
+    assert scanned.called
+
+
 if __name__ == "__main__":
+    # The simulator starts a thread of the system for each of the GPU's.
+    scan.SORTING_THREADS, scan.PACKING_WORDS, scan.LOSS_BLOCK = 3, 2, (2, 2)
     small_cases()
+    whole_fit(5, 2)

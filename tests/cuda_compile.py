@@ -20,7 +20,7 @@ SIGNATURES = {
     counts.sort_rows: (jobs, uint8[:, ::1], uint32[::1], *[int64] * 4, starts, order),
     counts.pack_planes: (jobs, uint32[:, ::1], *[int64] * 3, starts, order, bits),
     counts.count_pairs: (jobs, *[int64] * 3, starts, bits, counted),
-    losses.loss_kernel(2, 2): (jobs, jobs, *[int64] * 4, counted, longs, longs, longs),
+    losses.loss_kernel(2, 2): (jobs, jobs, *[int64] * 4, uint16[:, ::1], longs, longs, longs),
 }
 
 if __name__ == "__main__":

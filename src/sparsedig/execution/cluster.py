@@ -12,7 +12,7 @@ from itertools import islice, takewhile
 from typing import Any, Self
 
 import cloudpickle
-from distributed import Client, Future, KilledWorker, wait
+from distributed import Client, Future, KilledWorker
 from distributed.comm import CommClosedError
 
 from sparsedig.errors import InputError
@@ -119,7 +119,7 @@ class ClusterRunner(Runner):
         """The results up to the first that is not ready, in one round trip."""
         if not futures[0].done():
             with suppress(TimeoutError):
-                wait(futures[:1], timeout=0.1)
+                futures[0].exception(timeout=0.1)  # waits, and fetches no result
         done = list(takewhile(Future.done, futures))
         return self._client.gather(done) if done else []
 

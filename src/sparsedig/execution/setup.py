@@ -9,9 +9,10 @@ from sparsedig.recording import Recording
 
 
 def runner_for(options: Options, recording: Recording | None = None) -> Runner:
-    """A checkpoint belongs to one recording, so there is none without `recording`."""
     checkpoint = None
-    if options.checkpoint is not None and recording is not None:
+    if options.checkpoint is not None:
+        if recording is None:
+            raise TypeError("A checkpoint belongs to a recording, and none was given.")
         checkpoint = Checkpoint(options.checkpoint, fit_fingerprint(recording, options))
     settings = options.workers, options.progress, options.time_limit, options.device, checkpoint
     if options.client is None:

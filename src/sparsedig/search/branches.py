@@ -8,8 +8,12 @@ from typing import Any
 from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 
 
-def split(scorer: Scorer, branch: Branch, work: float) -> Iterator[tuple[Branch, float]]:
-    """Branches that hold each set once, in order, with costs of about `work`."""
+def split(scorer: Scorer, branch: Branch, least: float = 0.0) -> Iterator[tuple[Branch, float]]:
+    """Branches that hold each set once, in order, with costs of about `scorer.branch_work`.
+
+    A cluster or a GPU asks for larger ones with `least`.
+    """
+    work = max(scorer.branch_work, least)
     if (cost := scorer.cost(branch)) <= work or branch.slots == 1:
         yield branch, cost
         return

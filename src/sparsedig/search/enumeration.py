@@ -55,7 +55,7 @@ def enumerate_cells(ledger: Ledger, size: int, rows: list[int], total: float) ->
 
 
 def _part_work(runner: Runner, scorer: Scorer, branch: Branch, total: float) -> float:
-    work = max(scorer.branch_work, runner.chunk_work(total))
+    work = runner.chunk_work(total)
     if runner.device == "cuda":
         from sparsedig.estimators.counting.cuda import routing
 

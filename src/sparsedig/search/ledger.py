@@ -71,22 +71,33 @@ class Ledger:
 
     def _cell(self, row: int, size: int) -> str:
         if (row, size) not in self._cell_keys:
-            self._cell_keys[row, size] = digest(self._row_name(row), "cell", size)
+            sample = self._sample(row, self.table.choices[row].candidates[:size])
+            self._cell_keys[row, size] = digest(self._row_name(row), "cell", size, sample)
         return self._cell_keys[row, size]
 
     def _row_name(self, row: int) -> str:
-        """One fit has several scorers, of any class. Their penalties and values tell them apart."""
         if row not in self._row_names:
-            scorer, (target, required, candidates, _) = self.table.scorer, self.table.choices[row]
-            probes = [tuple(sorted((*required, each))) for each in candidates[[0, -1]].tolist()]
-            values = [scorer.information(target, parents) for parents in probes]
-            # Rounded, since the last bits depend on the processor.
-            rounded = np.rint(np.r_[values, scorer.penalties(target)] * 1e8).astype(np.int64)
-            self._row_names[row] = digest(self._scorer_name, target, required, candidates, rounded)
+            target, required, candidates, _ = self.table.choices[row]
+            values = (
+                self._sample(row, candidates[-1:]),
+                _rounded(self.table.scorer.penalties(target)),
+            )
+            self._row_names[row] = digest(self._scorer_name, target, required, candidates, values)
         return self._row_names[row]
+
+    def _sample(self, row: int, sources: np.ndarray) -> np.ndarray:
+        """One set's value. It tells apart scorers that look alike, such as an edited estimator."""
+        target, required, *_ = self.table.choices[row]
+        parents = tuple(sorted((*required, *sources.tolist())))
+        return _rounded(self.table.scorer.information(target, parents))
+
+
+def _rounded(bits: float | np.ndarray) -> np.ndarray:
+    """Without the last digits, which depend on the processor, or the sign of zero."""
+    return np.atleast_1d(np.round(bits, 8) + 0.0)
 
 
 def _scorer_name(scorer: Scorer) -> str:
-    windows = getattr(scorer, "windows", None)
+    windows, inner = getattr(scorer, "windows", None), getattr(scorer, "inner", None)
     shape = [getattr(windows, name, None) for name in WINDOW_FIELDS]
-    return digest(scorer.prunes, scorer.rows, scorer.widths, shape)
+    return digest(type(scorer), scorer.rows, scorer.widths, shape, inner and _scorer_name(inner))

@@ -127,6 +127,17 @@ def pack_planes(
         bits[np.uint64(word * stride + band * BAND + strand + place * BRAID)] = square[place]
 
 
+@cuda.jit(device=True)
+def _full_adder(ones: np.uint32, word: np.uint64) -> tuple[np.uint32, np.uint32]:
+    """The sums and carries of `ones` and the two halves of a word, bit by bit."""
+    low, high = np.uint32(word & np.uint64(0xFFFFFFFF)), np.uint32(word >> np.uint64(32))
+    # In this form the compiler needs three instructions, with the AND that made the word. The
+    # textbook majority takes six.
+    between = np.uint32(ones ^ low)
+    sums = np.uint32(between ^ high)
+    return sums, np.uint32(((~sums ^ ones) & between) ^ ones)
+
+
 @cuda.jit
 def count_pairs(
     jobs: np.ndarray,
@@ -142,36 +153,23 @@ def count_pairs(
     if cuda.blockIdx.y > cuda.blockIdx.x or cuda.blockIdx.x * TILE >= jobs[job, EXTENT]:
         return
     top, left = cuda.blockIdx.y * TILE + cuda.threadIdx.y, cuda.blockIdx.x * TILE + cuda.threadIdx.x
-    ones, twos = (
-        cuda.local.array((EACH, EACH), np.uint32),
-        cuda.local.array((EACH, EACH), np.uint32),
-    )
+    ones = cuda.local.array((EACH, EACH), np.uint32)
+    twos = cuda.local.array((EACH, EACH), np.uint32)
     for segment in range(segments):
         for down in range(EACH):
             for across in range(EACH):
                 ones[down, across] = twos[down, across] = 0
         start = job * (segments + 1) + segment
-        first, stop = (
-            (job * words + starts[start]) * stride,
-            (job * words + starts[start + 1]) * stride,
-        )
+        first = (job * words + starts[start]) * stride
+        stop = (job * words + starts[start + 1]) * stride
         while first < stop:
             for down in range(EACH):
                 row_bits = bits[np.uint64(first + top + down * SIDE)]
                 for across in range(EACH):
                     both = row_bits & bits[np.uint64(first + left + across * SIDE)]
                     # Popcount is the scarce instruction. A full adder lets one serve both halves.
-                    low, high = (
-                        np.uint32(both & np.uint64(0xFFFFFFFF)),
-                        np.uint32(both >> np.uint64(32)),
-                    )
-                    before = ones[down, across]
-                    between = np.uint32(before ^ low)
-                    after = np.uint32(between ^ high)
-                    ones[down, across] = after
-                    twos[down, across] += cuda.popc(
-                        np.uint32((before & ~between) | (between & ~after))
-                    )
+                    ones[down, across], carries = _full_adder(ones[down, across], both)
+                    twos[down, across] += cuda.popc(carries)
             first += stride
         corner = ((job * segments + segment) * stride + top) * stride + left
         for down in range(EACH):

@@ -11,6 +11,7 @@ WORD = 64  # rows in a packed word
 GROUP = 32  # planes in a word of the row-by-row matrix
 BRAID = 4  # groups whose planes alternate, so that neighbouring threads store side by side
 BAND = GROUP * BRAID
+FULL_PLANE, EMPTY_PLANE = 0, 1  # they have every row and none, and precede the sources' planes
 MOST_SEGMENTS = 4096  # a block keeps a counter for each
 MOST_JOBS = 32_768  # in one launch
 
@@ -29,11 +30,11 @@ class Batch(NamedTuple):
 
 
 def first_planes(states: np.ndarray) -> np.ndarray:
-    """Each source's first plane. Plane 0 has every row, and the last source comes next.
+    """Each source's first plane. The last source comes first.
 
-    The sources after any given one then fill the planes from 1 up to its first.
+    The sources after any given one then fill the planes up to its first.
     """
-    return 1 + np.cumsum(states[::-1] - 1)[::-1] - (states - 1)
+    return EMPTY_PLANE + 1 + np.cumsum(states[::-1] - 1)[::-1] - (states - 1)
 
 
 def plane_matrix(sources: Sources) -> np.ndarray:
@@ -41,7 +42,7 @@ def plane_matrix(sources: Sources) -> np.ndarray:
     first, rows = first_planes(sources.states), sources.symbols.shape[1]
     bands = -(-(first[0] + sources.states[0] - 1) // BAND)
     matrix = np.zeros((bands * BRAID, rows + 1), np.uint32)
-    matrix[0, :rows] = 1
+    matrix[FULL_PLANE, :rows] = 1
     for source, symbols in enumerate(sources.symbols):
         for symbol in range(1, sources.states[source]):
             band, place = divmod(int(first[source]) + symbol - 1, BAND)

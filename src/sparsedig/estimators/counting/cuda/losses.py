@@ -7,7 +7,7 @@ import numpy as np
 from numba import cuda
 
 from sparsedig.estimators.counting import tables
-from sparsedig.estimators.counting.cuda.layout import LATER, WHOLE, WIDTH
+from sparsedig.estimators.counting.cuda.layout import EMPTY_PLANE, FULL_PLANE, LATER, WHOLE, WIDTH
 from sparsedig.estimators.counting.tables import NO_LOSS
 
 # The columns of a candidate.
@@ -23,23 +23,23 @@ def loss_kernel(states: int, outcomes: int) -> Any:
     contexts, size = states * states, states * states * outcomes
 
     @cuda.jit(device=True)
-    def tabulate(
-        counts: np.ndarray, first: int, stride: int, pair: tuple[int, ...], cells: np.ndarray
-    ) -> None:
+    def locate(one: np.ndarray, other: np.ndarray, stride: int, places: np.ndarray) -> None:
+        """Where two candidates' counts lie in a segment. Symbol 0 stands for any symbol."""
+        for row in range(states):
+            for column in range(states):
+                down = one[FIRST_PLANE] + row - 1 if row else FULL_PLANE
+                across = other[FIRST_PLANE] + column - 1 if column else FULL_PLANE
+                absent = (row and row >= one[STATES]) or (column and column >= other[STATES])
+                place = down * stride + across if column else down
+                places[row * states + column] = EMPTY_PLANE if absent else place
+
+    @cuda.jit(device=True)
+    def tabulate(counts: np.ndarray, first: int, places: np.ndarray, cells: np.ndarray) -> None:
         """Fill a `(symbol, symbol, outcome)` table. Common symbols get what the others leave."""
-        row_plane, row_states, column_plane, column_states = pair
         for outcome in range(outcomes):
-            corner = first + outcome * stride * stride
-            for row in range(states):
-                for column in range(states):
-                    down = row_plane + row - 1 if row else 0
-                    across = column_plane + column - 1 if column else 0
-                    place = corner + (down * stride + across if column else down)
-                    occurs = (row == 0 or row < row_states) and (
-                        column == 0 or column < column_states
-                    )
-                    cell = (row * states + column) * outcomes + outcome
-                    cells[cell] = counts[np.uint32(place)] if occurs else 0
+            segment = counts[np.uint64(first + outcome)]
+            for context in range(contexts):
+                cells[context * outcomes + outcome] = segment[places[context]]
             for row in range(states):
                 for column in range(1, states):
                     cell = row * states * outcomes + outcome
@@ -66,44 +66,40 @@ def loss_kernel(states: int, outcomes: int) -> Any:
 
         Args:
             candidates: Last first, so the pair with the highest places is the first in node order.
+            counts: As `(job × segment, plane × plane)`.
             fewest_later: How many candidates must come after a pair's earlier source.
         """
         best = cuda.shared.array(2, np.int64)
         cells, rest = cuda.local.array(size, np.uint32), cuda.local.array(size, np.uint32)
+        places = cuda.local.array(contexts, np.uint32)
         prefix, leads = cuda.blockIdx.y, cuda.threadIdx.x == 0 and cuda.threadIdx.y == 0
         if leads:
             best[0], best[1] = NO_LOSS, -1
         cuda.syncthreads()
-        job, area = prefix * parts, stride * stride
+        job = prefix * parts
         later, whole, width = jobs[job, LATER], jobs[job, WHOLE], jobs[job, WIDTH]
         least, least_pair = NO_LOSS, -1
         row = cuda.blockIdx.x * cuda.blockDim.y + cuda.threadIdx.y
         while row < later:
             column = max(row + 1, fewest_later) + cuda.threadIdx.x
             while column < later:
-                one, other = np.uint32(row), np.uint32(column)
-                pair = (
-                    candidates[one, FIRST_PLANE],
-                    candidates[one, STATES],
-                    candidates[other, FIRST_PLANE],
-                    candidates[other, STATES],
-                )
+                one, other = candidates[np.uint32(row)], candidates[np.uint32(column)]
+                locate(one, other, stride, places)
                 entropy, segment = 0, 0
                 while segment < segments:
-                    tabulate(counts, (whole * segments + segment) * area, stride, pair, rest)
+                    tabulate(counts, whole * segments + segment, places, rest)
                     for part in range(states - 1):
                         if parts:
-                            first = ((job + part) * segments + segment) * area
-                            tabulate(counts, first, stride, pair, cells)
+                            tabulate(counts, (job + part) * segments + segment, places, cells)
                             entropy += _table_entropy(cells, 0, 1, contexts, outcomes, weights)
                             for cell in range(size):
                                 rest[cell] -= cells[cell]
                     entropy += _table_entropy(rest, 0, 1, contexts, outcomes, weights)
                     segment += outcomes
-                widths = width + candidates[one, OWN_WIDTH] + candidates[other, OWN_WIDTH]
-                loss, places = _with_penalty(entropy, penalties, widths), column << 32 | row
-                if loss < least or (loss == least and places > least_pair):
-                    least, least_pair = loss, places
+                widths = width + one[OWN_WIDTH] + other[OWN_WIDTH]
+                loss, pair = _with_penalty(entropy, penalties, widths), column << 32 | row
+                if loss < least or (loss == least and pair > least_pair):
+                    least, least_pair = loss, pair
                 column += cuda.blockDim.x
             row += cuda.gridDim.x * cuda.blockDim.y
         if least < best[0]:

@@ -58,7 +58,7 @@ def pays(scorer: Any, branch: Branch) -> bool:
     for parent in branch.chosen:
         given *= states.item(parent)
     segments = min(given, scorer.rows) * outcomes * most**stem
-    planes = 1 + int((states[branch.candidates[0] :] - 1).sum())
+    planes = 2 + int((states[branch.candidates[0] :] - 1).sum())
     held = most * layout.job_bytes(layout.stride_for(planes), segments, scorer.rows, 4)
     if segments > layout.MOST_SEGMENTS or most**2 * outcomes > MOST_CELLS:
         return False

@@ -22,7 +22,7 @@ LOSS_BLOCKS = 8192  # enough to keep a large card busy to the end of a launch
 # Small branches cannot fill the card, and there is nothing for a user to do about it.
 warnings.filterwarnings("ignore", message=".*Grid size .* will likely result in GPU under-util")
 
-_one_at_a_time = threading.Lock()
+_launching = threading.Lock()
 
 
 class Shape(NamedTuple):
@@ -66,10 +66,9 @@ class Scanner:
         columns = (self.first_planes, scorer.sources.states, scorer.widths)
         described = np.column_stack([each[candidates[::-1]] for each in columns]).astype(np.int32)
         fewest_later = len(candidates) - branch.leading if branch.slots == 2 else 0
-        with _one_at_a_time:
-            found = self._run(batches, shape, cells, described, target.penalties, fewest_later)
-
-        losses, pairs, owners = found
+        losses, pairs, owners = self._run(
+            batches, shape, cells, described, target.penalties, fewest_later
+        )
         least = losses == losses.min()
         prefix = owners[least][0]
         places = divmod(int(pairs[least & (owners == prefix)].max()), 1 << 32)
@@ -108,23 +107,25 @@ class Scanner:
         results = cuda.device_array(2 * int(blocks.sum()), np.int64)
         all_jobs = cuda.to_device(np.concatenate([each.jobs for each in batches]))
         cells, candidates, penalties = map(cuda.to_device, (cells, candidates, penalties))
-        kernel, job, result = loss_kernel(self.states, shape.outcomes), 0, 0
-        for batch, count in zip(batches, strips, strict=True):
-            jobs = all_jobs[job : job + len(batch.jobs)]
-            counted = self._count(jobs, batch.stride, shape, cells)
-            kernel[(count, batch.prefixes), LOSS_BLOCK](
-                jobs,
-                candidates,
-                shape.parts,
-                fewest_later,
-                shape.segments,
-                batch.stride,
-                counted,
-                self.weights,
-                penalties,
-                results[result:],
-            )
-            job, result = job + len(batch.jobs), result + 2 * count * batch.prefixes
+        # Launches run in the order they were made, so threads can share the scratch memory.
+        with _launching:
+            kernel, job, result = loss_kernel(self.states, shape.outcomes), 0, 0
+            for batch, count in zip(batches, strips, strict=True):
+                jobs = all_jobs[job : job + len(batch.jobs)]
+                counted = self._count(jobs, batch.stride, shape, cells)
+                kernel[(count, batch.prefixes), LOSS_BLOCK](
+                    jobs,
+                    candidates,
+                    shape.parts,
+                    fewest_later,
+                    shape.segments,
+                    batch.stride,
+                    counted,
+                    self.weights,
+                    penalties,
+                    results[result:],
+                )
+                job, result = job + len(batch.jobs), result + 2 * count * batch.prefixes
         losses, pairs = results.copy_to_host().reshape(-1, 2).T
         return losses, pairs, np.repeat(np.arange(len(blocks)), blocks)
 
@@ -134,7 +135,8 @@ class Scanner:
         starts = self._array("starts", count * (segments + 1), np.int32)
         order = self._array("order", count * words * WORD, np.uint32)
         bits = self._array("bits", count * words * stride, np.uint64)
-        counted = self._array("counts", count * segments * stride**2, self.count_type)
+        size = count * segments * stride**2
+        counted = self._array("counts", size, self.count_type)
         counts.sort_rows[count, SORTING_THREADS](
             jobs, self.symbols, cells, self.states, shape.base, segments, words, starts, order
         )
@@ -145,7 +147,7 @@ class Scanner:
         counts.count_pairs[(tiles, tiles, count), (counts.SIDE, counts.SIDE)](
             jobs, segments, words, stride, starts, bits, counted
         )
-        return counted
+        return counted[:size].reshape(count * segments, stride**2)
 
     def _array(self, name: str, size: int, dtype: Any) -> Any:
         """Scratch memory, which is kept because allocating is slow."""

@@ -27,7 +27,7 @@ FLAGS = {
     "--trial-length": _value("ROWS", "Cut the rows into trials of this length.", type=int),
     "--columns": _value("NAMES", "Nodes to keep: names or patterns, as in 'G*,x'.", multiple=True),
     "--exclude": _value("NAMES", "Nodes to leave out: names or patterns.", multiple=True),
-    "--long-names": _value("COLUMN", "In a long table, the column that names the series."),
+    "--long-names": _value("COLUMN", "In a long table, the column of series or of units."),
     "--long-values": _value("COLUMN", "In a long table, the column of values."),
     "--transform": _value(
         "STEP",
@@ -50,6 +50,13 @@ FLAGS = {
     "--variable": _value("NAME", "The variable of a MATLAB or npz file."),
     "--transpose/--no-transpose": _switch("Whether each series is a row."),
     "--axes": _value("ORDER", "An array's axes, such as nodes,time,trials."),
+    "--spikes/--no-spikes": _switch("Whether each row is a spike: its unit and its time."),
+    "--sample-rate": _value(
+        "HZ", "For spike times in samples: how many make a second.", type=float
+    ),
+    "--start": _value("SECONDS", "When the observation of spikes began.", type=float),
+    "--stop": _value("SECONDS", "When it ended.", type=float),
+    "--bin-width": _value("SECONDS", "Count spikes in bins, for other estimators.", type=float),
 }
 
 

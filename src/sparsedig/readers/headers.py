@@ -9,7 +9,7 @@ import pandas as pd
 from sparsedig.errors import InputError
 from sparsedig.readers.cells import MISSING_NUMBER, Table, is_number, missing_marks
 from sparsedig.readers.dates import is_date
-from sparsedig.readers.names import MAYBE_TIME, TIME, plain
+from sparsedig.readers.names import MAYBE_TIME, SPIKE_TIME, TIME, plain
 from sparsedig.readers.options import Options, either
 
 Rows = list[list[str]]
@@ -133,7 +133,9 @@ def _best_header(rows: Rows, candidates: list[int]) -> int:
         cells = [cell for cell in rows[at] if cell]
         units = sum(bool(_UNIT.fullmatch(cell)) for cell in cells)
         is_units = at != candidates[0] and 2 * units >= len(cells)
-        names_time = any(TIME.fullmatch(plain(cell)) for cell in cells)
+        names_time = any(
+            each.fullmatch(plain(cell)) for cell in cells for each in (TIME, SPIKE_TIME)
+        )
         return not is_units, len(set(cells)), names_time, at
 
     return max(candidates, key=merit)

@@ -24,6 +24,16 @@ SERIES = re.compile(
 ENTITY = re.compile(
     f"id|(firm|entity|unit|station|site|country|group|person|user|animal|cell|item){_COUNTER}"
 )
+# How many of each unit of time make a second.
+TICKS = {"s|secs?|seconds?": 1.0, "ms|msecs?|milliseconds?": 1e3, "[uµμ]s|microseconds?": 1e6}
+SPIKE_TIME = re.compile(
+    f"(spike|event|spk)?(t|times?|timestamps?|samples?|sampleindex)(in)?({'|'.join(TICKS)})?"
+    "|spikes?|seconds|ms"
+)
+NEURON = re.compile(f"(spike)?(unit|neuron|cluster)s?({_COUNTER}|ids|name)")
+SPIKE_UNIT = re.compile(
+    f"{NEURON.pattern}|(cell|node|channel|electrode|sender)s?({_COUNTER}|ids|name)|g?ids?"
+)
 CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 
 

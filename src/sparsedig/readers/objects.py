@@ -13,9 +13,21 @@ from sparsedig.readers.cells import Table
 from sparsedig.readers.clock import by_clock
 from sparsedig.readers.limits import check_shape
 from sparsedig.readers.names import MAYBE_TIME, TIME, TRIAL, plain
-from sparsedig.readers.options import ARRAY, CLOCK, SELECTION, TABLE, Options, find, option
+from sparsedig.readers.options import (
+    ARRAY,
+    CLOCK,
+    SELECTION,
+    SPIKES,
+    TABLE,
+    Options,
+    chosen,
+    find,
+    option,
+)
+from sparsedig.readers.spikes import from_spike_object
 from sparsedig.readers.tables import arranged, from_frame, from_table
 from sparsedig.recording import Recording
+from sparsedig.recording.spikes import SpikeRecording
 
 
 def from_object(data: Any, options: Options) -> Recording:
@@ -23,6 +35,8 @@ def from_object(data: Any, options: Options) -> Recording:
     library = type(data).__module__.partition(".")[0]
     if isinstance(data, Recording):
         options.allow(SELECTION, "a Recording, which is already read")
+        if isinstance(data, SpikeRecording):
+            return data.select(np.array(chosen(data.names, options)))
         return selected(data, options)
     if library == "xarray":
         return _from_xarray(data, options)
@@ -41,9 +55,12 @@ def from_object(data: Any, options: Options) -> Recording:
         is_frame = isinstance(data, pd.DataFrame | pd.Series | Mapping)
         data = pd.DataFrame(data) if is_frame else np.asanyarray(data)
     except ValueError as error:
-        raise InputError(f"The data's rows or series must all have one length: {error}") from error
+        raise InputError(
+            f"The data's rows or series must all have one length ({error}). For spike times, use "
+            "sparsedig.from_spikes."
+        ) from error
     if is_frame:
-        options.allow(TABLE, "a frame")
+        options.allow(TABLE | SPIKES, "a frame")
         return from_frame(data, options)
     if data.ndim == 0:
         raise InputError(
@@ -56,8 +73,12 @@ def from_object(data: Any, options: Options) -> Recording:
 def from_numpy(array: np.ndarray, options: Options) -> Recording:
     """Read an array. One with text, named fields or a column in a role is read as a table."""
     if array.dtype.names:
-        options.allow(TABLE, "an array")
+        options.allow(TABLE | SPIKES, "an array")
         return from_frame(pd.DataFrame(array), options)
+    if options.spikes and array.shape[1:] == (2,):
+        return from_table(Table(pd.DataFrame(array), labelled=False), options)
+    if options.spikes:
+        return from_spike_object(array, options)
     array = np.asarray(array) if isinstance(array, np.matrix) else array
     roles = [getattr(options, name) for name in TABLE - ARRAY]
     if array.dtype.kind in "biufcmM" and all(role is None for role in roles):

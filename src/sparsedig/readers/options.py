@@ -1,10 +1,12 @@
 """What a caller can say about an input, and how messages refer to it."""
 
 import codecs
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from numbers import Real
 from typing import Any
 
 from sparsedig.errors import InputError, listed
@@ -13,6 +15,7 @@ from sparsedig.errors import InputError, listed
 SELECTION = frozenset({"columns", "exclude"})
 CLOCK = SELECTION | {"time", "trial", "repeats", "ignore_gaps"}
 TABLE = CLOCK | {"long_names", "long_values", "day_first", "decimal", "missing", "transpose"}
+SPIKES = SELECTION | {"spikes", "sample_rate", "start", "stop"}
 ARRAY = SELECTION | {"transpose", "axes"}
 SHEET = TABLE | {"sheet", "header", "skip_rows"}
 TEXT = TABLE | {"separator", "encoding", "header", "skip_rows"}
@@ -22,6 +25,7 @@ CHOICES = {
     "repeats": ("first", "last", "keep"),
     "transpose": (True, False),
     "header": (True, False),
+    "spikes": (True, False),
     "day_first": (True, False),
 }
 
@@ -49,6 +53,10 @@ class Options:
     variable: str | None = None
     transpose: bool | None = None
     axes: str | Sequence[str] | None = None
+    spikes: bool | None = None
+    sample_rate: float | None = None
+    start: float | None = None
+    stop: float | None = None
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -63,11 +71,19 @@ class Options:
             isinstance(self.skip_rows, int) and self.skip_rows >= 0
         ):
             raise InputError(f"{option('skip_rows')} takes a whole number, 0 or more.")
+        after = -math.inf if self.start is None else self.start
+        for name, least in {"sample_rate": 0, "start": -math.inf, "stop": after}.items():
+            value = getattr(self, name)
+            if value is not None and not (
+                isinstance(value, Real) and least < float(value) < math.inf
+            ):
+                bound = f" above {least:g}" if least > -math.inf else ""
+                raise InputError(f"{option(name)} takes a number{bound}, not {value!r}.")
 
     def allow(self, names: Iterable[str], kind: str) -> None:
         """Refuse any option but these, so that none is ignored in silence."""
         for name, value in vars(self).items():
-            if value is not None and name not in names:
+            if value is not None and name not in names and (name, value) != ("spikes", False):
                 raise InputError(f"{option(name)} does not apply to {kind}.")
 
 

@@ -15,21 +15,26 @@ from sparsedig.errors import InputError
 from sparsedig.readers.arrays import from_arrays
 from sparsedig.readers.joining import join
 from sparsedig.readers.objects import from_object
-from sparsedig.readers.options import ARRAY, SHEET, TABLE, TEXT, Options, option, several
+from sparsedig.readers.options import ARRAY, SHEET, SPIKES, TABLE, TEXT, Options, option, several
+from sparsedig.readers.spike_events import counted, join_spikes
+from sparsedig.readers.spike_files import phy_folder, read_nwb, read_phy
+from sparsedig.readers.spikes import from_spike_object, is_spike_object
 from sparsedig.readers.text import read_text
 from sparsedig.readers.variables import read_matlab, read_npy, read_npz
 from sparsedig.readers.workbooks import read_parquet, read_workbook
 from sparsedig.recording import Recording
+from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.recording.transforms import parse_transform, transformed
 
 Format = tuple[Callable[[Path, Options], Recording], frozenset[str]]
 # For each suffix, its reader and the options that it honours. Any other file is delimited text.
 FORMATS: dict[str, Format] = {
-    ".npy": (read_npy, TABLE | ARRAY),
-    ".npz": (read_npz, TABLE | ARRAY | {"variable"}),
+    ".npy": (read_npy, TABLE | ARRAY | SPIKES),
+    ".npz": (read_npz, TABLE | ARRAY | SPIKES | {"variable"}),
     ".mat": (read_matlab, TABLE | ARRAY | {"variable"}),
-    **dict.fromkeys((".parquet", ".pq"), (read_parquet, TABLE)),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (read_workbook, SHEET)),
+    ".nwb": (read_nwb, SPIKES),
+    **dict.fromkeys((".parquet", ".pq"), (read_parquet, TABLE | SPIKES)),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (read_workbook, SHEET | SPIKES)),
 }
 UNREAD = {".pkl", ".pickle", ".json", ".zip", ".h5", ".hdf5", ".nc", ".feather", ".rds", ".fif"}
 
@@ -57,6 +62,11 @@ def read(
     variable: str | None = None,
     transpose: bool | None = None,
     axes: str | Sequence[str] | None = None,
+    spikes: bool | None = None,
+    sample_rate: float | None = None,
+    start: float | None = None,
+    stop: float | None = None,
+    bin_width: float | None = None,
     transform: str | Sequence[str] | None = None,
 ) -> Recording:
     """Read series from a file or from memory. The result's `notes` say how they were read.
@@ -65,13 +75,14 @@ def read(
 
     Args:
         data: A path, "-" for standard input, an array `(time, nodes)` or `(trials, time, nodes)`,
-            a pandas or polars frame, an xarray array, MNE data, or a list of these as trials.
+            a pandas or polars frame, an xarray array, MNE data, neo or pynapple spike trains, or a
+            list of these as trials.
         time: The time column, or the columns that make a date. False if there is none.
         trial: The column or columns that tell trials apart. False if there is none.
         trial_length: Cut the rows into trials of this length.
         columns: The nodes to keep, by name or shell pattern.
         exclude: The nodes to leave out, by name or shell pattern.
-        long_names: In a long table, the column that names the series.
+        long_names: In a long table, the column that names the series, or each spike's unit.
         long_values: In a long table, the column of values.
         repeats: Of rows with one time stamp, use the "first" or the "last", or "keep" all.
         ignore_gaps: Let history span rows that are absent from the clock.
@@ -86,6 +97,11 @@ def read(
         variable: The variable of a MATLAB or npz file.
         transpose: Whether each series is a row.
         axes: The order of an array's axes, such as "nodes,time,trials".
+        spikes: Whether the data is spike times, as in a table with a row for each spike.
+        sample_rate: If spike times are sample numbers, how many samples make a second.
+        start: When the observation of spikes began, in seconds.
+        stop: When it ended.
+        bin_width: Count spikes in bins of this many seconds.
         transform: Any of "difference", "log-return", "detrend", "season:PERIOD", "quantile:BINS"
             and "width:BINS", applied in the order given.
 
@@ -112,9 +128,16 @@ def read(
         variable=variable,
         transpose=transpose,
         axes=axes,
+        spikes=spikes,
+        sample_rate=sample_rate,
+        start=start,
+        stop=stop,
     )
     transforms = [parse_transform(text) for text in several(transform)]
-    recording = _read_any(data, options)
+    recording = counted(_read_any(data, options), bin_width)
+    if isinstance(recording, SpikeRecording) and (transforms or trial_length is not None):
+        name = option("transform" if transforms else "trial_length")
+        raise InputError(f"{name} needs samples. Count the spikes with {option('bin_width')}.")
     if trial_length is not None:
         recording = _cut(recording, trial_length)
     return transformed(recording, transforms)
@@ -125,7 +148,11 @@ def _read_any(data: Any, options: Options) -> Recording:
         return _read_path(os.fspath(data), options)
     if hasattr(data, "readline"):
         return _read_stream(data, options)
-    if not isinstance(data, list | tuple):
+    is_list = isinstance(data, list | tuple)
+    holds_trains = isinstance(data, Mapping) or (is_list and data and not _is_trial(data[0]))
+    if is_spike_object(data) or (options.spikes and holds_trains):
+        return from_spike_object(data, options)
+    if not is_list:
         return from_object(data, options)
     if not data:
         raise InputError("The data is an empty list.")
@@ -142,7 +169,10 @@ def _read_any(data: Any, options: Options) -> Recording:
         os.fspath(part) if isinstance(part, str | os.PathLike) else f"item {at}"
         for at, part in enumerate(data)
     ]
-    return parts[0] if len(parts) == 1 else join(parts, sources)
+    if len(parts) == 1:
+        return parts[0]
+    of_spikes = any(isinstance(part, SpikeRecording) for part in parts)
+    return join_spikes(parts, sources) if of_spikes else join(parts, sources)
 
 
 def _is_trial(item: Any) -> bool:
@@ -150,6 +180,7 @@ def _is_trial(item: Any) -> bool:
     if isinstance(item, list | tuple):
         return bool(item) and isinstance(item[0], list | tuple | np.ndarray)
     is_table = isinstance(item, str | os.PathLike | Recording | Mapping)
+    is_table = is_table or is_spike_object(item)
     return is_table or hasattr(item, "ch_names") or len(getattr(item, "shape", ())) > 1
 
 
@@ -159,16 +190,22 @@ def _read_path(name: str, options: Options) -> Recording:
     path = Path(name).expanduser()
     if not path.exists():
         raise InputError(f"There is no file {name}.")
-    if path.is_dir():
-        raise InputError(f"{name} is a folder. Name the files in it, each of which is a trial.")
+    if (sorting := phy_folder(path)) is None and path.is_dir():
+        raise InputError(
+            f"{name} is a folder, and not one of Phy or Kilosort. Name the files in it, each of "
+            "which is a trial."
+        )
     suffix = path.suffix.lower()
     if suffix in UNREAD:
         raise InputError(
             f"{name}: {suffix} files are not read. Save it as delimited text, xlsx, Parquet, npy, "
             "npz or mat, or load it in Python and pass the array or frame."
         )
-    reader, honoured = FORMATS.get(suffix, (read_text, TEXT))
+    reader, honoured = FORMATS.get(suffix, (read_text, TEXT | SPIKES))
     try:
+        if sorting is not None:
+            options.allow(SPIKES, "a folder of sorted spikes")
+            return read_phy(sorting, options)
         options.allow(honoured, f"a {suffix or 'text'} file")
         if path.is_file():
             return reader(path, options)
@@ -184,7 +221,7 @@ def _read_path(name: str, options: Options) -> Recording:
 
 def _read_stream(stream: IO[Any], options: Options) -> Recording:
     """Copy piped text to a file, since the reader looks at its first lines twice."""
-    options.allow(TEXT, "piped text")
+    options.allow(TEXT | SPIKES, "piped text")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "input"
         is_text = isinstance(stream.read(0), str)

@@ -11,9 +11,10 @@ from sparsedig.readers.arrays import check_finite, real_numbers, selected
 from sparsedig.readers.cells import Table, check_lookalikes, is_numeric, series, spellings
 from sparsedig.readers.clock import Timeline, by_clock, by_trial, report_repeats, spell
 from sparsedig.readers.limits import check_size
-from sparsedig.readers.options import Options, check_distinct, chosen, option
+from sparsedig.readers.options import SELECTION, SPIKES, Options, check_distinct, chosen, option
 from sparsedig.readers.orientation import upright
 from sparsedig.readers.roles import Roles, find_roles, group_codes
+from sparsedig.readers.spike_tables import from_spike_table, holds_spikes
 from sparsedig.recording import Recording
 from sparsedig.recording.transforms import ClockedRecording
 
@@ -39,6 +40,9 @@ def from_table(table: Table, options: Options) -> Recording:
     """Decide what the columns mean, and lay the rows out oldest first."""
     if table.frame.empty:
         raise InputError("The table has no rows of data.")
+    if holds_spikes(table, options):
+        return from_spike_table(table, options)
+    options.allow(set(vars(options)) - (SPIKES - SELECTION), "a table of series")
     table = upright(table, options)
     check_size(*table.frame.shape)
     check_distinct(list(table.frame.columns))

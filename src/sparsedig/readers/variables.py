@@ -14,6 +14,7 @@ from sparsedig.readers.arrays import from_array, from_arrays
 from sparsedig.readers.limits import check_shape
 from sparsedig.readers.objects import from_numpy
 from sparsedig.readers.options import ARRAY, SELECTION, Options, either, find, option
+from sparsedig.readers.spike_tables import from_archive
 from sparsedig.recording import Recording
 
 _TRIAL_COUNT = re.compile("subj|trial|session|run", re.IGNORECASE)
@@ -23,20 +24,26 @@ _TRIAL_LENGTH = re.compile("time|sample|length", re.IGNORECASE)
 def read_npy(path: Path, options: Options) -> Recording:
     """Read one array."""
     with path.open("rb") as stream:
-        return from_numpy(_load_npy(stream), options)
+        return from_numpy(load_npy(stream), options)
 
 
 def read_npz(path: Path, options: Options) -> Recording:
-    """Read the array that is asked for, or the only one that could be a recording."""
+    """Read spikes, the array that is asked for, or the only one that could be a recording."""
     with zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
         shapes = {}
         for name, member in members.items():
             with archive.open(member) as stream:
                 shapes[name] = _npy_header(stream)[0]
+
+        def load(name: str) -> np.ndarray:
+            with archive.open(members[name]) as stream:
+                return load_npy(stream)
+
+        if (spikes := from_archive(shapes, load, options)) is not None:
+            return spikes
         name = _pick(shapes, options)
-        with archive.open(members[name]) as stream:
-            array = _load_npy(stream)
+        array = load(name)
     return _noted(from_numpy(array, replace(options, variable=None)), f"Variable: {name!r}.")
 
 
@@ -76,7 +83,8 @@ def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
     return np.lib.format.read_array_header_2_0(stream)
 
 
-def _load_npy(stream: IO[bytes]) -> np.ndarray:
+def load_npy(stream: IO[bytes]) -> np.ndarray:
+    """Load an array of plain values, after checking the size that its header states."""
     shape, _, dtype = _npy_header(stream)
     if dtype.hasobject:
         raise InputError(

@@ -1,0 +1,97 @@
+"""Coincidences of every two units, and what is left of them given each unit's own past."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_toeplitz
+
+from sparsedig.estimators.covariance.gram import Mapper
+from sparsedig.estimators.spikes.events import Events
+from sparsedig.jit import kernel
+
+# Fewer spikes than this shrink a unit's own filter, which they cannot pin down.
+FILTER_PRIOR_SPIKES = 20
+
+
+class Correlograms(NamedTuple):
+    """Lags run from `-reach` to `reach`. At a positive one the second unit fires later.
+
+    Attributes:
+        counts: `(first, second, lag from 0)`, the pairs of spikes.
+        excess: `(first, second, lag)`, the coincidences beyond chance of the two units'
+            innovations: the part of their spikes that their own past does not predict.
+        energy: The sum of squares of each unit's innovations: about its spikes, less for a
+            unit that bursts.
+    """
+
+    counts: np.ndarray
+    excess: np.ndarray
+    spikes: np.ndarray
+    energy: np.ndarray
+
+    @property
+    def reach(self) -> int:
+        return self.excess.shape[2] // 2
+
+
+def correlograms(events: Events, reach: int, history: int, mapper: Mapper) -> Correlograms:
+    nodes, far = events.nodes, reach + history
+    spikes = np.bincount(events.units, minlength=nodes)
+    places = np.split(np.argsort(events.units, kind="stable"), spikes.cumsum()[:-1])
+    counts = np.zeros((nodes, nodes, far + 1), np.int32)
+    each = len(events.steps) / nodes * (50 + 2 * far * len(events.steps) / events.rows)
+
+    def count(unit: int) -> None:
+        count_followers(events.steps, events.units, places[unit], counts[unit])
+
+    list(mapper(count, list(range(nodes)), each))
+    exposure, rates = events.exposure(far), spikes / events.rows
+    chance = (spikes * rates)[:, None] * exposure
+    own = [
+        _own_filter(counts[unit, unit, : history + 1] - chance[unit, : history + 1], spikes[unit])
+        for unit in range(nodes)
+    ]
+    size = 1 << (2 * far).bit_length()
+    spectra = np.fft.rfft([taps for taps, _ in own], size)
+    excess = np.empty((nodes, nodes, 2 * reach + 1), np.float32)
+
+    def whiten(unit: int) -> None:
+        sides = both_sides(counts, unit, slice(unit, None), far) / np.r_[exposure[:0:-1], exposure]
+        spectrum = np.fft.rfft(sides - spikes[unit] * rates[unit:, None], size)
+        spectrum *= spectra[unit].conj() * spectra[unit:]
+        excess[unit, unit:] = np.fft.irfft(spectrum, size)[:, history : far + reach + 1]
+        excess[unit + 1 :, unit] = excess[unit, unit + 1 :, ::-1]
+
+    list(mapper(whiten, list(range(nodes)), 10.0 * size * nodes))
+    return Correlograms(counts, excess, spikes, np.array([energy for _, energy in own]))
+
+
+def both_sides(
+    counts: np.ndarray, first: int | np.ndarray, second: slice | np.ndarray, reach: int
+) -> np.ndarray:
+    """The counts of some pairs, at lags from `-reach` to `reach`."""
+    return np.hstack([counts[second, first, reach:0:-1], counts[first, second, : reach + 1]])
+
+
+@kernel
+def count_followers(
+    steps: np.ndarray, units: np.ndarray, places: np.ndarray, counts: np.ndarray
+) -> None:
+    """Add to `counts[unit, lag]` the spikes at or after each of those at `places`."""
+    for place in places:
+        step, other = steps[place], place
+        while other > 0 and steps[other - 1] == step:
+            other -= 1
+        while other < len(steps) and steps[other] - step < counts.shape[1]:
+            counts[units[other], steps[other] - step] += 1
+            other += 1
+
+
+def _own_filter(covariance: np.ndarray, spikes: int) -> tuple[np.ndarray, float]:
+    """The taps that subtract a unit's best linear prediction of itself, and the energy left."""
+    if len(covariance) == 1:
+        return np.ones(1), max(covariance[0], 1e-9)
+    padded = np.r_[covariance[0] + FILTER_PRIOR_SPIKES + 1e-3 * spikes, covariance[1:-1]]
+    taps = np.r_[1.0, -solve_toeplitz(padded, covariance[1:])]
+    energy = np.correlate(taps, taps, "full") @ np.r_[covariance[:0:-1], covariance]
+    return taps, max(float(energy), 1e-9)

@@ -1,0 +1,183 @@
+"""Value sets of couplings on the covariance engine, with one column for each source."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, ndtri_exp
+
+from sparsedig.estimators.covariance import branching
+from sparsedig.estimators.covariance.engine import CovarianceScorer
+from sparsedig.estimators.covariance.gram import Mapper
+from sparsedig.estimators.covariance.sweeps import System
+from sparsedig.estimators.scorer import Evidence, Parents, Scorer
+from sparsedig.estimators.spikes.correlograms import correlograms
+from sparsedig.estimators.spikes.couplings import fit_couplings
+from sparsedig.estimators.spikes.events import Events
+from sparsedig.estimators.spikes.overlaps import overlaps
+from sparsedig.estimators.spikes.shapes import shapes
+from sparsedig.estimators.tails import chi_square_log_p
+
+# Above this p-value a coupling is valued by its evidence, which is net of the search for its shape.
+LOG_BEYOND_DOUBT = math.log(1e-10)
+# What other parents account for is predicted by a linear model, and is trusted to this share.
+OVERLAP_ERROR = 0.2
+MOST_EXPLAINED = 0.9
+
+
+@dataclass(frozen=True)
+class Design:
+    """How spikes are modelled. All but `step`, which is in seconds, count steps.
+
+    Attributes:
+        window: The longest lag of a coupling.
+        history: The length of a unit's own past.
+        slow: Whether a baseline may follow shared changes of rate.
+    """
+
+    step: float
+    window: int
+    history: int
+    slow: bool
+    correction: bool
+    covariates: tuple[int, ...] = ()
+
+    @property
+    def reach(self) -> int:
+        """How far from zero a correlogram goes, so that its baseline shows."""
+        return self.window + 25
+
+
+class SpikeScorer(CovarianceScorer):
+    """A source's score is the signed root of its deviance, so one parent has its Poisson value.
+
+    The best shape of a source differs between targets, so each target has its own matrix.
+    """
+
+    block, evidence_work = 1, 2e5
+    shortlist = 3
+
+    def __init__(self, events: Events, design: Design, mapper: Mapper) -> None:
+        Scorer.__init__(self, np.ones(events.nodes, np.int64))
+        self.design, self.rows, self.stride = design, events.rows, events.nodes
+        found = correlograms(events, design.reach, design.history, mapper)
+        forms = shapes(design.window, design.reach, design.slow)
+        couplings = fit_couplings(found, forms, mapper)
+        self.copies = events.copies()
+        couplings.height[list(self.copies)] = couplings.log_p[list(self.copies)] = 0.0
+        self.peaks = forms.forward.argmax(axis=1)[couplings.shape] + 1
+        self.delays = _centres(forms.forward)[couplings.shape]
+        self.clear, self.signs = couplings.clear(), np.where(couplings.height < 0, -1, 1)
+        tested = ndtri_exp(couplings.log_p - math.log(2)) ** 2
+        deviance = couplings.deviance
+        if design.correction:
+            sure = expit((LOG_BEYOND_DOUBT - couplings.log_p) / 3)
+            deviance = tested + sure * np.maximum(deviance - tested, 0)
+        # Each has a row for each target. A normal deviate has the p-value of `tested`.
+        self.scores = (np.sign(couplings.height) * np.sqrt(deviance)).T.copy()
+        self.certainty = np.sqrt(tested / np.where(deviance > 0, deviance, 1)).T
+        self.overlaps = list(
+            mapper(
+                lambda at: overlaps(
+                    at, self.scores[at], self.clear[:, at], couplings, found, forms
+                ),
+                list(range(self.stride)),
+                1e4 * self.stride,
+            )
+        )
+        self._least = [each.least_eigenvalue() for each in self.overlaps]
+        self.cross = np.array([[self._cross(target)] for target in range(self.stride)])
+        self._given = np.array(design.covariates, np.int64)
+        self._last: tuple[int, tuple[System, np.ndarray, float]] | None = None
+
+    def _cross(self, target: int) -> np.ndarray:
+        """The correlations with the target that have the couplings' information."""
+        scores = self.scores[target]
+        cross = np.sign(scores) * np.sqrt(-np.expm1(-(scores**2) / self.rows))
+        leaders, others = self.overlaps[target].split(cross)
+        return cross / math.sqrt(max((leaders + others.sum()) / MOST_EXPLAINED, 1))
+
+    def _explained(self, target: int, sources: np.ndarray) -> float:
+        cross = self.cross[target, 0, sources]
+        return float(cross @ np.linalg.solve(self.overlaps[target].matrix(sources), cross))
+
+    def _with_given(self, parents: Parents) -> np.ndarray:
+        return np.array([*dict.fromkeys((*parents, *self.design.covariates))], np.int64)
+
+    def _base(self, target: int) -> float:
+        return math.log2(1 - self._explained(target, self._given)) if len(self._given) else 0.0
+
+    def _target(self, target: int) -> tuple[System, np.ndarray, float]:
+        # All targets' matrices would take memory cubic in the units, and one is quickly made.
+        last = self._last
+        if last is None or last[0] != target:
+            system = System(self.overlaps[target].matrix(), self.cross[target], np.ones((1, 1)))
+            last = self._last = target, (system, self._given, self._base(target))
+        return last[1]
+
+    def raw(self, target: int, parents: Parents) -> float:
+        explained = self._explained(target, self._with_given(parents))
+        return (self._base(target) - math.log1p(-explained) / math.log(2)) / 2
+
+    def penalties(self, target: int) -> np.ndarray:
+        return np.arange(self.stride + 1) * self.design.correction / (2 * self.rows * math.log(2))
+
+    def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
+        return width
+
+    def prepare_bounds(self) -> None:
+        """The least eigenvalues are at hand."""
+
+    def _problem(self, target: int) -> branching.Problem:
+        system, given, _ = self._target(target)
+        unbounded = System(system.matrix, np.zeros_like(system.cross), np.zeros((1, 1)))
+        inflation, fixed = np.exp2(2 * self.penalties(target)), np.zeros(self.stride, bool)
+        return branching.Problem(
+            system, unbounded, given, fixed, 1, self.widths, inflation, self._least[target]
+        )
+
+    def raw_bounds(
+        self, target: int, chosen: Parents, candidates: np.ndarray, depth: int
+    ) -> np.ndarray:
+        """No set tells more than it does together with the leaders, where the rest add up."""
+        leaders, others = self.overlaps[target].split(self.cross[target, 0])
+        explained = leaders + others[self._with_given(chosen)].sum()
+        explained += np.sort(others[candidates])[::-1][:depth].cumsum()
+        left = 1 - np.minimum(explained * (1 + 1e-9), (1 + MOST_EXPLAINED) / 2)
+        by_eigenvalue = super().raw_bounds(target, chosen, candidates, depth)
+        return np.minimum((self._base(target) - np.log2(left)) / 2, by_eigenvalue)
+
+    def evidence(self, target: int, parents: Parents) -> Evidence:
+        sources, count = self._with_given(parents), len(parents)
+        precision = np.linalg.inv(self.overlaps[target].matrix(sources))
+        scores, weight = self.scores[target, sources], precision.diagonal()
+        left, certainty = precision @ scores / weight, self.certainty[target, sources]
+        variance = 1 / weight + (OVERLAP_ERROR * certainty * (scores - left)) ** 2
+        # The shape was chosen and paid for without the others, so they can only take evidence away.
+        statistics = certainty**2 * np.minimum(left**2 / variance, scores**2) * (left * scores > 0)
+        cross = self.cross[target, 0, sources]
+        slopes = precision @ cross
+        bits = np.log1p(slopes**2 / weight / (1 - cross @ slopes)) / (2 * math.log(2))
+        bits -= self.penalties(target)[1] * (bits > 0)
+        step, sources = self.design.step, sources[:count]
+        return Evidence(
+            [chi_square_log_p(statistic, 1) for statistic in statistics[:count].tolist()],
+            {
+                "lag": self.peaks[sources, target].tolist(),
+                "sign": self.signs[sources, target].tolist(),
+                "bits_per_second": (bits[:count] / step).tolist(),
+                "delay_ms": (1000 * step * self.delays[sources, target]).round(3).tolist(),
+            },
+        )
+
+    def evidence_given_all(self, target: int, sources: Parents) -> list[float]:
+        return self.evidence(target, sources).log_p
+
+    def evidence_given_everything(self, target: int) -> None:
+        """Sources that are not leaders account for nothing, so all of them say no more."""
+
+
+def _centres(forms: np.ndarray) -> np.ndarray:
+    """The mean lag of the part of each shape that is over half its peak."""
+    tops = forms * (forms > 0.5)
+    return tops @ np.arange(1, forms.shape[1] + 1) / tops.sum(axis=1)

@@ -1,0 +1,66 @@
+"""Spikes on one line of whole steps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+BLOCKS = 100
+
+
+class Events(NamedTuple):
+    """Trials lie end to end, with `gap` empty steps after each so that no lag spans two.
+
+    Attributes:
+        steps: Each spike's step, ascending.
+        lengths: The steps in each trial.
+    """
+
+    steps: np.ndarray
+    units: np.ndarray
+    lengths: np.ndarray
+    gap: int
+    nodes: int
+
+    @property
+    def rows(self) -> int:
+        return int(self.lengths.sum())
+
+    def exposure(self, reach: int) -> np.ndarray:
+        """The share of steps that have another in their trial, 0 to `reach` steps later."""
+        pairs = [np.maximum(self.lengths - lag, 0).sum() for lag in range(reach + 1)]
+        return np.maximum(pairs, 1) / self.rows
+
+    def copies(self) -> dict[int, int]:
+        """For each unit whose spikes are exactly an earlier one's, that earlier unit."""
+        counts = np.bincount(self.units, minlength=self.nodes)
+        sums = np.bincount(self.units, self.steps, self.nodes)
+        first: dict[tuple[int, float], int] = {}
+        found = {}
+        for unit, key in enumerate(zip(counts.tolist(), sums.tolist(), strict=True)):
+            twin = first.setdefault(key, unit)
+            if twin != unit and np.array_equal(
+                *(self.steps[self.units == u] for u in (twin, unit))
+            ):
+                found[unit] = twin
+        return found
+
+    def resampled(self, random: np.random.Generator) -> "Events":
+        """Draw stretches of the recording with replacement. Short trials stay whole."""
+        longest = max(self.rows // BLOCKS, 10 * self.gap)
+        pieces = [
+            np.linspace(start, start + length, max(length // longest, 1) + 1).astype(np.int64)
+            for start, length in zip(starts(self.lengths, self.gap), self.lengths, strict=True)
+        ]
+        edges = np.concatenate([np.column_stack([each[:-1], each[1:]]) for each in pieces])
+        edges = edges[random.integers(len(edges), size=len(edges))]
+        lengths = edges[:, 1] - edges[:, 0]
+        shifts = starts(lengths, self.gap) - edges[:, 0]
+        parts = [slice(*ends) for ends in np.searchsorted(self.steps, edges)]
+        steps = [self.steps[part] + shift for part, shift in zip(parts, shifts, strict=True)]
+        units = np.concatenate([self.units[part] for part in parts])
+        return self._replace(steps=np.concatenate(steps), units=units, lengths=lengths)
+
+
+def starts(lengths: np.ndarray, gap: int) -> np.ndarray:
+    """The first step of each trial."""
+    return (lengths + gap).cumsum() - (lengths + gap)

@@ -107,7 +107,7 @@ def fit(
 
 
 def fit_recording(recording: Recording, options: Options) -> Network:
-    with collected_warnings() as warnings, runner_for(options) as runner:
+    with collected_warnings() as warnings, runner_for(options, recording) as runner:
         study = prepare(recording, options, runner)
         budgets, settings, notes = analyse(study, options, runner)
     return Network(
@@ -137,11 +137,9 @@ def edge_scores(data: Any, **options: Any) -> pd.DataFrame:
 
     The options are those of `fit` that describe the data, the estimator and what is known.
     """
-    allowed = (*ESTIMATING, "targets", "forbid", "covariates", "seed")
+    allowed = (*ESTIMATING, "targets", "forbid", "covariates", "client")
     with prepared_call("edge_scores", data, options, allowed) as (recording, checked, runner):
-        study = prepare(recording, checked, runner)
-        scores = np.zeros((len(recording.names),) * 2)
-        scores[np.ix_(study.usable, study.usable)] = rank_edges(study, checked, runner)
+        scores = rank_edges(recording, checked, runner)
     sources, targets = (
         pd.Index(recording.names, name=name, tupleize_cols=False) for name in ("source", "target")
     )
@@ -191,5 +189,5 @@ def prepared_call(
         raise InputError(f"{function} takes no {listed(unknown)}. It takes {listed(allowed, 30)}.")
     checked = Options(**{name: options[name] for name in options if name not in READING})
     recording = read(data, **{name: options[name] for name in options if name in READING})
-    with collected_warnings(), runner_for(checked) as runner:
+    with collected_warnings(), runner_for(checked, recording) as runner:
         yield recording, checked, runner

@@ -14,7 +14,8 @@ from sparsedig.inference.diagnosis import (
     warn_of_same_step,
     warn_of_thin_tables,
 )
-from sparsedig.inference.significance import Adjustment, examine_sets
+from sparsedig.inference.significance import Adjustment, examine_sets, searched_pairs
+from sparsedig.inference.stand_ins import stand_in_evidence
 from sparsedig.inference.solving import final_parents, graphs_ending_in, graphs_for
 from sparsedig.inference.stability import edge_stability
 from sparsedig.inference.study import Study
@@ -40,13 +41,7 @@ def analyse(study: Study, options: Options, runner: Runner) -> Analysis:
     if automatic:
         study.check_capacity(max(len(each.required) for each in study.choices))
         table = ParentTable(study.scorer, study.choices, len(study.choices))
-        found = supported(table, search, options.alpha)
-        if study.windows is not None:
-            parents = [each.parents for each in found]
-            correlations = same_step_correlations(
-                study.windows, parents, isinstance(study.estimator, Discrete)
-            )
-            warn_of_same_step(study.windows, correlations)
+        found = _supported_links(study, table, search, options.alpha, notes)
         graphs = graphs_ending_in(table, [each.parents for each in found], search)
         tested = {(target, each.parents): each.evidence for target, each in enumerate(found)}
         notes.append(
@@ -66,7 +61,7 @@ def analyse(study: Study, options: Options, runner: Runner) -> Analysis:
         Support(each, tested.get((target, each), Evidence([], {})))
         for target, each in enumerate(final)
     ]
-    adjustment = Adjustment(study.choices, searched_log_p(study.choices, chosen), options.alpha)
+    adjustment = Adjustment(searched_pairs(study.choices), searched_log_p(study.choices, chosen), options.alpha)
     shares = edge_stability(study, options, graphs[-1].edges, runner) if options.bootstrap else None
 
     def columns(pick: Pick) -> Columns:
@@ -87,6 +82,31 @@ def analyse(study: Study, options: Options, runner: Runner) -> Analysis:
     return Analysis(
         describe(graphs, study.scorer, study.usable, columns, runner), settings, tuple(notes)
     )
+
+
+def _supported_links(
+    study: Study, table: ParentTable, search: Search, alpha: float, notes: list[str]
+) -> list[Support]:
+    """The supported edges, found again without the stand-ins if the series share hidden factors."""
+    pairs = searched_pairs(study.choices)
+    found = supported(table, search, alpha, pairs)
+    if study.windows is None or study.estimator is None:
+        return found
+    parents = [each.parents for each in found]
+    correlations = same_step_correlations(study.windows, parents, study.estimator.takes_states)
+    warn_of_same_step(study.windows, correlations)
+    if not any(parents) or not (screen := stand_in_evidence(study, correlations, search.runner)):
+        return found
+    log_p, factors = screen
+    choices = []
+    for each in study.choices:
+        links = each.candidates[log_p[each.candidates, each.target] <= math.log(alpha / pairs)]
+        choices.append(each._replace(candidates=links, most=min(each.most, len(links))))
+    notes.append(
+        f"The series share {factors} hidden factor{'s' * (factors > 1)}. Sources that only stand in "
+        "for such a factor were left out."
+    )
+    return supported(ParentTable(study.scorer, choices, len(choices)), search, alpha, pairs)
 
 
 def _fullest_node(study: Study, options: Options) -> int:

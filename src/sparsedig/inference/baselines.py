@@ -88,7 +88,7 @@ def _group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return means[groups]
 
 
-def _left_by_last_step(now: np.ndarray, past: np.ndarray) -> np.ndarray:
+def left_by_last_step(now: np.ndarray, past: np.ndarray) -> np.ndarray:
     """The squares that each centred series leaves, given its own last step."""
     shared, spread = np.einsum("rn,rn->n", now, past), np.einsum("rn,rn->n", past, past)
     return np.einsum("rn,rn->n", now, now) - shared**2 / np.maximum(spread, 1e-300)
@@ -99,8 +99,8 @@ def _groups_matter(now: np.ndarray, past: np.ndarray, groups: np.ndarray, panel:
     count, rows = int(np.count_nonzero(np.bincount(groups) > 1)) - 1, len(groups)
     if count < 1 or rows < 1.5 * count + 4:
         return False
-    before = _left_by_last_step(now - now.mean(axis=0), past - past.mean(axis=0))
-    after = _left_by_last_step(now - _group_means(now, groups), past - _group_means(past, groups))
+    before = left_by_last_step(now - now.mean(axis=0), past - past.mean(axis=0))
+    after = left_by_last_step(now - _group_means(now, groups), past - _group_means(past, groups))
     ratios = (before - after) / count / np.maximum(after / (rows - count - 2), 1e-300)
     large = (ratios.max() - 1) * count > 1.5 * math.sqrt(rows)
     return bool(large and panel.log_odds(ratios, count, rows - count - 2) < 0)

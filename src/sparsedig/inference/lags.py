@@ -16,7 +16,9 @@ from sparsedig.search import Choices, ParentTable, Search
 
 LONGEST, LONGEST_FOR_STATES = 10, 5
 ROWS_PER_LAG = 20
-KEPT_SHARE = 0.75  # of the rows, which short trials lose to a long window
+# Short trials lose rows to a long window. These shares are kept in seeking a delay, and where only
+# some target's own history would be longer.
+KEPT_SHARE, KEPT_FOR_OWN = 0.75, 0.88
 MOST_COLUMNS, MOST_CELLS = 4000, 4 * 10**8
 MOST_PILOT_PARENTS = 8
 PILOT_SHARE = 0.5  # of a search's budget
@@ -25,15 +27,18 @@ PILOT_SHARE = 0.5  # of a search's budget
 OWN_ALPHA, DELAY_ALPHA = 0.05, 0.005
 
 
+def lag_keeping(history: np.ndarray, share: float) -> int:
+    """The longest lag that keeps this share of the rows that a lag of 1 has."""
+    rows = np.bincount(np.clip(history, 0, LONGEST))[:0:-1].cumsum()
+    return int(np.count_nonzero(rows >= share * rows[-1]))
+
+
 def longest_lag(history: np.ndarray, nodes: int, estimator: Estimator) -> int:
     """The longest lag that the rows, the trials and the size of the job leave room to try."""
-    available = np.bincount(np.clip(history, 0, LONGEST), minlength=LONGEST + 1)[::-1].cumsum()[
-        ::-1
-    ]
     longest = min(
         LONGEST_FOR_STATES if estimator.takes_states else LONGEST,
-        np.count_nonzero(available[1:] >= KEPT_SHARE * available[1]),
-        available[1] // ROWS_PER_LAG,
+        lag_keeping(history, KEPT_SHARE),
+        np.count_nonzero(history > 0) // ROWS_PER_LAG,
         max(MOST_COLUMNS // nodes, 2),
         MOST_CELLS // (nodes * len(history)),
     )

@@ -12,6 +12,7 @@ from sparsedig.inference.preparing import prepare
 from sparsedig.options import Options
 from sparsedig.recording import Recording
 from sparsedig.recording.screening import select_nodes, usable_nodes
+from sparsedig.recording.spikes import SpikeRecording
 
 
 def measure(
@@ -28,11 +29,16 @@ def measure(
     if child in causes or causes & others:
         raise InputError("A source cannot also be the target, or be among the given nodes.")
     involved = np.array(sorted({child} | causes | others))
-    involved = involved[usable_nodes(select_nodes(recording, involved))]
-    if child not in involved or causes.isdisjoint(involved.tolist()):
-        return 0.0
-    study = prepare(select_nodes(recording, involved), options, runner)
+    if isinstance(recording, SpikeRecording):
+        part = recording.select(involved)
+    else:
+        part = select_nodes(recording, involved)
+        if len(usable_nodes(part)) < 2:
+            return 0.0
+    study = prepare(part, options, runner)
     nodes = involved[study.usable].tolist()
+    if child not in nodes or causes.isdisjoint(nodes):
+        return 0.0
     parents = tuple(place for place, node in enumerate(nodes) if node != child)
     rest = tuple(place for place in parents if nodes[place] in others)
     study.check_capacity(len(parents))
@@ -40,10 +46,7 @@ def measure(
 
 
 def _positions(recording: Recording, nodes: Any) -> set[int]:
-    one = isinstance(nodes, str) or not isinstance(nodes, Iterable)
-    if one or (
-        isinstance(nodes, tuple)
-        and nodes in [each for each in recording.names if isinstance(each, tuple)]
-    ):
+    is_label = isinstance(nodes, tuple) and nodes in set(recording.names)
+    if is_label or isinstance(nodes, str) or not isinstance(nodes, Iterable):
         nodes = [nodes]
     return {recording.position(node) for node in nodes}

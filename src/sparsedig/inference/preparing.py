@@ -9,7 +9,7 @@ from sparsedig.estimators import Estimator
 from sparsedig.estimators.choosing import choose_estimator, reconsider_estimator
 from sparsedig.execution import Runner
 from sparsedig.inference.baselines import adjust, unadjusted
-from sparsedig.inference.lags import choose_lags, longest_lag
+from sparsedig.inference.lags import KEPT_FOR_OWN, choose_lags, lag_keeping, longest_lag
 from sparsedig.inference.resampling import BlockResampler
 from sparsedig.inference.spike_study import prepare_spikes, wants_spikes
 from sparsedig.inference.study import Study
@@ -31,7 +31,7 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
     estimator = choose_estimator(options.estimator, live)
     adjusts = options.correction if options.adjust is None else options.adjust
     adjusted = adjust(live, estimator.takes_states) if adjusts else unadjusted(live)
-    history = unbroken_history(live) - getattr(estimator, "reach", 0)
+    history = unbroken_history(live) - estimator.reach
     unsettled = Windows(
         adjusted.recording,
         history[:0],
@@ -72,7 +72,7 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
         *lag_notes,
     )
     resampler = BlockResampler(
-        windows, estimator, options.correction, windows.depth + getattr(estimator, "reach", 0)
+        windows, estimator, options.correction, windows.depth + estimator.reach
     )
     return Study(
         usable,
@@ -109,6 +109,8 @@ def _settle_lags(
         return cut(lag, own_lags), ("The rows or the trials are too short to try lags above 1.",)
     pilot = estimator.pilot() if hasattr(estimator, "pilot") else estimator
     delay, own_lags = choose_lags(cut(longest, own_lags), pilot, choices, wanted == "auto", runner)
+    if wanted == "auto":
+        own_lags = np.minimum(own_lags, max(lag, delay, lag_keeping(history, KEPT_FOR_OWN)))
     note = f"Lags up to {longest} were tried."
     if options.lag == "auto" and delay == longest:
         note += " The longest was needed, so a longer --lag (lag=) may find more."

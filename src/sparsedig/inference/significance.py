@@ -78,6 +78,10 @@ def examine_sets(scorer: Scorer, task: tuple[Choices, list[Parents]]) -> list[Ev
     return [tester.searched(parents) for parents in task[1]]
 
 
+def searched_pairs(choices: list[Choices]) -> int:
+    return max(sum(len(each.candidates) for each in choices if each.most), 1)
+
+
 class Adjustment:
     """Turns one pair's p-value into the error rate at which it would be accepted among all pairs.
 
@@ -86,9 +90,8 @@ class Adjustment:
     `alpha`. When many are borderline, it is the expected share of false edges that is `alpha`.
     """
 
-    def __init__(self, choices: list[Choices], log_p: Iterable[float], alpha: float) -> None:
-        self.alpha = alpha
-        self.pairs = max(sum(len(each.candidates) for each in choices if each.most), 1)
+    def __init__(self, pairs: int, log_p: Iterable[float], alpha: float) -> None:
+        self.pairs, self.alpha = pairs, alpha
         chances = np.sort(np.exp(np.fromiter(log_p, float))) * self.pairs
         doubtful = chances[chances > CERTAIN * alpha]
         rates = np.minimum.accumulate((doubtful / np.arange(1, len(doubtful) + 1))[::-1])[::-1]

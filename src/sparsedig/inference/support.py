@@ -10,6 +10,9 @@ from sparsedig.estimators.scorer import TIE, Evidence, Parents, Scorer
 from sparsedig.inference.significance import Adjustment, Tester, without
 from sparsedig.search import Choices, ParentTable, Search
 
+# Larger sets grow by tests alone. Unlike the price, those allow for heavy tails.
+MOST_PROPOSED = 8
+
 
 class Support(NamedTuple):
     parents: Parents
@@ -35,7 +38,7 @@ class Priced:
         self.prices = penalties[:, :1] - penalties
         self.prices[:, 1:] += thresholds.cumsum(axis=1) / (2 * math.log(2) * scorer.rows)
         self.prices[:, 1:] = np.maximum(self.prices[:, 1:], 1e-9 * sizes[1:])
-        self.prices[:, sizes > scorer.capacity] = 1e9
+        self.prices[:, sizes > min(scorer.capacity, MOST_PROPOSED)] = 1e9
 
     def sizes(self, table: ParentTable) -> np.ndarray:
         return (table.lower - self.prices).argmax(axis=1)
@@ -47,16 +50,15 @@ class Priced:
         return self.sizes(table) + 1
 
 
-def supported(table: ParentTable, search: Search, alpha: float) -> list[Support]:
+def supported(table: ParentTable, search: Search, alpha: float, pairs: int) -> list[Support]:
     """Each row's parents, of which all but the required are significant at `alpha` over all pairs.
 
     The table proposes sets, which finds parents that tell nothing alone. Tests then decide.
     """
-    scorer, pairs = table.scorer, Adjustment(table.choices, (), alpha).pairs
-    goal = Priced(table, alpha / pairs)
+    scorer, goal = table.scorer, Priced(table, alpha / pairs)
     search.fill(table, goal)
     # No adjustment accepts more than this, unless there are over two borderline edges a target.
-    lenient = math.log(min(2 * np.count_nonzero(table.most) / pairs, 1) * alpha)
+    lenient = math.log(min(2 * max(np.count_nonzero(table.most), 1) / pairs, 1) * alpha)
     tasks = [
         (
             (choices, table.sets[row][size], lenient),
@@ -68,7 +70,7 @@ def supported(table: ParentTable, search: Search, alpha: float) -> list[Support]
     ]
     search.runner.progress.stage("Testing edges", sum(cost for _, cost in tasks))
     found = [support for _, support in search.runner.map(_refine, scorer, tasks)]
-    return _hold_error_rate(scorer, table.choices, found, alpha)
+    return _hold_error_rate(scorer, table.choices, found, alpha, pairs)
 
 
 def _refine(scorer: Scorer, task: tuple[Choices, Parents, float]) -> Support:
@@ -78,9 +80,10 @@ def _refine(scorer: Scorer, task: tuple[Choices, Parents, float]) -> Support:
     most = min(len(choices.required) + choices.most, scorer.capacity)
     while True:
         while len(parents) > len(choices.required):
-            if tester.weakest(parents, tester.searched(parents).log_p)[1] <= level:
+            weakest, log_p = tester.weakest(parents, tester.alone(parents).log_p)
+            if log_p <= level and tester.weakest(parents, tester.searched(parents).log_p)[1] <= level:
                 break
-            parents = without(parents, tester.weakest(parents, tester.alone(parents).log_p)[0])
+            parents = without(parents, weakest)
         if parents in seen or len(parents) >= most:
             return Support(parents, tester.searched(parents))
         seen.add(parents)
@@ -111,11 +114,11 @@ def _promising(
 
 
 def _hold_error_rate(
-    scorer: Scorer, choices: list[Choices], found: list[Support], alpha: float
+    scorer: Scorer, choices: list[Choices], found: list[Support], alpha: float, pairs: int
 ) -> list[Support]:
     """Drop each target's weakest failing edge, and test again, until none fails."""
     while True:
-        adjustment = Adjustment(choices, searched_log_p(choices, found), alpha)
+        adjustment = Adjustment(pairs, searched_log_p(choices, found), alpha)
         settled = True
         for row, (parents, evidence) in enumerate(found):
             tester = Tester(scorer, choices[row])

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -34,12 +35,16 @@ class Recording:
 
     def position(self, name: Hashable) -> int:
         """Find a node by its label, or by its label's spelling (the command line has only text)."""
-        if name in self.names:
-            return self.names.index(name)
-        spellings = [str(label) for label in self.names]
-        if str(name) not in spellings:
+        position = self._positions.get(name) if isinstance(name, Hashable) else None
+        position = self._positions.get(str(name)) if position is None else position
+        if position is None:
             raise InputError(f"There is no node {name!r}. The nodes are {listed(self.names)}.")
-        return spellings.index(str(name))
+        return position
+
+    @cached_property
+    def _positions(self) -> dict[Hashable, int]:
+        spellings: dict[Hashable, int] = {str(name): place for place, name in enumerate(self.names)}
+        return spellings | {name: place for place, name in enumerate(self.names)}
 
     def ages(self) -> np.ndarray:
         """For each row, how many rows lead up to it with no trial boundary or gap between."""

@@ -61,6 +61,8 @@ class CovarianceScorer(Scorer):
         super().__init__(self.live.reshape(-1, self.stride)[: self.block].sum(axis=0))
         present = np.arange(responses * nodes).reshape(responses, nodes).T
         self._scale_responses(gram[present[:, :, None], present[:, None, :]])
+        spreads = np.sqrt(np.maximum(gram.diagonal()[:nodes], 1e-300))
+        self.same_step = gram[:nodes, :nodes] / spreads / spreads[:, None]
         self._targets: dict[int, tuple[System, np.ndarray, float]] = {}
         self._penalties: dict[tuple[int, int], np.ndarray] = {}
         fixed = 1 + (int(windows.own_lags.max()) + windows.lag * len(windows.covariates)) * each

@@ -127,30 +127,25 @@ def conditioned(
 
 
 @step
-def _pivot(work: np.ndarray, pivot: int) -> None:
-    """Take one column out of the later ones, in a stack of lower triangles `[:, :, k]`."""
-    inverse = work[pivot, pivot]
-    for each in range(len(inverse)):
-        inverse[each] = 1 / inverse[each] if inverse[each] > REDUNDANT else 0.0
-    for first in range(pivot + 1, len(work)):
-        for second in range(pivot + 1, first + 1):
-            entry, left, right = work[first, second], work[first, pivot], work[second, pivot]
-            for each in range(len(inverse)):
-                entry[each] -= left[each] * right[each] * inverse[each]
-
-
-@step
 def eliminate(work: np.ndarray, predictors: int, determinants: np.ndarray) -> None:
-    """For each triangle of a stack, the determinant that is left after the predictors."""
-    for each in range(len(determinants)):
+    """For a stack of lower triangles `[:, :, k]`, the determinants left after the predictors."""
+    count = len(determinants)
+    for each in range(count):
         determinants[each] = 1.0
     for pivot in range(len(work)):
+        inverse = work[pivot, pivot]
         if pivot >= predictors:
-            variances = work[pivot, pivot]
-            for each in range(len(determinants)):
-                determinants[each] *= max(variances[each], UNEXPLAINED)
-        if pivot < len(work) - 1:
-            _pivot(work, pivot)
+            for each in range(count):
+                determinants[each] *= max(inverse[each], UNEXPLAINED)
+        if pivot == len(work) - 1:
+            return
+        for each in range(count):
+            inverse[each] = 1 / inverse[each] if inverse[each] > REDUNDANT else 0.0
+        for first in range(pivot + 1, len(work)):
+            for second in range(pivot + 1, first + 1):
+                entry, left, right = work[first, second], work[first, pivot], work[second, pivot]
+                for each in range(count):
+                    entry[each] -= left[each] * right[each] * inverse[each]
 
 
 @step
@@ -195,23 +190,33 @@ def extension_determinants(
 
 
 @kernel
-def _corner(
-    system: System, given: np.ndarray, parents: np.ndarray, width: int, sources: int
+def _schur(
+    system: System, given: np.ndarray, parents: np.ndarray, width: int, sources: int, kept: int
 ) -> np.ndarray:
-    """The covariance of the given columns, the parents' and the responses, as a stack of one."""
+    """The covariance of the parents' last `kept` columns and the responses, given the rest."""
     count, responses = len(given) + width * len(parents), len(system.cross)
-    columns, work = np.empty(count, np.int64), np.empty((count + responses, count + responses, 1))
+    columns, work = np.empty(count, np.int64), np.empty((count + responses, count + responses))
     for first in range(count):
         parent, place = divmod(first - len(given), width)
         columns[first] = given[first] if parent < 0 else place * sources + parents[parent]
         for second in range(first + 1):
-            work[first, second, 0] = system.matrix[columns[first], columns[second]]
+            work[second, first] = system.matrix[columns[first], columns[second]]
         for response in range(responses):
-            work[count + response, first, 0] = system.cross[response, columns[first]]
+            work[first, count + response] = system.cross[response, columns[first]]
     for first in range(responses):
         for second in range(first + 1):
-            work[count + first, count + second, 0] = system.variance[first, second]
-    return work
+            work[count + second, count + first] = system.variance[first, second]
+    for pivot in range(count - kept):
+        if work[pivot, pivot] > REDUNDANT:
+            for later in range(pivot + 1, len(work)):
+                share = work[pivot, later] / work[pivot, pivot]
+                _subtract_multiple(share, work[pivot][later:], work[later][later:])
+    result = np.empty((kept + responses, kept + responses))
+    for first in range(len(result)):
+        for second in range(first + 1):
+            entry = work[count - kept + second, count - kept + first]
+            result[first, second] = result[second, first] = entry
+    return result
 
 
 @kernel
@@ -219,9 +224,8 @@ def set_determinant(
     system: System, given: np.ndarray, parents: np.ndarray, width: int, sources: int
 ) -> float:
     """The residual determinant of one set, from its own corner of the matrix."""
-    work, result = _corner(system, given, parents, width, sources), np.empty(1)
-    eliminate(work, len(work) - len(system.cross), result)
-    return result[0]
+    variance = _schur(system, given, parents, width, sources, np.int64(0))
+    return determinant(variance, np.empty((len(variance), len(variance), 1)), np.empty(1))
 
 
 @kernel
@@ -234,12 +238,5 @@ def partial_covariances(
     for last in range(len(parents)):
         for place in range(len(parents)):
             order[place] = parents[(last + 1 + place) % len(parents)]
-        work = _corner(system, given, order, width, sources)
-        others = len(work) - size
-        for pivot in range(others):
-            _pivot(work, pivot)
-        for first in range(size):
-            for second in range(first + 1):
-                entry = work[others + first, others + second, 0]
-                result[last, first, second] = result[last, second, first] = entry
+        _copy(_schur(system, given, order, width, sources, width).ravel(), result[last].ravel())
     return result

@@ -1,0 +1,100 @@
+"""Tell links from series that only stand in for a hidden common factor.
+
+A factor shows in the noise that series share within a step. Any series that carries some of its
+past then helps to predict all of them, each in proportion to its loading. A true link moves one
+target out of that proportion. So each source's effects on all targets are fitted, robustly, as a
+mix of the loadings, and only what stands out of that fit counts.
+"""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sparsedig.estimators import Copula, Gaussian
+from sparsedig.estimators.tails import chi_square_log_p
+from sparsedig.execution import Runner
+from sparsedig.inference.study import Study
+
+if TYPE_CHECKING:
+    from sparsedig.estimators.covariance.engine import CovarianceScorer
+
+FEWEST_SERIES = 4  # that a factor must reach, in effect
+HUB = 30  # times the usual source's effect along the loadings
+MEDIAN_SQUARE = 0.455  # of a standard normal
+
+
+def stand_in_evidence(
+    study: Study, correlations: np.ndarray, runner: Runner
+) -> tuple[np.ndarray, int] | None:
+    """Log p-values, as `(sources, targets)`, that only a link can make small, and the factors.
+
+    `None` where the same-step `correlations` show no factor, or it cannot be fitted.
+    """
+    if study.windows is None or np.count_nonzero(correlations, axis=0).max() < FEWEST_SERIES:
+        return None
+    from sparsedig.estimators.covariance.engine import CovarianceScorer
+
+    windows = study.windows
+    nodes, columns = windows.nodes, windows.depth * windows.nodes
+    if (freedom := len(windows.rows) - columns - windows.fitted_terms - 1) < max(columns, 2 * nodes):
+        return None
+    engine = CovarianceScorer(windows, windows.recording.values[:, None], 1, False, runner.each)
+    found = _apart_from_factors(engine, freedom)
+    if found is not None and not (type(study.estimator) in (Gaussian, Copula) and not windows.recording.categories):
+        # This test is linear. It has no say over a link that an estimator sees without a slope.
+        for target in range(nodes):
+            alone = engine.extensions(target, (), np.arange(nodes)) * 2 * math.log(2) * freedom
+            found[0][alone < 2 * windows.lag + 4, target] = -np.inf
+    return found
+
+
+def _apart_from_factors(engine: "CovarianceScorer", freedom: int) -> tuple[np.ndarray, int] | None:
+    nodes, lag = engine.windows.nodes, engine.windows.lag
+    precision = np.linalg.inv(engine.matrix + 1e-8 * np.eye(len(engine.matrix)))
+    coefficients = engine.cross[:, 0] @ precision
+    loadings, spreads = _factors(engine.same_step - coefficients @ engine.cross[:, 0].T, freedom)
+    if not loadings.size:
+        return None
+    # Each source's coefficients, as independent draws in units of each target's own noise.
+    blocks = np.arange(lag * nodes).reshape(lag, nodes).T
+    roots = np.linalg.cholesky(precision[blocks[:, :, None], blocks[:, None, :]])
+    scores = np.linalg.solve(roots, coefficients.T[blocks]) * math.sqrt(freedom) / spreads
+    others = np.repeat(1 - np.eye(nodes), lag, axis=0)
+    shared = _robust_fit(scores.reshape(-1, nodes), others, loadings).reshape(scores.shape)
+    # Many series stand in for a factor. One source that alone moves them all is a real driver.
+    strengths = (shared**2).sum(axis=(1, 2))
+    shared[strengths > HUB * np.median(strengths)] = 0
+    squares = (scores - shared) ** 2
+    # Few pairs are linked, so the typical square shows how far the noise is from the model's.
+    typical = np.median(squares, axis=(0, 1)) / MEDIAN_SQUARE
+    statistics = squares.sum(axis=1) / np.sqrt(np.maximum(typical, 1) * max(typical.mean(), 1))
+    return np.vectorize(chi_square_log_p)(statistics, lag), loadings.shape[1]
+
+
+def _factors(covariance: np.ndarray, freedom: int) -> tuple[np.ndarray, np.ndarray]:
+    """Factor analysis: the loadings of the widespread factors, in units of each series' own noise,
+    and that noise's standard deviation."""
+    nodes, variances = len(covariance), np.maximum(covariance.diagonal(), 1e-12)
+    own = 1 / np.linalg.inv(covariance + np.diag(0.01 * variances)).diagonal()
+    chance = (1 + math.sqrt(nodes / freedom)) ** 2
+    for _ in range(4):
+        spreads = np.sqrt(own)
+        values, vectors = np.linalg.eigh(covariance / spreads / spreads[:, None])
+        real = (values > 2 * chance) & (1 / (vectors**4).sum(axis=0) >= FEWEST_SERIES)
+        real[: nodes - max(nodes // 4, 1)] = False
+        loadings = vectors[:, real] * np.sqrt(values[real] - 1)
+        own = np.maximum(variances - own * (loadings**2).sum(axis=1), 0.01 * variances)
+    return loadings, spreads
+
+
+def _robust_fit(rows: np.ndarray, allowed: np.ndarray, loadings: np.ndarray) -> np.ndarray:
+    """Each row's best mix of the loadings, by least absolute errors and then ignoring outliers."""
+    count, weights = loadings.shape[1], allowed
+    products = (loadings[:, :, None] * loadings[:, None, :]).reshape(len(loadings), -1)
+    for attempt in range(16):
+        grams = (weights @ products).reshape(-1, count, count) + 1e-9 * np.eye(count)
+        fitted = np.linalg.solve(grams, ((weights * rows) @ loadings)[:, :, None])[:, :, 0] @ loadings.T
+        errors = np.abs(rows - fitted)
+        weights = allowed / (np.maximum(errors, 1) if attempt < 12 else 1 + (errors / 3) ** 4)
+    return fitted

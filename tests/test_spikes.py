@@ -131,6 +131,11 @@ def test_a_step_is_whole_ticks_of_a_coarse_clock(tick, step):
     assert not edge_set(network)
 
 
+def test_a_metronome_is_no_source():
+    trains = [np.arange(0, 100, 0.01), poisson(np.random.default_rng(0), 5, 100)]
+    assert not edge_set(sd.fit(sd.from_spikes([*trains, trains[0] + 0.003])))
+
+
 def test_no_coupling_spans_two_trials():
     random = np.random.default_rng(0)
     trials = [

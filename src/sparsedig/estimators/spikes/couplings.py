@@ -20,6 +20,8 @@ PAIRS_AT_ONCE = 128
 CLEAR = 0.01
 # No shape fits a tall feature to better than about this share of its deviance.
 MISFIT = 0.1
+# A train like a metronome has innovations only at its ends, which are not noise to test against.
+LEAST_NOISE = 0.05
 
 
 class Couplings(NamedTuple):
@@ -90,7 +92,7 @@ class PairFits:
         self.counts = both_sides(found.counts, first, second, found.reach).astype(float)
         self.excess = _centred(found.excess[first, second].astype(float))
         self.level = np.maximum(self.counts.mean(axis=1, keepdims=True), 1 / lags)
-        noise = found.energy / np.maximum(found.spikes, 1)
+        noise = np.maximum(found.energy / np.maximum(found.spikes, 1), LEAST_NOISE)
         self.dispersion = (noise[first] * noise[second])[:, None]
         # Square roots give every lag the same noise, and keep a tall peak from swaying the fit.
         steady = (np.maximum(self.level + self.excess, 0) + 3 / 8) / self.dispersion

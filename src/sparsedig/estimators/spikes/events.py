@@ -45,14 +45,18 @@ class Events(NamedTuple):
         return found
 
     def resampled(self, random: np.random.Generator) -> "Events":
-        """Draw stretches of the recording with replacement. Short trials stay whole."""
+        """Draw half of the recording, in stretches. Short trials stay whole.
+
+        A half varies as much as a draw with replacement, whose repeated coincidences would look
+        like structure in every correlogram.
+        """
         longest = max(self.rows // BLOCKS, 10 * self.gap)
         pieces = [
             np.linspace(start, start + length, max(length // longest, 1) + 1).astype(np.int64)
             for start, length in zip(starts(self.lengths, self.gap), self.lengths, strict=True)
         ]
         edges = np.concatenate([np.column_stack([each[:-1], each[1:]]) for each in pieces])
-        edges = edges[random.integers(len(edges), size=len(edges))]
+        edges = edges[random.permutation(len(edges))[: (len(edges) + 1) // 2]]
         lengths = edges[:, 1] - edges[:, 0]
         shifts = starts(lengths, self.gap) - edges[:, 0]
         parts = [slice(*ends) for ends in np.searchsorted(self.steps, edges)]

@@ -64,9 +64,10 @@ def overlaps(
     """
     leaders = np.flatnonzero(clear)
     leaders = leaders[np.argsort(-np.abs(scores[leaders]), kind="stable")][:MOST_LEADERS]
-    shape, baseline, height = (each[:, target] for each in couplings[:3])
+    shape, baseline, height, deviance, _ = (each[:, target] for each in couplings)
     contrasts = shapes.contrasts[baseline, shape] / shapes.grams[baseline, shape, shape][:, None]
-    per_height = scores / np.where(height, height, 1)
+    # A score never quite falls to 0 with its height, as the deviance does.
+    per_height = np.minimum(np.abs(scores), np.sqrt(deviance)) / np.abs(np.where(height, height, 1))
     loadings, weaker = np.zeros((len(scores), len(leaders))), np.ones(len(scores), bool)
     nothing = np.zeros(contrasts.shape[1])
     for place, leader in enumerate(leaders):

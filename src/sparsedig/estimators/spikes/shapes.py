@@ -8,8 +8,8 @@ import numpy as np
 # A coupling decays exponentially with one of these time constants, in steps. A gradual one first
 # takes as long to rise.
 SUDDEN, GRADUAL = (0.3, 1, 2, 4, 8), (0.7, 1.2, 2, 3.5)
-# A precise delay is spread over neighbouring steps by the binning alone.
-PRECISE = ((1, 1), (0.35, 1, 0.35))
+# Others have no tail: a precise delay that the binning spreads, or a window of even effect.
+PRECISE = ((1, 1), (0.35, 1, 0.35), (0.5, 1, 1, 1, 0.5), (0.5, 1, 1, 1, 1, 1, 1, 0.5))
 # Baselines are Gaussian processes. For each time scale in steps, their sizes in units of the noise.
 WAVES = {32: (0.3, 2), 16: (0.4, 2, 10), 8: (0.5, 2, 10), 4: (1, 4)}
 # Shared input and sorting artefacts add a symmetric peak or trough at zero, of these half widths.

@@ -53,6 +53,9 @@ def test_structures_and_automatic_choices(table, estimator):
     assert edge_set(fitted(table, estimator, 1, covariates=["a"])) == {("c", "d")}
     assert edge_set(sd.fit(table, estimator=estimator)) == TRUE
     assert fitted(table, estimator, bootstrap=4).edges["stability"].tolist() == [1, 1]
+
+
+def test_edge_scores_rank_the_links_first(table, estimator):
     scores = sd.edge_scores(table, estimator=estimator, lag=1).stack()
     assert set(scores.nlargest(2).index) == TRUE
 

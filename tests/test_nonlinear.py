@@ -94,6 +94,14 @@ def test_a_product_is_found_among_more_pairs_than_are_multiplied(monkeypatch):
     assert sd.fit(data, 2, estimator=sd.Nonlinear(products=False), lag=1).information < 0.1
 
 
+def test_the_first_of_two_copies_is_the_factor_of_a_product():
+    data = np.random.default_rng(0).standard_normal((500, 4))
+    data[1:, 0] += data[:-1, 1] * data[:-1, 2]
+    data[:, 3] = 1 - 7 * data[:, 1]
+    with pytest.warns(sd.DataWarning, match="copies"):
+        assert edge_set(sd.fit(data, estimator="nonlinear", lag=1)) == {(1, 0), (2, 0)}
+
+
 NETWORKS = {
     **{name: partial(simulate.nonlinear, coupling=name) for name in (*simulate.SHAPES, "product")},
     "logistic": simulate.logistic_maps,
@@ -118,6 +126,12 @@ def test_the_delays_of_a_curve_and_of_a_product_are_found(estimator):
     edges = sd.fit(data, estimator=estimator).edges
     found = set(zip(edges["source"], edges["target"], edges["lag"], strict=True))
     assert found == {(0, 3, 3), (1, 4, 1), (2, 4, 2)}
+
+
+def test_edge_scores_rank_the_factors_of_products_first():
+    simulation = simulate.nonlinear(12, rows=1000, coupling="product", seed=1)
+    scores = sd.edge_scores(simulation.recording).stack().nlargest(len(simulation.edges))
+    assert len(set(scores.index) & set(simulation.edges)) >= len(simulation.edges) - 1
 
 
 def test_a_simulation_refuses_what_it_does_not_have():

@@ -43,7 +43,8 @@ def nodes_with_states(recording: Recording) -> list[int]:
     # Most continuous columns show what they are within their first rows.
     start = np.sort(recording.values[: 2 * FEW_VALUES], axis=0)
     suspects = np.flatnonzero((start[1:] > start[:-1]).sum(axis=0) < FEW_VALUES).tolist()
-    few = (node for node in suspects if len(state_counts(recording, node)) <= FEW_VALUES)
+    most = min(FEW_VALUES, len(recording.values) // 4)  # states recur
+    few = (node for node in suspects if len(state_counts(recording, node)) <= most)
     return sorted({*few, *recording.categories})
 
 

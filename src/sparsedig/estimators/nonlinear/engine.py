@@ -7,6 +7,7 @@ set under that grant has not earned it, the branch is cut in two on a source tha
 
 import math
 from copy import copy
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -155,15 +156,33 @@ class ProductScorer(WrappingScorer):
             return super().best(branch)
         self.prepare_bounds()
         granted = self._reachable(branch.target, branch.chosen, branch.candidates, branch.slots)
-        found = self.engine.granting(granted).best(branch)
-        needed = {source for each in granted for source in each.sources}.difference(branch.chosen)
-        lacking = needed.difference(found.parents)
-        if not lacking or not (found.parents or found.unexplored):
-            return found
-        source = next(source for each in granted for source in sorted(each.sources & lacking))
+        start = self._head_start(branch, granted)
+        relaxed = self.engine.granting(granted)
+        found = relaxed.best(replace(branch, floor=max(branch.floor, start.value)))
         value = self.information(branch.target, found.parents) if found.parents else -math.inf
-        parents = found.parents if value > branch.floor else ()
-        return Outcome(value if parents else -math.inf, parents, found.work, _cut(branch, source))
+        best = replace(found, value=value) if value > start.value else start
+        if best.value <= branch.floor:
+            best = Outcome()
+        held = {*branch.chosen, *found.parents}
+        lacking = [source for each in granted for source in sorted(each.sources - held)]
+        settled = not lacking or not (found.parents or found.unexplored)
+        rest = found.unexplored if settled else _cut(branch, lacking[0])
+        return Outcome(best.value, best.parents, found.work + start.work, rest)
+
+    def _head_start(self, branch: Branch, products: list[Product]) -> Outcome:
+        """A set around the first products, which adding one source at a time would never reach."""
+        parents, size = set(branch.chosen), len(branch.chosen) + branch.slots
+        for each in products:
+            if len(parents | each.sources) <= size:
+                parents |= each.sources
+        if len(parents) == len(branch.chosen) or branch.leading < len(branch.candidates):
+            return Outcome()
+        chosen, steps = tuple(sorted(parents)), size - len(parents)
+        for _ in range(steps):
+            free = np.setdiff1d(branch.candidates, chosen)
+            chosen = self.best_extension(branch.target, chosen, free).parents
+        work = (steps + 1) * self.cost(replace(branch, slots=1))
+        return Outcome(self.information(branch.target, chosen), chosen, work)
 
     def evidence(self, target: int, parents: Parents) -> Evidence | None:
         evidence = self.inner.evidence(target, parents)

@@ -19,7 +19,7 @@ from sparsedig.estimators.nonlinear.products import (
 from sparsedig.estimators.regression import NEGLIGIBLE, Gain, Given, centred
 from sparsedig.recording.windows import Windows
 
-FALSE_ALARMS = 1e-4
+FALSE_ALARMS = 5e-5  # for all curves, and again for all products
 TEST_LIMIT = 4.0  # standard deviations: a bend has to show among the ordinary rows
 # A bend is worth the wider model from this many bits. In a node's own past it hides no link
 # unless it is strong.
@@ -48,15 +48,18 @@ def clear_nonlinearity(
     if len(windows.rows) < FEWEST_ROWS or not covered.any():
         return None
     sample = Sample(windows, features, covered)
-    tests = len(sample.present_nodes) * len(sample.past_nodes) ** 2
-    threshold = math.log(FALSE_ALARMS / tests)
+
+    def threshold(suspect: Suspect) -> float:
+        rivals = math.comb(len(sample.past_nodes), len(suspect.past))
+        return math.log(FALSE_ALARMS / (len(sample.present_nodes) * rivals))
+
     suspects = sorted(sample.curve_suspects() + sample.product_suspects(), reverse=True)
     # Bends in a node's own past must not crowd out those between nodes.
     for own, bits in ((False, CLEAR_BITS), (True, CLEAR_OWN_BITS)):
-        likely = (each for each in suspects if each.score > -threshold / 2)
+        likely = (each for each in suspects if each.score > -threshold(each) / 2)
         for suspect in [each for each in likely if sample.is_own(each) == own][:TRIED]:
             gain = sample.test(suspect)
-            if gain.log_p < threshold and gain.bits > bits:
+            if gain.log_p < threshold(suspect) and gain.bits > bits:
                 nodes = sample.past_nodes[list(suspect.past)].tolist()
                 return sample.present_nodes.item(suspect.present), tuple(dict.fromkeys(nodes))
     return None

@@ -107,7 +107,8 @@ class ProductFinder:
             model, tests = Given(len(present), self._blocks(known) + products), []
             for pair in self._promising(model.residuals(present), usable, known, threshold):
                 blocks = self._blocks([term for term in pair if term not in known])
-                tests.append((model.added(present, self._values(pair), *blocks).log_p, pair))
+                gain = model.added(present, self._values(pair), *blocks)
+                tests.append((round(gain.log_p, 3), pair))  # of two copies, the first wins
             if not tests or min(tests)[0] > threshold:
                 break
             log_p, pair = min(tests)

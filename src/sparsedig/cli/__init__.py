@@ -6,10 +6,12 @@ from typing import Any
 import click
 
 from sparsedig import __version__
+from sparsedig.cli.demo import demo
 from sparsedig.cli.fit import fit, scores
 from sparsedig.cli.graphs import COMMANDS
+from sparsedig.cli.paper import paper
 from sparsedig.cli.show import show
-from sparsedig.cli.simulated import demo, paper, simulate
+from sparsedig.cli.simulated import simulate
 from sparsedig.errors import DataWarning, InputError
 
 

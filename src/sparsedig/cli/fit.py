@@ -14,12 +14,13 @@ from sparsedig.cli.flags import (
     options_from,
     with_flags,
 )
-from sparsedig.cli.knowledge import KNOWLEDGE, STRUCTURE
+from sparsedig.cli.knowledge import KNOWLEDGE, STRUCTURE, edge_files
 from sparsedig.cli.reading import read_from, reading_options
 from sparsedig.cli.running import RUNNING, running
 from sparsedig.cli.show import emit, output_options, protect_inputs
 from sparsedig.errors import collected_warnings
 
+SEED: Flags = {"--seed": {"type": int, "help": "The seed of the resamples (default 0)."}}
 SEARCHING: Flags = {
     "-k --edges k": automatic("The number of edges. By default, those that the data supports."),
     "--alpha": {"type": float, "help": "The error rate of automatic edges (default 0.05)."},
@@ -28,8 +29,10 @@ SEARCHING: Flags = {
         "help": "Prove what a fixed amount of work allows (default), everything, or nothing.",
     },
     "--bootstrap": {"type": int, "metavar": "N", "help": "Resamples for a stability column."},
-    "--seed": {"type": int, "help": "The seed of the resamples (default 0)."},
+    **SEED,
 }
+# A ranking has no graph for an edge to be required in.
+RANKING: Flags = {flag: each for flag, each in KNOWLEDGE.items() if flag != "--require"} | SEED
 
 
 @click.command()
@@ -46,23 +49,27 @@ def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
     from sparsedig.api.fitting import fit_recording
 
     announce_compiling()
-    protect_inputs(flags["files"], outputs)
+    protect_inputs([*flags["files"], *edge_files(flags)], outputs)
     with collected_warnings(), running(flags):
         network = fit_recording(read_from(flags), options_from(flags))
     emit(network, output_format, outputs)
 
 
 @click.command()
-@with_flags(ESTIMATING, KNOWLEDGE)
+@with_flags(ESTIMATING, RANKING)
 @reading_options
 def scores(**flags: Any) -> None:
     """Rank every pair of series, as CSV, the likeliest edge first."""
     from sparsedig.api.fitting import edge_scores
+    from sparsedig.output.tables import csv_text, ranked_pairs
     from sparsedig.output.terminal import print_line
 
     announce_compiling()
     with collected_warnings() as warnings:
-        matrix = edge_scores(read_from(flags), **keywords_from(flags))
+        recording = read_from(flags)
+        matrix = edge_scores(recording, **keywords_from(flags))
+    for note in recording.notes:
+        print_line(note, stderr=True)
     for warning in warnings:
         print_line(f"Warning: {warning}", stderr=True)
-    click.echo(matrix)
+    click.echo(csv_text(ranked_pairs(matrix)).encode(), nl=False)

@@ -1,7 +1,7 @@
 """Which suffix gives which file."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sparsedig.errors import InputError, import_extra
@@ -26,12 +26,14 @@ TEXT_FORMATS: dict[str, Callable[[FittedGraph], str]] = {
     "dot": to_dot,
     "html": _to_html,
 }
-_FIGURE_FORMATS = ("png", "svg", "pdf")
+FIGURE_FORMATS = ("png", "svg", "pdf")
 
 
-def check_destination(path: str | os.PathLike[str]) -> None:
-    """Refuse a file that `save` could not write, before any work is spent on it."""
-    kind, known = _kind(path), [*TEXT_FORMATS, *_FIGURE_FORMATS]
+def check_destination(
+    path: str | os.PathLike[str], known: Sequence[str] = (*TEXT_FORMATS, *FIGURE_FORMATS)
+) -> None:
+    """Refuse a file that could not be written in a `known` format, before any work is spent."""
+    kind = kind_of(path)
     if kind not in known:
         raise InputError(
             f"Cannot write {path}: the suffix picks the format, and must be one of "
@@ -44,7 +46,7 @@ def check_destination(path: str | os.PathLike[str]) -> None:
 
 def save(graph: FittedGraph, path: str | os.PathLike[str]) -> None:
     check_destination(path)
-    kind = _kind(path)
+    kind = kind_of(path)
     with atomic_path(path) as scratch:
         if kind in TEXT_FORMATS:
             scratch.write_bytes(TEXT_FORMATS[kind](graph).encode())
@@ -55,5 +57,5 @@ def save(graph: FittedGraph, path: str | os.PathLike[str]) -> None:
             save_figure(network_figure(graph), scratch, kind)
 
 
-def _kind(path: str | os.PathLike[str]) -> str:
+def kind_of(path: str | os.PathLike[str]) -> str:
     return Path(path).suffix.lower().removeprefix(".")

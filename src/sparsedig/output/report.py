@@ -21,11 +21,17 @@ from sparsedig.output.scene import build_scene
 _SCRIPTS = ("elements.js", "drawing.js", "viewport.js", "curve.js", "table.js", "main.js")
 _COLUMN_HELP = {
     "bits": "What the source adds to the target's other parents, in bits per step",
-    "p_value": "The chance that noise alone gives an edge this strong",
+    "p_value": "The error rate at which the edge would be accepted among all pairs, after paying "
+    "for the search",
+    "holm_p_value": "The error rate at which the edge would be accepted among all pairs",
     "significant": "Whether the edge beats noise",
     "lag": "The delay, in steps, at which the source matters most",
     "sign": "Whether the source raises (+) or lowers (-) the target",
     "stability": "The share of resamples in which the edge was chosen",
+    "bits_per_second": "What the source adds to the target's other parents, in bits per second",
+}
+_FULL_COLUMN_HELP = _COLUMN_HELP | {
+    "p_value": "The chance that noise alone gives this one pair an edge this strong"
 }
 
 
@@ -59,6 +65,7 @@ def _page_data(graph: FittedGraph) -> dict[str, Any]:
             for parent, (row, look) in zip(family.parents, drawn, strict=False)
         ]
 
+    helps = _FULL_COLUMN_HELP if wording.is_full(graph) else _COLUMN_HELP
     (left, bottom), (right, top) = scene.bounds()
     return {
         "nodes": [
@@ -69,9 +76,7 @@ def _page_data(graph: FittedGraph) -> dict[str, Any]:
         ],
         "routes": [[*pair, *_on_page(curve)] for pair, curve in scene.routes.items()],
         "bounds": {"x": left, "y": -top, "width": right - left, "height": top - bottom},
-        "columns": [
-            {"name": visible(name), "help": _COLUMN_HELP.get(name, "")} for name in columns
-        ],
+        "columns": [{"name": visible(name), "help": helps.get(name, "")} for name in columns],
         "budgets": [
             {
                 "k": budget.k,
@@ -79,7 +84,7 @@ def _page_data(graph: FittedGraph) -> dict[str, Any]:
                 "bound": budget.certificate.upper_bound,
                 "proved": bool(budget.certificate.optimal),
                 "summary": wording.summary(budget, len(graph.nodes)),
-                "certificate": wording.certificate_line(budget),
+                "certificate": wording.method_line(graph, budget),
                 "changes": [[family.target, family_edges(family)] for family in budget.changes],
             }
             for budget in graph.budgets

@@ -55,7 +55,25 @@ def adjacency(graph: FittedGraph, column: str, fill: float) -> pd.DataFrame:
 
 def to_csv(graph: FittedGraph) -> str:
     """The edge list. Nodes without edges have no row."""
-    table = edge_table(graph)
+    return csv_text(edge_table(graph))
+
+
+def ranked_pairs(scores: pd.DataFrame) -> pd.DataFrame:
+    """A matrix of scores as `source`, `target` and `score`, highest first, without self-pairs.
+
+    >>> ranked_pairs(pd.DataFrame([[0, 1], [2, 0]], ["a", "b"], ["a", "b"])).to_numpy().tolist()
+    [['b', 'a', 2], ['a', 'b', 1]]
+    """
+    names = np.array(node_names(scores.index), dtype=object)
+    sources, targets = np.nonzero(~np.eye(len(names), dtype=bool))
+    values = scores.to_numpy()[sources, targets]
+    table = pd.DataFrame({"source": names[sources], "target": names[targets], "score": values})
+    return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """Any table as CSV in which text stays text."""
+    table = table.copy()
     for name in table.select_dtypes(exclude=["number", "boolean"]):
         table[name] = table[name].map(_spreadsheet_text, na_action="ignore")
     return table.rename(columns=_spreadsheet_text).to_csv(index=False, lineterminator="\n")

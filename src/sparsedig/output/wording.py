@@ -12,7 +12,14 @@ from sparsedig.output.tables import is_missing
 
 NOT_SIGNIFICANT = "does not beat noise"
 
-_NUMBER_FORMATS: dict[object, str] = {"p_value": ".2g", "stability": ".2f", "lag": ".0f"}
+_NUMBER_FORMATS: dict[object, str] = {
+    "p_value": ".2g",
+    "holm_p_value": ".2g",
+    "stability": ".2f",
+    "lag": ".0f",
+    "mean": ".1f",
+    "std": ".1f",
+}
 _SETTING_TITLES = {
     "k": "Edges asked for",
     "in_degree": "Parents for each node",
@@ -22,7 +29,23 @@ _SETTING_TITLES = {
     "target_lag": "Steps of each target's own past",
     "correction": "Corrected for small-sample bias",
     "max_parents": "Most parents allowed",
-    "alpha": "Significance level",
+    "alpha": "Error rate",
+    "adjust": "Looked for trends, seasons and trial effects",
+    "adjusted_for": "Allowed for",
+    "rows": "Rows used",
+    "structure": "Kind of graph",
+    "targets": "The only nodes with parents",
+    "require": "Required edges",
+    "forbid": "Forbidden edges",
+    "covariates": "Given for every target",
+    "bins": "Bins for each series",
+    "binning": "Bins cut by",
+    "ordinal": "Values in each ordinal pattern",
+    "knots": "Knots in each curve",
+    "products": "Products of two series allowed",
+    "neighbours": "Nearest neighbours",
+    "step_seconds": "Seconds in one step",
+    "bootstrap": "Resamples for stability",
     "seed": "Random seed",
 }
 
@@ -51,6 +74,18 @@ def certificate_line(budget: Budget) -> str:
     if not math.isfinite(gap):
         return f"{searched}; how far this is from the best is not known."
     return f"{searched}; this is at most {_rounded_up(gap):.3g} bits per step from the best."
+
+
+def is_full(graph: FittedGraph) -> bool:
+    """Whether the edges were tested one by one, with no search."""
+    return graph.settings.get("structure") == "full"
+
+
+def method_line(graph: FittedGraph, budget: Budget) -> str:
+    """How far one of a result's graphs can be trusted: its certificate, if it had a search."""
+    if is_full(graph):
+        return "Each edge was tested given all other nodes; nothing was maximised."
+    return certificate_line(budget)
 
 
 def _rounded_up(gap: float) -> float:
@@ -110,5 +145,5 @@ def closing_lines(graph: FittedGraph) -> list[str]:
     return [
         summary(graph.budgets[-1], len(graph.nodes)),
         *([f"{caution} (significant: no)."] if weak else []),
-        certificate_line(graph.budgets[-1]),
+        method_line(graph, graph.budgets[-1]),
     ]

@@ -1,5 +1,17 @@
 """Networks with known truth, to try the method on."""
 
 from sparsedig.simulate.generators import Simulation, boolean, consensus, var
+from sparsedig.simulate.nonlinear import logistic_maps, lorenz96, mixed, nonlinear
+from sparsedig.simulate.spikes import spikes
 
-__all__ = ["Simulation", "boolean", "consensus", "var"]
+__all__ = [
+    "Simulation",
+    "boolean",
+    "consensus",
+    "logistic_maps",
+    "lorenz96",
+    "mixed",
+    "nonlinear",
+    "spikes",
+    "var",
+]

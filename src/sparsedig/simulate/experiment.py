@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from sparsedig.errors import InputError
 from sparsedig.estimators import Discrete
 from sparsedig.execution import Runner
+from sparsedig.options import is_whole
 from sparsedig.recording.windows import Windows
 from sparsedig.search import Choices, ParentTable, Search
 from sparsedig.simulate.generators import Simulation, consensus
@@ -32,10 +34,19 @@ def game_ratios(game: Simulation) -> np.ndarray:
     return np.append(budget.curve(table), table.lower[:, BASELINES].sum(axis=0)) / truth
 
 
-def paper_experiment(games: int = 150, seed: int | None = 0) -> pd.DataFrame:
+def paper_experiment(
+    games: int = 150, seed: int | None = 0, progress: bool | None = None
+) -> pd.DataFrame:
     """The mean and standard deviation of ratio (8), in percent, by `approximation` and `k`."""
-    played = (consensus(NODES, seed=random) for random in np.random.default_rng(seed).spawn(games))
-    ratios = 100 * np.array([game_ratios(game) for game in played])
+    if not is_whole(games, 1):
+        raise InputError(f"games must be a whole number from 1 up, not {games!r}.")
+    random, played = np.random.default_rng(seed), []
+    with Runner(workers=1, progress=progress) as runner:
+        runner.progress.stage("Playing games", games)
+        for _ in range(games):
+            played.append(game_ratios(consensus(NODES, seed=random.spawn(1)[0])))
+            runner.progress.advance(1)
+    ratios = 100 * np.array(played)
     return pd.DataFrame(
         {
             "approximation": ["k-sparse"] * (MOST_EDGES + 1)

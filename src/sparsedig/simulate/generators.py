@@ -4,10 +4,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from sparsedig.errors import InputError
 from sparsedig.options import is_whole
 from sparsedig.recording import Recording
+from sparsedig.recording.spikes import SpikeRecording
 
 Seed = int | np.random.Generator | None
 
@@ -26,6 +28,25 @@ class Simulation:
     def edges(self) -> list[tuple[Hashable, Hashable]]:
         """The true `(source, target)` pairs."""
         return [(source, target) for target, sources in self.parents.items() for source in sources]
+
+    def table(self) -> pd.DataFrame:
+        """The recording as a table that `fit` reads back, from memory or as CSV.
+
+        It has `time`, a column for each node and, with several trials, `trial`. Spikes have a row
+        each, with `unit` and `time`.
+        """
+        recording = self.recording
+        if isinstance(recording, SpikeRecording):
+            units = np.array(recording.names)[recording.units]
+            return pd.DataFrame({"unit": units, "time": recording.times})
+        columns = {"trial": recording.trial_of_rows()} if len(recording.trial_starts) > 1 else {}
+        columns["time"] = recording.ages()
+        for node, values in enumerate(recording.values.T):
+            labels = recording.categories.get(node)
+            columns[str(recording.names[node])] = (
+                values if labels is None else np.array(labels)[values.astype(np.intp)]
+            )
+        return pd.DataFrame(columns)
 
 
 def consensus(

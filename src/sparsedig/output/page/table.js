@@ -51,7 +51,7 @@ function drawTable(changes) {
 headings.forEach(({ name, help }, column) => {
   const button = html("button", { title: help }, name);
   button.addEventListener("click", () => {
-    const largestFirst = column >= NAME_COLUMNS && name !== "p_value";
+    const largestFirst = column >= NAME_COLUMNS && !name.endsWith("p_value");
     const descending = column === listing.column ? !listing.descending : largestFirst;
     drawTable({ column, descending, page: 0 });
   });

@@ -1,0 +1,86 @@
+"""`sparsedig paper`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from sparsedig.cli.compiling import announce_compiling
+from sparsedig.cli.flags import with_flags
+from sparsedig.cli.simulated import DESTINATION, SEED
+from sparsedig.files import atomic_path
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TEXT_KINDS = ("csv", "json")
+
+
+@click.command()
+@click.option("--games", default=150, show_default=True, help="The number of games.")
+@with_flags(SEED)
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", *TEXT_KINDS]),
+    default="table",
+    show_default=True,
+    help="What to print on standard output.",
+)
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    multiple=True,
+    type=DESTINATION,
+    metavar="FILE",
+    help="Also write Figure 2b as .png, .svg or .pdf, or the table as .csv or .json. Repeatable.",
+)
+def paper(games: int, seed: int, output_format: str, outputs: tuple[Path, ...]) -> None:
+    """Repeat the paper's experiment on consensus games.
+
+    It gives the share of the true graph's information that the best k edges keep (ratio 8), beside
+    that of the best graphs with one and two parents for each node.
+    """
+    from sparsedig.output.formats import FIGURE_FORMATS, check_destination
+    from sparsedig.output.terminal import print_line, print_table
+    from sparsedig.output.wording import counted
+    from sparsedig.simulate.experiment import paper_experiment
+
+    for path in outputs:
+        check_destination(path, (*TEXT_KINDS, *FIGURE_FORMATS))
+    announce_compiling()
+    results = paper_experiment(games, seed)
+    # Files come first, so that a closed pipe loses none.
+    for path in outputs:
+        _save(results, path)
+    if output_format == "table":
+        print_table(results)
+        print_line("")
+        print_line(f"Percent of the true graph's information, over {counted(games, 'game')}.")
+        if not outputs:
+            print_line("Add -o figure.png to draw Figure 2b.", stderr=True)
+    else:
+        click.echo(_text(results, output_format), nl=False)
+    for path in outputs:
+        print_line(f"Wrote {path}", stderr=True)
+
+
+def _text(results: "pd.DataFrame", kind: str) -> bytes:
+    from sparsedig.output.tables import csv_text
+
+    text = csv_text(results) if kind == "csv" else results.to_json(orient="records") + "\n"
+    return text.encode()
+
+
+def _save(results: "pd.DataFrame", path: Path) -> None:
+    from sparsedig.output.formats import kind_of
+
+    with atomic_path(path) as scratch:
+        if (kind := kind_of(path)) in TEXT_KINDS:
+            scratch.write_bytes(_text(results, kind))
+        else:
+            from sparsedig.output.experiment_figure import experiment_figure
+            from sparsedig.output.figures import save_figure
+
+            save_figure(experiment_figure(results), scratch, kind)

@@ -14,17 +14,18 @@ from threadpoolctl import threadpool_limits
 from timing import best_time, header, row
 
 import sparsedig as sd
+from sparsedig import simulate
 from sparsedig.estimators.choosing import reconsider_estimator
 from sparsedig.execution import Runner
 from sparsedig.recording.windows import Windows
-from sparsedig.simulate import nonlinear as simulate
+from sparsedig.simulate.nonlinear import SHAPES
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.append(str(ROOT / "tests"))
 from linear_series import KINDS, linear_series  # noqa: E402
 
 NETWORKS = {
-    **{name: partial(simulate.nonlinear, coupling=name) for name in (*simulate.SHAPES, "product")},
+    **{name: partial(simulate.nonlinear, coupling=name) for name in (*SHAPES, "product")},
     "logistic maps": simulate.logistic_maps,
     "Lorenz-96": simulate.lorenz96,
 }
@@ -71,7 +72,7 @@ def accuracy():
     sizes = (6, 400), (20, 2000)
     runs = [(size, estimator) for size in sizes for estimator in ("auto", "gaussian")]
     header("Mean F1 of 5 networks", *(f"{nodes} × {rows}, {name}" for (nodes, rows), name in runs))
-    for name, network in (NETWORKS | {"mixed": simulate.mixed, "linear": sd.simulate.var}).items():
+    for name, network in (NETWORKS | {"mixed": simulate.mixed, "linear": simulate.var}).items():
         means = []
         for (nodes, rows), estimator in runs:
             drawn = (network(nodes, rows=rows, seed=seed) for seed in range(200, 205))
@@ -131,7 +132,7 @@ def noticing():
         row(kind, len(sizes), sum(bool(look(each)[1]) for each in data))
     header("Nodes", "Rows", "ms to look for nonlinear links")
     for nodes, rows in ((20, 2000), (1000, 20_000)):
-        values = sd.simulate.var(nodes, rows=rows, seed=0).recording.values
+        values = simulate.var(nodes, rows=rows, seed=0).recording.values
         row(nodes, rows, f"{1e3 * best_time(partial(look, values))[0]:.1f}")
 
 

@@ -7,6 +7,7 @@ from helpers import PAPER, edge_set, numbers, scorer_for, symbols
 from linear_series import KINDS, linear_series
 
 import sparsedig as sd
+from sparsedig import simulate
 from sparsedig.cli.flags import keywords_from
 from sparsedig.estimators import Mixed
 from sparsedig.estimators.choosing import (
@@ -16,7 +17,6 @@ from sparsedig.estimators.choosing import (
 )
 from sparsedig.execution import Runner
 from sparsedig.recording.windows import Windows, unbroken_history, whole_rows
-from sparsedig.simulate import nonlinear as simulate
 
 
 def reconsidered(data, lag=1, forbidden=()):

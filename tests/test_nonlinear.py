@@ -10,9 +10,10 @@ import pytest
 from helpers import edge_set, scorer_for
 
 import sparsedig as sd
+from sparsedig import simulate
 from sparsedig.estimators.nonlinear import products
 from sparsedig.estimators.scorer import Branch, Scorer
-from sparsedig.simulate import nonlinear as simulate
+from sparsedig.simulate.nonlinear import SHAPES
 
 
 def tangled(seed, rows=500, nodes=9):
@@ -103,7 +104,7 @@ def test_the_first_of_two_copies_is_the_factor_of_a_product():
 
 
 NETWORKS = {
-    **{name: partial(simulate.nonlinear, coupling=name) for name in (*simulate.SHAPES, "product")},
+    **{name: partial(simulate.nonlinear, coupling=name) for name in (*SHAPES, "product")},
     "logistic": simulate.logistic_maps,
     "lorenz96": simulate.lorenz96,
 }

@@ -58,6 +58,7 @@ def paper(games: int, seed: int, output_format: str, outputs: tuple[Path, ...]) 
         print_table(results)
         print_line("")
         print_line(f"Percent of the true graph's information, over {counted(games, 'game')}.")
+        print_line("It passes 100 because the plug-in estimate grows with any parent, true or not.")
         if not outputs:
             print_line("Add -o figure.png to draw Figure 2b.", stderr=True)
     else:

@@ -1,0 +1,81 @@
+"""Which parts of the package may know of which, and what loads when."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sparsedig
+from sparsedig.cli import main
+
+PACKAGE = Path(sparsedig.__file__).parent
+# Each may import only from those before it.
+LAYERS = [
+    *("errors", "files", "jit", "options"),
+    "recording",
+    "readers",
+    "estimators",
+    "execution",
+    "search",
+    "structures",
+    "inference",
+    "network",
+    "output",
+    "api",
+    "simulate",
+    "cli",
+]
+
+
+def imported_layers(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), f"{path} has a relative import"
+            stem = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                package, layer, *_ = f"{stem}{alias.name}.".split(".")
+                if package == "sparsedig" and layer != "__version__":
+                    yield layer
+
+
+def loaded_by(code):
+    script = f"import sys\n{code}\nprint(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    return set(done.stdout.decode().splitlines()[-1].split())
+
+
+def test_every_part_has_a_place():
+    parts = {path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")}
+    assert {part.removesuffix(".py") for part in parts} == {*LAYERS, "__init__", "__main__"}
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_one_way(layer):
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
+    wrong = {
+        f"{path.relative_to(PACKAGE)} imports {other}"
+        for path in (*PACKAGE.glob(f"{layer}.py"), *PACKAGE.glob(f"{layer}/**/*.py"))
+        for other in imported_layers(path)
+        if other not in allowed
+    }
+    assert not wrong
+
+
+def test_help_loads_nothing_heavy():
+    calls = [["--help"], *([command, "--help"] for command in main.commands)]
+    loaded = loaded_by(
+        f"from sparsedig.cli import main\nfor call in {calls}: main(call, standalone_mode=False)"
+    )
+    assert "sparsedig.cli.paper" in loaded
+    assert not loaded & {"numpy", "pandas", "numba", "scipy", "matplotlib"}
+
+
+def test_a_fit_loads_no_plotting_and_no_cluster():
+    loaded = loaded_by("import sparsedig as sd\nsd.fit(sd.simulate.var(4, seed=0).recording)")
+    assert not loaded & {"matplotlib", "distributed", "networkx", "scipy.stats", "numba.cuda"}
+
+
+def test_every_public_name_resolves():
+    assert all(getattr(sparsedig, name) is not None for name in sparsedig.__all__)

@@ -9,15 +9,24 @@ if TYPE_CHECKING:
     from sparsedig.api.fitting import edge_scores as edge_scores
     from sparsedig.api.fitting import fit as fit
     from sparsedig.api.fitting import optimal_edges as optimal_edges
+    from sparsedig.api.graphs import full_graph as full_graph
+    from sparsedig.api.graphs import score_graph as score_graph
     from sparsedig.errors import DataWarning as DataWarning
     from sparsedig.errors import InputError as InputError
+    from sparsedig.estimators import Copula as Copula
     from sparsedig.estimators import Discrete as Discrete
     from sparsedig.estimators import Estimator as Estimator
     from sparsedig.estimators import Gaussian as Gaussian
+    from sparsedig.estimators import Knn as Knn
+    from sparsedig.estimators import Mixed as Mixed
+    from sparsedig.estimators import Nonlinear as Nonlinear
+    from sparsedig.estimators.spikes import Spikes as Spikes
+    from sparsedig.inference.scoring import GraphScore as GraphScore
     from sparsedig.network import Certificate as Certificate
     from sparsedig.output import Network as Network
     from sparsedig.output import load as load
     from sparsedig.readers import read as read
+    from sparsedig.readers.spikes import from_spikes as from_spikes
     from sparsedig.recording import Recording as Recording
 
 __version__ = "0.1.0"
@@ -29,8 +38,9 @@ _HOMES = {
         "api.fitting": ("directed_information", "edge_scores", "fit", "optimal_edges"),
         "api.graphs": ("full_graph", "score_graph"),
         "errors": ("DataWarning", "InputError"),
-        "estimators": ("Copula", "Discrete", "Estimator", "Gaussian", "Knn", "Nonlinear"),
+        "estimators": ("Copula", "Discrete", "Estimator", "Gaussian", "Knn", "Mixed", "Nonlinear"),
         "estimators.spikes": ("Spikes",),
+        "inference.scoring": ("GraphScore",),
         "network": ("Certificate",),
         "output": ("Network", "load"),
         "readers": ("read",),

@@ -17,9 +17,9 @@ from sparsedig.execution.setup import runner_for
 from sparsedig.inference.analysis import analyse
 from sparsedig.inference.describing import describe
 from sparsedig.inference.measuring import measure
+from sparsedig.inference.preparing import prepare
 from sparsedig.inference.ranking import rank_edges
 from sparsedig.inference.solving import best_graphs
-from sparsedig.inference.preparing import prepare
 from sparsedig.options import Edges, Names, Options, PerNode, is_whole
 from sparsedig.output import Network
 from sparsedig.readers import read
@@ -103,7 +103,7 @@ def fit(
         **{each.name: given[each.name] for each in fields(Options) if each.name in given}
     )
     with collected_warnings():
-        return fit_recording(read(data, time=time, trial=trial), options)
+        return fit_recording(_read(data, options, time=time, trial=trial), options)
 
 
 def fit_recording(recording: Recording, options: Options) -> Network:
@@ -188,6 +188,16 @@ def prepared_call(
     if unknown := [name for name in options if name not in (*allowed, *READING)]:
         raise InputError(f"{function} takes no {listed(unknown)}. It takes {listed(allowed, 30)}.")
     checked = Options(**{name: options[name] for name in options if name not in READING})
-    recording = read(data, **{name: options[name] for name in options if name in READING})
+    recording = _read(data, checked, **{name: options[name] for name in options if name in READING})
     with collected_warnings(), runner_for(checked, recording) as runner:
         yield recording, checked, runner
+
+
+def _read(data: Any, options: Options, **columns: Any) -> Recording:
+    """Naming the spikes estimator says that the data is event times."""
+    if (
+        not isinstance(data, Recording)
+        and getattr(options.estimator, "name", options.estimator) == "spikes"
+    ):
+        columns["spikes"] = True
+    return read(data, **columns)

@@ -103,10 +103,6 @@ class Scorer(ABC):
         """The log p-value of each of many sources given all the rest, if the rows allow it."""
         return None
 
-    def evidence_given_everything(self, target: int) -> np.ndarray | None:
-        """The same for every source, given all the past that the scorer holds, where that is cheap."""
-        return None
-
     def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
         """Roughly the degrees of freedom that sets of these total widths add."""
         return width

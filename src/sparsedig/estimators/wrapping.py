@@ -20,9 +20,6 @@ class WrappingScorer(Scorer):
     def evidence_given_all(self, target: int, sources: Parents) -> list[float] | None:
         return self.inner.evidence_given_all(target, sources)
 
-    def evidence_given_everything(self, target: int) -> np.ndarray | None:
-        return self.inner.evidence_given_everything(target)
-
     def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
         return self.inner.degrees(target, width)
 

@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
+import numpy as np
+
 from sparsedig.errors import warn
 from sparsedig.estimators import Discrete
 from sparsedig.estimators.scorer import Evidence, Parents
@@ -14,10 +16,10 @@ from sparsedig.inference.diagnosis import (
     warn_of_same_step,
     warn_of_thin_tables,
 )
-from sparsedig.inference.significance import Adjustment, examine_sets, searched_pairs
-from sparsedig.inference.stand_ins import stand_in_evidence
+from sparsedig.inference.significance import Adjustment, Tester, examine_sets, searched_pairs
 from sparsedig.inference.solving import final_parents, graphs_ending_in, graphs_for
 from sparsedig.inference.stability import edge_stability
+from sparsedig.inference.stand_ins import stand_in_evidence
 from sparsedig.inference.study import Study
 from sparsedig.inference.support import Support, searched_log_p, supported
 from sparsedig.network import Budget
@@ -61,7 +63,9 @@ def analyse(study: Study, options: Options, runner: Runner) -> Analysis:
         Support(each, tested.get((target, each), Evidence([], {})))
         for target, each in enumerate(final)
     ]
-    adjustment = Adjustment(searched_pairs(study.choices), searched_log_p(study.choices, chosen), options.alpha)
+    adjustment = Adjustment(
+        searched_pairs(study.choices), searched_log_p(study.choices, chosen), options.alpha
+    )
     shares = edge_stability(study, options, graphs[-1].edges, runner) if options.bootstrap else None
 
     def columns(pick: Pick) -> Columns:
@@ -97,16 +101,30 @@ def _supported_links(
     warn_of_same_step(study.windows, correlations)
     if not any(parents) or not (screen := stand_in_evidence(study, correlations, search.runner)):
         return found
-    log_p, factors = screen
+    notes.append(
+        f"The series share {screen.factors} hidden factor{'s' * (screen.factors > 1)}. Sources that "
+        "only stand in for such a factor were left out."
+    )
     choices = []
     for each in study.choices:
-        links = each.candidates[log_p[each.candidates, each.target] <= math.log(alpha / pairs)]
-        choices.append(each._replace(candidates=links, most=min(each.most, len(links))))
-    notes.append(
-        f"The series share {factors} hidden factor{'s' * (factors > 1)}. Sources that only stand in "
-        "for such a factor were left out."
-    )
-    return supported(ParentTable(study.scorer, choices, len(choices)), search, alpha, pairs)
+        log_p = screen.log_p[each.candidates, each.target]
+        links = each.candidates[np.argsort(log_p, kind="stable")][
+            : np.sum(log_p <= math.log(alpha / pairs))
+        ]
+        most = min(each.most, len(links))
+        choices.append(
+            each._replace(candidates=np.sort(links[:most] if screen.decides else links), most=most)
+        )
+    if not screen.decides:
+        return supported(ParentTable(study.scorer, choices, len(choices)), search, alpha, pairs)
+    found = []
+    for each in choices:
+        sources = tuple(sorted((*each.required, *each.candidates.tolist())))
+        columns = Tester(study.scorer, each).alone(sources).columns
+        found.append(
+            Support(sources, Evidence(screen.log_p[list(sources), each.target].tolist(), columns))
+        )
+    return found
 
 
 def _fullest_node(study: Study, options: Options) -> int:

@@ -73,6 +73,12 @@ def adjust(recording: Recording, takes_states: bool) -> Adjusted:
         strata = _strata(values, baselines, int(terms))
         return Adjusted(recording, strata, 0, 0, found if strata else [])
     baselines[:, list(recording.categories)] = 0
+    # A series' own dynamics can make a cycle, as chaos does. Subtracting that only blurs them.
+    late = np.flatnonzero(recording.ages() >= 3)
+    if len(late := late[:: len(late) // 2000 + 1]) > 20:
+        baselines[:, _left_by_own_past(left, late) > 1.02 * _left_by_own_past(values, late)] = 0
+        if not baselines.any():
+            return unadjusted(recording)
     freed = recording.values - baselines
     # What only rounding is left of would otherwise pass for a signal.
     freed[:, left.std(axis=0) < 1e-9 * values.std(axis=0)] *= 0
@@ -94,6 +100,16 @@ def left_by_last_step(now: np.ndarray, past: np.ndarray) -> np.ndarray:
     return np.einsum("rn,rn->n", now, now) - shared**2 / np.maximum(spread, 1e-300)
 
 
+def _left_by_own_past(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The squares that each series leaves, given three steps of its past and a curve in the last."""
+    now, *past = ((values[rows - lag] - values[rows].mean(axis=0)).T for lag in range(4))
+    design = np.stack([np.ones_like(now), *past, past[0] ** 2], axis=1)
+    design /= np.maximum(np.linalg.norm(design, axis=2, keepdims=True), 1e-300)
+    shared = design @ now[:, :, None]
+    fitted = np.linalg.solve(design @ design.mT + 1e-12 * np.eye(5), shared).mT @ design
+    return ((now - fitted[:, 0]) ** 2).sum(axis=1)
+
+
 def _groups_matter(now: np.ndarray, past: np.ndarray, groups: np.ndarray, panel: Panel) -> bool:
     """Whether the series' means differ by group, enough to make false edges."""
     count, rows = int(np.count_nonzero(np.bincount(groups) > 1)) - 1, len(groups)
@@ -109,7 +125,9 @@ def _groups_matter(now: np.ndarray, past: np.ndarray, groups: np.ndarray, panel:
 def _unexplained(series: np.ndarray, predictors: np.ndarray) -> np.ndarray:
     series, predictors = series - series.mean(axis=0), predictors - predictors.mean(axis=0)
     predictors /= np.maximum(predictors.std(axis=0), 1e-300)
-    return series - predictors @ np.linalg.lstsq(predictors.T @ predictors, predictors.T @ series)[0]
+    return (
+        series - predictors @ np.linalg.lstsq(predictors.T @ predictors, predictors.T @ series)[0]
+    )
 
 
 def _share_response(
@@ -124,11 +142,11 @@ def _share_response(
     return True
 
 
-def _levels_differ(
-    values: np.ndarray, ages: np.ndarray, trials: np.ndarray, panel: Panel
-) -> bool:
+def _levels_differ(values: np.ndarray, ages: np.ndarray, trials: np.ndarray, panel: Panel) -> bool:
     pairs, late = np.flatnonzero(ages), np.flatnonzero(ages > 2)
-    if not _groups_matter(values[pairs].astype(float), values[pairs - 1].astype(float), trials[pairs], panel):
+    if not _groups_matter(
+        values[pairs].astype(float), values[pairs - 1].astype(float), trials[pairs], panel
+    ):
         return False
     if trials[-1] ** 2 <= len(trials):
         return True
@@ -143,7 +161,10 @@ def _levels_differ(
     now, early = np.hsplit(_unexplained(np.hstack([values[late], early]), recent), 2)
     partial = (now * early).mean(axis=0) / np.maximum(now.std(axis=0) * early.std(axis=0), 1e-300)
     partial = np.maximum(partial, 0)
-    if partial.max() < LEAST_LEVEL_CORRELATION or panel.log_odds(partial**2 * len(late), 1, len(late)) >= 0:
+    if (
+        partial.max() < LEAST_LEVEL_CORRELATION
+        or panel.log_odds(partial**2 * len(late), 1, len(late)) >= 0
+    ):
         return False
     warn(
         "The trials are short and differ in level. Allowing for that can add weak false edges "

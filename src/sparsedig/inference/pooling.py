@@ -14,7 +14,9 @@ class Panel(NamedTuple):
     count: int
     independent: float
 
-    def log_odds(self, ratios: np.ndarray, terms: float, freedom: float, least: float = 1.5) -> np.ndarray:
+    def log_odds(
+        self, ratios: np.ndarray, terms: float, freedom: float, least: float = 1.5
+    ) -> np.ndarray:
         """The log of a p-value over `ALPHA`, for F ratios with a row for each series.
 
         It is negative where either the largest or the mean ratio is surprising, and the mean

@@ -20,6 +20,8 @@ from sparsedig.recording.windows import Windows, unbroken_history, whole_rows
 from sparsedig.search import Choices
 from sparsedig.structures.knowledge import apply_knowledge
 
+NONLINEAR_LAGS = 3
+
 
 def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
     if wants_spikes(recording, options):
@@ -51,7 +53,16 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
         for each in knowledge.choices:
             covered[each.candidates, each.target] = each.most > 0
             covered[list(each.required), each.target] = True
-        estimator, reasons = reconsider_estimator(estimator, windows, covered, runner)
+        # The linear pilot cannot see a nonlinear link's delay, so the look reaches further back.
+        looked = windows
+        lag = min(longest_lag(history, windows.nodes, estimator), NONLINEAR_LAGS)
+        if options.lag == "auto" and lag > windows.depth:
+            looked = replace(windows, rows=whole_rows(history, lag), lag=lag)
+        estimator, reasons = reconsider_estimator(estimator, looked, covered, runner)
+        if reasons:
+            windows, lag_notes = _settle_lags(
+                unsettled, history, estimator, knowledge.choices, options, runner
+            )
     scorer = estimator.scorer(windows, options.correction, runner)
 
     own_lags = np.full(len(recording.names), windows.own_lags.min())

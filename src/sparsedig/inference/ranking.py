@@ -9,18 +9,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparsedig.estimators import Nonlinear
 from sparsedig.estimators.scorer import Parents, Scorer
 from sparsedig.execution import Runner
 from sparsedig.inference.baselines import left_by_last_step
-from sparsedig.inference.stand_ins import stand_in_evidence
 from sparsedig.inference.diagnosis import same_step_correlations
 from sparsedig.inference.preparing import prepare
+from sparsedig.inference.stand_ins import stand_in_evidence
 from sparsedig.inference.study import Study
+from sparsedig.inference.support import Priced
 from sparsedig.options import Options
 from sparsedig.recording import Recording
 from sparsedig.recording.windows import Windows
 from sparsedig.search import Choices, ParentTable, Search
-from sparsedig.inference.support import Priced
 
 BEAM, MOST_PARENTS, MOST_WORK = 10, 12, 1e10
 # No model of real data is right, so its likelihood counts for this much.
@@ -49,11 +50,14 @@ def _log_odds(study: Study, runner: Runner) -> np.ndarray:
     scorer, nodes = study.scorer, len(study.choices)
     table = ParentTable(scorer, study.choices, MOST_PARENTS)
     goal = Priced(table, 1 / nodes**2)
-    # Only counts can hide parents that tell nothing alone, which growing sets one by one misses.
-    Search(runner, "greedy" if scorer.prunes else "auto").fill(table, goal)
+    # Counts and products hide parents that tell nothing alone, which growing sets one by one misses.
+    linear = scorer.prunes and not isinstance(study.estimator, Nonlinear)
+    Search(runner, "greedy" if linear else "auto").fill(table, goal)
     targets = [
         (each, sets[size])
-        for each, sets, size in zip(study.choices, table.sets, goal.sizes(table).tolist(), strict=True)
+        for each, sets, size in zip(
+            study.choices, table.sets, goal.sizes(table).tolist(), strict=True
+        )
         if each.most
     ]
     each_pass = sum(scorer.cost(each.branch(1)) for each, _ in targets)
@@ -73,9 +77,11 @@ def _log_odds(study: Study, runner: Runner) -> np.ndarray:
             odds[choices.candidates, choices.target] = ratio + favour[choices.candidates]
         favour = _hub_favour(odds)
     if study.windows is not None and study.estimator is not None:
-        correlations = same_step_correlations(study.windows, [()] * nodes, study.estimator.takes_states)
+        correlations = same_step_correlations(
+            study.windows, [()] * nodes, study.estimator.takes_states
+        )
         if (found := stand_in_evidence(study, correlations, runner)) is not None:
-            odds = np.minimum(odds, prior - TEMPER * found[0])
+            odds = np.minimum(odds, prior - TEMPER * found.log_p)
     return odds
 
 
@@ -87,7 +93,9 @@ def _weigh_sets(
     evidence = TEMPER * math.log(2) * scorer.rows
     # Each parent of the best set is weighed against that set without it.
     seeds = {best, *(best[:place] + best[place + 1 :] for place in range(len(best)))}
-    weights = {each: evidence * scorer.information(target, each) + prior * len(each) for each in seeds}
+    weights = {
+        each: evidence * scorer.information(target, each) + prior * len(each) for each in seeds
+    }
     weights[()], level, sets, members, extended = 0.0, [()], [], [], []
     for size in range(MOST_PARENTS + 1):
         larger = {}
@@ -102,7 +110,9 @@ def _weigh_sets(
             for place in np.argsort(-row, kind="stable")[:beam].tolist():
                 larger[tuple(sorted((*parents, candidates.item(place))))] = row.item(place)
         least = max(weights.values()) - UNLIKELY
-        level = [each for each in sorted(larger, key=larger.__getitem__)[-beam:] if larger[each] > least]
+        level = [
+            each for each in sorted(larger, key=larger.__getitem__)[-beam:] if larger[each] > least
+        ]
         weights.update((each, larger[each]) for each in level)
     return np.array(members), np.array(sets), np.array(extended)
 
@@ -119,7 +129,10 @@ def _baseline_ratios(plain: Windows, adjusted: Windows) -> np.ndarray:
     """For each node, the F ratio of its baseline, given its own last step."""
     rows, terms = adjusted.rows, adjusted.fitted_terms
     before, after = (
-        left_by_last_step(values[rows] - values[rows].mean(axis=0), values[rows - 1] - values[rows - 1].mean(axis=0))
+        left_by_last_step(
+            values[rows] - values[rows].mean(axis=0),
+            values[rows - 1] - values[rows - 1].mean(axis=0),
+        )
         for values in (plain.recording.values, adjusted.recording.values)
     )
     return (before - after) / terms / np.maximum(after / max(len(rows) - terms, 1), 1e-300)

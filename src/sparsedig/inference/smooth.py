@@ -120,7 +120,9 @@ def _real_peak(ratios: np.ndarray, panel: Panel, group: int) -> int | None:
     found = []
     for peak in sorted(peaks):
         # The median of a group of bins is about as good as the mean of half as many.
-        odds = panel.log_odds(ratios[:, peak].astype(float), 2, 0.96 * group) + math.log(fast.shape[1])
+        odds = panel.log_odds(ratios[:, peak].astype(float), 2, 0.96 * group) + math.log(
+            fast.shape[1]
+        )
         if odds < 0:
             sides = ratios[:, max(peak - 9, 0) : peak - 1], ratios[:, peak + 2 : peak + 10]
             nearby = np.max([np.median(side, axis=1) for side in sides if side.size], axis=0)

@@ -7,11 +7,11 @@ mix of the loadings, and only what stands out of that fit counts.
 """
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sparsedig.estimators import Copula, Gaussian
+from sparsedig.estimators import Gaussian
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.execution import Runner
 from sparsedig.inference.study import Study
@@ -21,32 +21,38 @@ if TYPE_CHECKING:
 
 FEWEST_SERIES = 4  # that a factor must reach, in effect
 HUB = 30  # times the usual source's effect along the loadings
+FAINT = 20  # on its own a link needs a p-value of alpha over this, whatever the number of pairs
 MEDIAN_SQUARE = 0.455  # of a standard normal
 
 
-def stand_in_evidence(
-    study: Study, correlations: np.ndarray, runner: Runner
-) -> tuple[np.ndarray, int] | None:
-    """Log p-values, as `(sources, targets)`, that only a link can make small, and the factors.
+class Screen(NamedTuple):
+    log_p: np.ndarray  # (sources, targets); only a link makes it small
+    factors: int
+    decides: bool  # the estimator is linear too, so this test is the better one for its edges
 
-    `None` where the same-step `correlations` show no factor, or it cannot be fitted.
-    """
+
+def stand_in_evidence(study: Study, correlations: np.ndarray, runner: Runner) -> Screen | None:
+    """`None` where the same-step `correlations` show no factor, or it has no stand-ins."""
     if study.windows is None or np.count_nonzero(correlations, axis=0).max() < FEWEST_SERIES:
         return None
     from sparsedig.estimators.covariance.engine import CovarianceScorer
 
     windows = study.windows
     nodes, columns = windows.nodes, windows.depth * windows.nodes
-    if (freedom := len(windows.rows) - columns - windows.fitted_terms - 1) < max(columns, 2 * nodes):
+    if (freedom := len(windows.rows) - columns - windows.fitted_terms - 1) < max(
+        columns, 2 * nodes
+    ):
         return None
     engine = CovarianceScorer(windows, windows.recording.values[:, None], 1, False, runner.each)
-    found = _apart_from_factors(engine, freedom)
-    if found is not None and not (type(study.estimator) in (Gaussian, Copula) and not windows.recording.categories):
-        # This test is linear. It has no say over a link that an estimator sees without a slope.
+    if (found := _apart_from_factors(engine, freedom)) is None:
+        return None
+    linear = type(study.estimator) is Gaussian and not windows.recording.categories
+    if not linear:
+        # This test has no say over a link that an estimator sees without any slope.
         for target in range(nodes):
             alone = engine.extensions(target, (), np.arange(nodes)) * 2 * math.log(2) * freedom
             found[0][alone < 2 * windows.lag + 4, target] = -np.inf
-    return found
+    return Screen(*found, linear)
 
 
 def _apart_from_factors(engine: "CovarianceScorer", freedom: int) -> tuple[np.ndarray, int] | None:
@@ -59,17 +65,37 @@ def _apart_from_factors(engine: "CovarianceScorer", freedom: int) -> tuple[np.nd
     # Each source's coefficients, as independent draws in units of each target's own noise.
     blocks = np.arange(lag * nodes).reshape(lag, nodes).T
     roots = np.linalg.cholesky(precision[blocks[:, :, None], blocks[:, None, :]])
-    scores = np.linalg.solve(roots, coefficients.T[blocks]) * math.sqrt(freedom) / spreads
+    scale = math.sqrt(freedom) / spreads
+    scores = np.linalg.solve(roots, coefficients.T[blocks]) * scale
+    left = _outstanding(scores, loadings)
+    # A factor that the past does not predict has no stand-ins.
+    along = (roots @ (scores - left)).transpose(1, 0, 2).reshape(lag * nodes, nodes)
+    strengths = (loadings**2).sum(axis=0)
+    along = along @ (loadings / np.sqrt(strengths * (1 + strengths)))
+    predicted = (along * (engine.matrix[: len(along), : len(along)] @ along)).sum(axis=0)
+    if chi_square_log_p(predicted.max() / 1.3, len(along)) > math.log(0.01):
+        return None
+    squares = left**2
+    # Few pairs are linked, so the typical square shows how far the noise is from the model's.
+    typical = np.median(squares, axis=(0, 1)) / MEDIAN_SQUARE
+    given_all = squares.sum(axis=1) / np.sqrt(np.maximum(typical, 1) * max(typical.mean(), 1))
+    # A series can also stand in for the factor's part in a true parent, and help only by cancelling
+    # it. That needs the parent beside it, so a link must show on its own as well, if only faintly.
+    alone = (_outstanding(engine.cross[:, 0].T[blocks] * scale, loadings) ** 2).sum(axis=1)
+    log_p = np.vectorize(chi_square_log_p)
+    faint = log_p(alone, lag) - max(2 * math.log(nodes) - math.log(FAINT), 0)
+    return np.maximum(log_p(given_all, lag), faint), loadings.shape[1]
+
+
+def _outstanding(scores: np.ndarray, loadings: np.ndarray) -> np.ndarray:
+    """What is left of `(source, lag, target)` effects beside their part along the loadings."""
+    nodes, lag, _ = scores.shape
     others = np.repeat(1 - np.eye(nodes), lag, axis=0)
     shared = _robust_fit(scores.reshape(-1, nodes), others, loadings).reshape(scores.shape)
     # Many series stand in for a factor. One source that alone moves them all is a real driver.
     strengths = (shared**2).sum(axis=(1, 2))
     shared[strengths > HUB * np.median(strengths)] = 0
-    squares = (scores - shared) ** 2
-    # Few pairs are linked, so the typical square shows how far the noise is from the model's.
-    typical = np.median(squares, axis=(0, 1)) / MEDIAN_SQUARE
-    statistics = squares.sum(axis=1) / np.sqrt(np.maximum(typical, 1) * max(typical.mean(), 1))
-    return np.vectorize(chi_square_log_p)(statistics, lag), loadings.shape[1]
+    return scores - shared
 
 
 def _factors(covariance: np.ndarray, freedom: int) -> tuple[np.ndarray, np.ndarray]:
@@ -94,7 +120,9 @@ def _robust_fit(rows: np.ndarray, allowed: np.ndarray, loadings: np.ndarray) -> 
     products = (loadings[:, :, None] * loadings[:, None, :]).reshape(len(loadings), -1)
     for attempt in range(16):
         grams = (weights @ products).reshape(-1, count, count) + 1e-9 * np.eye(count)
-        fitted = np.linalg.solve(grams, ((weights * rows) @ loadings)[:, :, None])[:, :, 0] @ loadings.T
+        fitted = (
+            np.linalg.solve(grams, ((weights * rows) @ loadings)[:, :, None])[:, :, 0] @ loadings.T
+        )
         errors = np.abs(rows - fitted)
         weights = allowed / (np.maximum(errors, 1) if attempt < 12 else 1 + (errors / 3) ** 4)
     return fitted

@@ -81,7 +81,10 @@ def _refine(scorer: Scorer, task: tuple[Choices, Parents, float]) -> Support:
     while True:
         while len(parents) > len(choices.required):
             weakest, log_p = tester.weakest(parents, tester.alone(parents).log_p)
-            if log_p <= level and tester.weakest(parents, tester.searched(parents).log_p)[1] <= level:
+            if (
+                log_p <= level
+                and tester.weakest(parents, tester.searched(parents).log_p)[1] <= level
+            ):
                 break
             parents = without(parents, weakest)
         if parents in seen or len(parents) >= most:

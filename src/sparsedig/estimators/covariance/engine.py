@@ -174,14 +174,6 @@ class CovarianceScorer(Scorer):
             regression = self._regression(kept, invert(self.matrix[np.ix_(kept, kept)], self.rows))
         return regression.log_p(self._noise, target, system, sources, blocks, freedom)
 
-    def evidence_given_everything(self, target: int) -> np.ndarray | None:
-        if (freedom := self._freedom(int(self.live.sum()))) < max(len(self.live) // 4, 5):
-            return None
-        sources = np.arange(self.stride)
-        blocks = sources[:, None] + self.stride * np.arange(self.block)
-        system = self._target(target)[0]
-        return np.array(self._whole.log_p(self._noise, target, system, sources, blocks, freedom))
-
     @cached_property
     def _whole(self) -> Regression:
         return self._regression(np.arange(len(self.live)), self.inverse)

@@ -223,11 +223,6 @@ class ProductScorer(WrappingScorer):
             return None
         return np.minimum(log_p, self._found_log_p(target, sources)[list(sources)]).tolist()
 
-    def evidence_given_everything(self, target: int) -> np.ndarray | None:
-        if (log_p := self.inner.evidence_given_everything(target)) is None:
-            return None
-        return np.minimum(log_p, self._found_log_p(target, tuple(range(len(log_p)))))
-
     def _found_log_p(self, target: int, sources: Parents) -> np.ndarray:
         """For each source, the test of its best product with any of `sources`."""
         log_p = np.zeros(len(self.widths))

@@ -173,9 +173,6 @@ class SpikeScorer(CovarianceScorer):
     def evidence_given_all(self, target: int, sources: Parents) -> list[float]:
         return self.evidence(target, sources).log_p
 
-    def evidence_given_everything(self, target: int) -> None:
-        """Sources that are not leaders account for nothing, so all of them say no more."""
-
 
 def _centres(forms: np.ndarray) -> np.ndarray:
     """The mean lag of the part of each shape that is over half its peak."""

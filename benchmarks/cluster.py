@@ -7,6 +7,7 @@ the job, which is every set of three among binary series of 10,000 rows.
 import sys
 import tempfile
 import uuid
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -94,13 +95,16 @@ def scheduler(_, nodes=3000, workers=12):
         with counter as keys:
             elapsed, _ = best_time(lambda: enumeration.enumerate_cells(ledger, 3, rows, total), 1)
         chunks = keys.uuid4.call_count
-    work = nodes * best_time(lambda: scorer.best(choices[0].branch(3)), 1)[0]
-    row(f"{chunks:,} chunks in {elapsed:.1f} s", f"{work / chunks:.1f} s a chunk")
+    row(f"{chunks:,} chunks", f"{elapsed:.1f} s")
+    whole = choices[0].branch(3)
+    sample = replace(whole, leading=20)
+    work = nodes * whole.sets / sample.sets * best_time(lambda: scorer.best(sample), 2)[0]
+    row("scoring one chunk", f"{work / chunks:.1f} s")
     row("threads kept busy", f"{work / elapsed:.0f}")
 
 
 if __name__ == "__main__":
-    size = next((int(word) for word in sys.argv[1:] if word.isdigit()), 540)
+    size = next((int(word) for word in sys.argv[1:] if word.isdigit()), 425)
     for part in (threads, checkpoint, dask, scheduler):
         if part.__name__ in sys.argv[1:]:
             part(size)

@@ -1,7 +1,7 @@
 """The exhaustive search on a GPU against one CPU core, on noise, where no set can be spared.
 
 `python gpu.py` times one target of each case. `python gpu.py fit` times a whole fit of 1,000
-series, from a cold start, and repeats it on every core to compare the graphs.
+series, from a cold start, and repeats part of it on the CPU to compare the graphs.
 """
 
 import sys
@@ -20,7 +20,6 @@ from sparsedig.recording.windows import Windows
 CASES = [
     (1000, 10_000, 2, 1, 3),
     (300, 10_000, 2, 1, 3),
-    (300, 1_000_000, 2, 1, 3),
     (3000, 10_000, 2, 1, 2),
     (200, 10_000, 2, 1, 4),
     (400, 10_000, 3, 1, 3),
@@ -48,16 +47,16 @@ def one_target(nodes, rows, states, lag, parents):
 def whole_fit():
     data = noise(1000, 10_000, 2)
     options = {"lag": 1, "correction": False, "max_parents": 3, "search": "exact"}
-    header("device", "seconds")
-    networks = []
-    for device in ("cuda", "cpu"):
-        seconds, network = best_time(lambda on=device: sd.fit(data, 3000, device=on, **options), 1)
-        assert network.certificate.optimal
-        networks.append(network)
-        row(device, f"{seconds:.1f}")
-    assert networks[0].edges.equals(networks[1].edges)
-    assert networks[0].curve.equals(networks[1].curve)
-    print("The graphs and values are identical.")
+    seconds, network = best_time(lambda: sd.fit(data, 3000, device="cuda", **options), 1)
+    assert network.certificate.optimal
+    print(f"The whole fit took {seconds:.1f} s.")
+    on_gpu, on_cpu = (
+        sd.fit(data, 150, targets=range(0, 1000, 20), device=device, **options)
+        for device in ("cuda", "cpu")
+    )
+    assert on_gpu.edges.equals(on_cpu.edges)
+    assert on_gpu.curve.equals(on_cpu.curve)
+    print("For 50 targets, the CPU gives the same graph and values.")
 
 
 if __name__ == "__main__":

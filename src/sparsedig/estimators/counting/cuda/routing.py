@@ -10,7 +10,7 @@ from sparsedig.estimators.counting.engine import CountingScorer
 from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 
 BRANCH_WORK = 4e9  # on a CPU core, for the largest branch that the GPU takes at once
-LAUNCH_WORK = 1e6
+LAUNCH_WORK = 2e6
 SCRATCH_BYTES = 1 << 31
 MOST_CELLS = 1024  # in the table that each thread holds
 

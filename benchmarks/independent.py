@@ -53,7 +53,11 @@ def _stimulus(random, rows, nodes):
 
 def _levels(random, rows, nodes, length=None):
     trials = _trials(random, rows, nodes, length)
-    return trials + _noise(random, len(trials), nodes)[:, None] + _noise(random, len(trials), 1)[:, None]
+    return (
+        trials
+        + _noise(random, len(trials), nodes)[:, None]
+        + _noise(random, len(trials), 1)[:, None]
+    )
 
 
 def _markov(random, rows, nodes):

@@ -13,7 +13,9 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 def dream4(size):
     for path in sorted(DATA.glob(f"dream4/insilico_size{size}_*")):
-        gold = DATA / f"dream4/DREAM4_GoldStandard_InSilico_Size{size}_{path.name.split('_')[2]}.tsv"
+        gold = (
+            DATA / f"dream4/DREAM4_GoldStandard_InSilico_Size{size}_{path.name.split('_')[2]}.tsv"
+        )
         pairs = pd.read_csv(gold, sep="\t", header=None).to_numpy()
         yield sd.read(path), {(source, target) for source, target, linked in pairs if linked}
 
@@ -21,7 +23,10 @@ def dream4(size):
 def finance():
     for path in sorted(DATA.glob("finance/random-rels*_header.csv")):
         links = pd.read_csv(str(path).split("_returns")[0] + ".csv", header=None).to_numpy()
-        yield sd.read(path), {(f"S{cause}", f"S{effect}") for cause, effect, _ in links if cause != effect}
+        yield (
+            sd.read(path),
+            {(f"S{cause}", f"S{effect}") for cause, effect, _ in links if cause != effect},
+        )
 
 
 def no_cause():

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -38,11 +39,15 @@ class Branch:
 
     def prefixes(self, short_by: int) -> float:
         """How many distinct beginnings the sets have, without their last `short_by` parents."""
-        count, length = len(self.candidates) - short_by, self.slots - short_by
-        if length <= 0:
-            return 1.0
-        exact = math.comb(count, length) - math.comb(max(count - self.leading, 0), length)
-        return float(min(exact, 10**200))
+        return _count_sets(len(self.candidates) - short_by, self.slots - short_by, self.leading)
+
+
+@lru_cache(4096)
+def _count_sets(count: int, length: int, leading: int) -> float:
+    if length <= 0:
+        return 1.0
+    exact = math.comb(count, length) - math.comb(max(count - leading, 0), length)
+    return float(min(exact, 10**200))
 
 
 @dataclass(frozen=True)

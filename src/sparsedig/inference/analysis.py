@@ -37,7 +37,8 @@ class Analysis(NamedTuple):
 
 
 def analyse(study: Study, options: Options, runner: Runner) -> Analysis:
-    search, notes = Search.for_options(runner, options), []
+    search = Search.for_options(runner, options)
+    notes: list[str] = []
     automatic = options.k == "auto" and options.in_degree is None
     tested: Tested = {}
     if automatic:
@@ -76,7 +77,7 @@ def analyse(study: Study, options: Options, runner: Runner) -> Analysis:
             ]
         return result
 
-    settings = {
+    settings: dict[str, object] = {
         "k": "auto" if automatic else graphs[-1].edges,
         "alpha": float(options.alpha),
         "search": options.search,
@@ -102,8 +103,8 @@ def _supported_links(
     if not any(parents) or not (screen := stand_in_evidence(study, correlations, search.runner)):
         return found
     notes.append(
-        f"The series share {screen.factors} hidden factor{'s' * (screen.factors > 1)}. Sources that "
-        "only stand in for such a factor were left out."
+        f"The series share {screen.factors} hidden factor{'s' * (screen.factors > 1)}. Sources "
+        "that only stand in for such a factor were left out."
     )
     choices = []
     for each in study.choices:

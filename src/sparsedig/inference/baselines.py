@@ -101,7 +101,7 @@ def left_by_last_step(now: np.ndarray, past: np.ndarray) -> np.ndarray:
 
 
 def _left_by_own_past(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The squares that each series leaves, given three steps of its past and a curve in the last."""
+    """The squares that each series leaves, given its last three steps and a curve in the last."""
     now, *past = ((values[rows - lag] - values[rows].mean(axis=0)).T for lag in range(4))
     design = np.stack([np.ones_like(now), *past, past[0] ** 2], axis=1)
     design /= np.maximum(np.linalg.norm(design, axis=2, keepdims=True), 1e-300)
@@ -151,7 +151,7 @@ def _levels_differ(values: np.ndarray, ages: np.ndarray, trials: np.ndarray, pan
     if trials[-1] ** 2 <= len(trials):
         return True
     # Taking out the means of many short trials biases every link, and slow dynamics alone make
-    # those means differ. A true level shows in that a trial's early rows still predict its late ones.
+    # those means differ. A true level lets a trial's early rows predict its late ones.
     if len(late) < 10 * values.shape[1]:
         return False
     sums = np.cumsum(values - values.mean(axis=0), axis=0)

@@ -14,7 +14,7 @@ Columns = dict[str, list[Any]]
 
 
 def added_bits(scorer: Scorer, target: int, parents: Parents, others: Parents) -> float:
-    """What `parents` tell beyond `others`, which they include. A redundant source adds exactly 0."""
+    """What `parents` tell beyond `others`, which they include. A redundant source adds 0."""
     gain = scorer.raw(target, parents) - (scorer.raw(target, others) if others else 0.0)
     return _corrected(scorer, target, gain, parents, others)
 

@@ -72,8 +72,7 @@ def warn_of_thin_tables(scorer: Scorer, windows: Windows, parents: list[Parents]
     thin = [
         windows.recording.names[target]
         for target, sources in enumerate(parents)
-        if sources
-        and bits[list(sources)].sum() + bits[target] * (windows.own_lags[target] + 1) / windows.lag
+        if bits[list(sources)].sum() + bits[target] * (windows.own_lags[target] + 1) / windows.lag
         > math.log2(scorer.rows)
     ]
     if thin:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sparsedig.estimators import Estimator
-from sparsedig.estimators.scorer import Parents, Scorer
+from sparsedig.estimators.scorer import Outcome, Parents, Scorer
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.execution import Runner
 from sparsedig.inference.significance import Tester, without
@@ -21,6 +21,7 @@ ROWS_PER_LAG = 20
 KEPT_SHARE, KEPT_FOR_OWN = 0.75, 0.88
 MOST_COLUMNS, MOST_CELLS = 4000, 4 * 10**8
 MOST_PILOT_PARENTS = 8
+SLOW = 0.3  # a series whose steps have less than this share of its variance
 PILOT_SHARE = 0.5  # of a search's budget
 # The chances, over the whole pilot, of a needless own lag and of a false delay. The second would
 # lengthen every source.
@@ -38,7 +39,7 @@ def longest_lag(history: np.ndarray, nodes: int, estimator: Estimator) -> int:
     longest = min(
         LONGEST_FOR_STATES if estimator.takes_states else LONGEST,
         lag_keeping(history, KEPT_SHARE),
-        np.count_nonzero(history > 0) // ROWS_PER_LAG,
+        int(np.count_nonzero(history > 0)) // ROWS_PER_LAG,
         max(MOST_COLUMNS // nodes, 2),
         MOST_CELLS // (nodes * len(history)),
     )
@@ -69,6 +70,11 @@ def choose_lags(
         sources = (
             offsets[:, None] + np.union1d(each.candidates, each.required).astype(np.int64)
         ).ravel()
+        if own_too and estimator.takes_states:
+            # An own lag can be an input of a gate too, and tell nothing alone.
+            sources = np.union1d(sources, np.setdiff1d(offsets[1:] + each.target, history)).astype(
+                np.int64
+            )
         most = min(len(sources), MOST_PILOT_PARENTS) * bool(each.most or each.required)
         rows.append(Choices(each.target, history, sources, most))
     level = DELAY_ALPHA / max(sum(len(each.candidates) for each in rows if each.most), 1)
@@ -78,6 +84,8 @@ def choose_lags(
     search = Search(runner, "auto" if estimator.takes_states else "greedy")
     search.spent = (1 - PILOT_SHARE) * search.budget(table)
     search.fill(table, goal)
+    if not estimator.takes_states:
+        _offer_changes(table, windows, estimator, level, runner)
     pilots = [
         ((each, sets[size], own_level, math.log(level)), cost * (size + 1))
         for each, sets, size in zip(rows, table.sets, goal.sizes(table).tolist(), strict=True)
@@ -90,6 +98,40 @@ def choose_lags(
             else:
                 lag = max(lag, delay)
     return lag, own_lags
+
+
+def _offer_changes(
+    table: ParentTable, windows: Windows, estimator: Estimator, level: float, runner: Runner
+) -> None:
+    """Propose links between the changes of slow series, as pairs of neighbouring lags.
+
+    Where one price follows the moves of another, no single lag of the level tells anything.
+    """
+    values, some = windows.recording.values, windows.rows[:: len(windows.rows) // 500 + 1]
+    if not (
+        np.var(values[some] - 1.0 * values[some - 1], axis=0) < SLOW * values[some].var(axis=0)
+    ).any():
+        return
+    steps = np.diff(values.astype(float), axis=0, prepend=0.0)
+    steps[:, list(windows.recording.categories)] = values[:, list(windows.recording.categories)]
+    lag, nodes = windows.lag - 1, windows.nodes
+    changes = replace(
+        windows,
+        recording=replace(windows.recording, values=steps),
+        lag=lag,
+        own_lags=windows.own_lags.clip(0, 1),
+    )
+    rows = []
+    for each in table.choices:
+        sources = each.candidates[each.candidates < lag * nodes]
+        rows.append(Choices(each.target, (), sources, min(each.most // 2, len(sources))))
+    proposals = ParentTable(estimator.scorer(changes, True, runner), rows, MOST_PILOT_PARENTS)
+    goal = Priced(proposals, level)
+    Search(runner, "greedy").fill(proposals, goal)
+    for row, size in enumerate(goal.sizes(proposals).tolist()):
+        sources, (target, history, *_) = proposals.sets[row][size], table.choices[row]
+        parents = tuple(sorted({*history, *sources, *(source + nodes for source in sources)}))
+        table.offer(row, Outcome(table.scorer.information(target, parents), parents))
 
 
 def _own_history(scorer: Scorer, task: tuple[int, Parents, Parents, float]) -> Parents:

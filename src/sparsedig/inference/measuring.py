@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from sparsedig.errors import InputError
+from sparsedig.estimators import Discrete
 from sparsedig.execution import Runner
 from sparsedig.inference.describing import added_bits
+from sparsedig.inference.diagnosis import warn_of_thin_tables
 from sparsedig.inference.preparing import prepare
 from sparsedig.options import Options
 from sparsedig.recording import Recording
@@ -29,6 +31,7 @@ def measure(
     if child in causes or causes & others:
         raise InputError("A source cannot also be the target, or be among the given nodes.")
     involved = np.array(sorted({child} | causes | others))
+    part: Recording
     if isinstance(recording, SpikeRecording):
         part = recording.select(involved)
     else:
@@ -42,6 +45,9 @@ def measure(
     parents = tuple(place for place, node in enumerate(nodes) if node != child)
     rest = tuple(place for place in parents if nodes[place] in others)
     study.check_capacity(len(parents))
+    if study.windows is not None and isinstance(study.estimator, Discrete):
+        families = [parents if node == child else () for node in nodes]
+        warn_of_thin_tables(study.scorer, study.windows, families)
     return added_bits(study.scorer, nodes.index(child), parents, rest)
 
 

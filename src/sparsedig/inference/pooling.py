@@ -11,7 +11,7 @@ ALPHA = 0.005  # the chance of finding each kind of baseline where there is none
 class Panel(NamedTuple):
     """How many series there are, and how many independent ones they are worth."""
 
-    count: int
+    series: int
     independent: float
 
     def log_odds(
@@ -22,9 +22,10 @@ class Panel(NamedTuple):
         It is negative where either the largest or the mean ratio is surprising, and the mean
         counts only above `least`.
         """
+        ratios = ratios.astype(float)
         mean = ratios.mean(axis=0) * max(freedom - 2, 1) / freedom
         pooled = fdtrc(terms * self.independent, freedom * self.independent, np.maximum(mean, 0))
-        single = fdtrc(terms, freedom, np.maximum(ratios.max(axis=0), 0)) * self.count
+        single = fdtrc(terms, freedom, np.maximum(ratios.max(axis=0), 0)) * self.series
         chance = np.minimum(np.where(mean > least, pooled, 1), single)
         return np.log(np.maximum(2 * chance, 1e-300) / ALPHA)
 

@@ -32,7 +32,7 @@ CLEAR_BASELINE = 3.0
 
 
 def rank_edges(recording: Recording, options: Options, runner: Runner) -> np.ndarray:
-    """Scores as `(sources, targets)`: 0 for a pair that cannot be an edge, and otherwise above 0."""
+    """Scores as `(sources, targets)`: 0 for a pair that cannot be an edge, and more for others."""
     study = prepare(recording, options, runner)
     odds = _log_odds(study, runner)
     if options.adjust is None and study.windows is not None and study.windows.fitted_terms:
@@ -50,7 +50,7 @@ def _log_odds(study: Study, runner: Runner) -> np.ndarray:
     scorer, nodes = study.scorer, len(study.choices)
     table = ParentTable(scorer, study.choices, MOST_PARENTS)
     goal = Priced(table, 1 / nodes**2)
-    # Counts and products hide parents that tell nothing alone, which growing sets one by one misses.
+    # Counts and products can hide parents that tell nothing alone, which greedy growth misses.
     linear = scorer.prunes and not isinstance(study.estimator, Nonlinear)
     Search(runner, "greedy" if linear else "auto").fill(table, goal)
     targets = [
@@ -88,7 +88,7 @@ def _log_odds(study: Study, runner: Runner) -> np.ndarray:
 def _weigh_sets(
     scorer: Scorer, task: tuple[Choices, Parents, float, int]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For some likely sets: their members, their log weights, and those with each candidate added."""
+    """For some likely sets: members, log weights, and log weights with each candidate added."""
     (target, _, candidates, _), best, prior, beam = task
     evidence = TEMPER * math.log(2) * scorer.rows
     # Each parent of the best set is weighed against that set without it.
@@ -96,7 +96,8 @@ def _weigh_sets(
     weights = {
         each: evidence * scorer.information(target, each) + prior * len(each) for each in seeds
     }
-    weights[()], level, sets, members, extended = 0.0, [()], [], [], []
+    level: list[Parents] = [()]
+    weights[()], sets, members, extended = 0.0, [], [], []
     for size in range(MOST_PARENTS + 1):
         larger = {}
         for parents in sorted({*level, *(each for each in seeds if len(each) == size)}):
@@ -118,7 +119,7 @@ def _weigh_sets(
 
 
 def _hub_favour(odds: np.ndarray) -> np.ndarray:
-    """Each source's log prior odds over the average's, as far as out-degrees differ beyond chance."""
+    """Each source's log prior odds over the average, as far as out-degrees beat chance."""
     degrees = np.exp(-np.logaddexp(0, -odds)).sum(axis=1) + 1e-12
     chance = degrees.mean() * (1 - degrees.mean() / len(odds))
     trust = np.clip(1 - chance / (degrees.var() + 1e-12), 0, 0.9)

@@ -11,7 +11,7 @@ from sparsedig.estimators.scorer import Evidence, Parents, Scorer
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.search import Choices
 
-# Each further parent that is only informative together with the others gets this share of the error.
+# Each further parent that only tells something beside the others gets this share of the error.
 SHARE_OF_LARGER_SETS = 0.3
 HOPELESS, OVERWHELMING = -3.0, -25.0
 CERTAIN = 0.01  # times alpha
@@ -98,11 +98,11 @@ class Adjustment:
         self._doubtful, self._rates = doubtful.tolist(), [*rates.tolist(), 1.0]
 
     def p_value(self, log_p: float) -> float:
-        chance = math.exp(log_p) * self.pairs
+        chance = max(math.exp(log_p), 1e-300) * self.pairs
         rank = bisect_left(self._doubtful, chance * (1 - 1e-9))
         return min(chance / (rank + 1), self._rates[rank], 1.0)
 
     def columns(self, evidence: Evidence) -> dict[str, list[Any]]:
         p_values = [self.p_value(each) for each in evidence.log_p]
         significant = [each <= self.alpha for each in p_values]
-        return {"p_value": p_values, "significant": significant} | evidence.columns
+        return {"p_value": p_values, "significant": significant, **evidence.columns}

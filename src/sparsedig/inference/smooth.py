@@ -13,7 +13,6 @@ DEGREES = (1, 3, 7, 15)
 NEIGHBOURS = 32  # the next polynomials show how much slow variation the series has anyway
 LEAST_TREND = 5.0  # ordinary memory makes slow terms a few times stronger than their neighbours
 ROWS_PER_TERM = 12
-MOST_PAIRS = 40_000
 MOST_LINES, MOST_WATCHED, LONGEST_WHOLE_PERIOD = 16, 16, 64
 SLOWEST = 2  # fewer cycles than this, beyond the first, are a trend
 BLOCK_CELLS = 1 << 22
@@ -46,8 +45,9 @@ def find_smooth(values: np.ndarray, steps: np.ndarray, panel: Panel) -> Smooth |
 
 
 def _trend_degree(values: np.ndarray, time: np.ndarray, panel: Panel) -> int:
-    """The degree of the last group of polynomials that helps some series beyond its own last step."""
-    rows = np.arange(1, len(values), -(-len(values) // MOST_PAIRS))
+    """The top degree of the last polynomials that help some series beyond its last step."""
+    # A trend that this many rows cannot show is too faint to make a false edge in all of them.
+    rows = np.arange(1, len(values), math.ceil(math.sqrt(len(values)) / 50))
     top = min(DEGREES[-1] + NEIGHBOURS, len(rows) // 4, int(3 * math.sqrt(len(rows))))
     polynomials = legvander(time[rows], top)
     gram = polynomials.T @ polynomials
@@ -97,7 +97,7 @@ def _strongest_line(
         usual = middle[:, np.minimum(np.arange(bins) // whole.shape[2], groups - 1)]
         powers.append(power / (usual + 1e-20))
     ratios = np.vstack(powers)
-    watched = Panel(panel.count, min(panel.independent, len(nodes)))
+    watched = Panel(panel.series, min(panel.independent, len(nodes)))
     peak = _real_peak(ratios, watched, bins // groups)
     if peak is None:
         return nodes[:0], 0.0
@@ -114,15 +114,13 @@ def _strongest_line(
 
 
 def _real_peak(ratios: np.ndarray, panel: Panel, group: int) -> int | None:
-    """The bin that stands out of its group, in one series or in all, and out of its neighbours too."""
+    """The bin that stands out of its group and its neighbours, in one series or in all."""
     fast = ratios[:, SLOWEST:]
     peaks = {int(fast.max(axis=0).argmax()) + SLOWEST, int(fast.sum(axis=0).argmax()) + SLOWEST}
     found = []
     for peak in sorted(peaks):
         # The median of a group of bins is about as good as the mean of half as many.
-        odds = panel.log_odds(ratios[:, peak].astype(float), 2, 0.96 * group) + math.log(
-            fast.shape[1]
-        )
+        odds = panel.log_odds(ratios[:, peak], 2, 0.96 * group) + math.log(fast.shape[1])
         if odds < 0:
             sides = ratios[:, max(peak - 9, 0) : peak - 1], ratios[:, peak + 2 : peak + 10]
             nearby = np.max([np.median(side, axis=1) for side in sides if side.size], axis=0)

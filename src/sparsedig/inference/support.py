@@ -58,7 +58,7 @@ def supported(table: ParentTable, search: Search, alpha: float, pairs: int) -> l
     scorer, goal = table.scorer, Priced(table, alpha / pairs)
     search.fill(table, goal)
     # No adjustment accepts more than this, unless there are over two borderline edges a target.
-    lenient = math.log(min(2 * max(np.count_nonzero(table.most), 1) / pairs, 1) * alpha)
+    lenient = math.log(min(2 * max(int(np.count_nonzero(table.most)), 1) / pairs, 1) * alpha)
     tasks = [
         (
             (choices, table.sets[row][size], lenient),

@@ -76,9 +76,9 @@ def _statistics(
     """`symbols` and `values` hold the source in their first row and the outcome in their second."""
     states = outcomes = 1
     cells, joint = np.empty(len(sizes), np.uint32), np.empty(len(sizes), np.uint32)
-    for cell in range(len(sizes)):
-        states, outcomes = max(states, symbols[0, cell] + 1), max(outcomes, symbols[1, cell] + 1)
-        cells[cell], joint[cell] = cell, strata[cell]
+    for place in range(len(sizes)):
+        states, outcomes = max(states, symbols[0, place] + 1), max(outcomes, symbols[1, place] + 1)
+        cells[place], joint[place] = place, strata[place]
     merged = np.zeros(join(joint, join(joint, count, symbols[0], states), symbols[1], outcomes))
     pools = states * outcomes <= MOST_POOLED_CELLS
     # For each pair of states: its excess over chance, and that excess's variance and 4th cumulant.

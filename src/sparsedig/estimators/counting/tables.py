@@ -56,7 +56,7 @@ def table_entropy(
     """The entropy of the outcome given the context, from a `(contexts, outcomes)` table."""
     entropy = 0
     for context in range(contexts):
-        total = 0
+        total = np.int64(0)
         for outcome in range(outcomes):
             count = np.int64(cells[np.uint64(first + (context * outcomes + outcome) * stride)])
             entropy -= weights[np.uint64(count)]

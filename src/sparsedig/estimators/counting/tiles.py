@@ -89,12 +89,12 @@ def all_pairs(planes: Planes, whole: Packed, first_block: int) -> np.ndarray:
     """Pair counts in all rows, for each group and the planes up to its block's."""
     groups, segments = planes.first_groups, whole.segment_room
     pairs = aligned((groups[-1] * LANES) ** 2 * segments, whole.sizes)
-    top, zero, one = lanes.stack_like(whole.bits), np.int64(0), np.int64(1)
+    top = lanes.stack_like(whole.bits)
     for block in range(first_block, len(groups) - 1):
         for group in range(groups[block], groups[block + 1]):
             for plane in range(groups[first_block] * LANES, groups[block + 1] * LANES):
                 for segment in range(segments):
-                    _count(whole, segment, Tile(one, plane, zero, one, group, zero), (0,), top)
+                    _count(whole, segment, Tile(1, plane, 0, 1, group, 0), (0,), top)
                     place = ((group * groups[-1] * LANES + plane) * segments + segment) * LANES
                     lanes.store(pairs, place, lanes.to_float(lanes.load(top, 0)))
     return pairs

@@ -208,4 +208,4 @@ def best_set(
                         best[earlier] = order[earlier, position[earlier] - 1]
         if backward.swept[level] < 12:
             _exclude(problem, backward, level, source)
-    return least, best, work, frontier, level
+    return least, best, work, frontier, int(level)

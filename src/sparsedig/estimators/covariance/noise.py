@@ -11,7 +11,7 @@ SURPRISING = 2.5  # standard errors of excess kurtosis
 # Between two random walks a Wald statistic has a longer tail than chi-square. Dividing it by this
 # brings the tail back, as simulation shows.
 WALK_STRETCH = 1.8
-# A series is like a walk while it forgets its past fewer than about this many times over its length.
+# A series is like a walk while it forgets its past fewer than about this many times in all.
 WALK_MEMORIES = 25
 
 
@@ -65,7 +65,9 @@ class Noise:
         # Noise on top of a slow series lowers its first autocorrelation, but not its decay.
         first = np.maximum(self.memory, 0.3)
         decay = np.where(self.memory > 0.3, first - self.leftover * (1 - first**2) / first**2, 0)
-        memories = rows / (1 + windows.slow_terms) * np.clip(1 - np.maximum(self.memory, decay), 0, 2)
+        memories = (
+            rows / (1 + windows.slow_terms) * np.clip(1 - np.maximum(self.memory, decay), 0, 2)
+        )
         self._walks = 1 / (1 + (memories / WALK_MEMORIES) ** 4)
 
     def stretch(self, target: int, nodes: np.ndarray) -> np.ndarray:

@@ -56,7 +56,7 @@ class Regression:
         if not noise.gaussian[target]:
             uneven = self._unevenness(noise, target, coefficients[0])
             stretch = stretch * np.maximum((uneven[places] * used).max(axis=1), 1)
-        responses = np.count_nonzero(cross.any(axis=1))
+        responses = int(np.count_nonzero(cross.any(axis=1)))
         return [
             f_log_p(statistic, width * responses, freedom * responses)
             for statistic, width in zip(

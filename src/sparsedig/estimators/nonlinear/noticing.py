@@ -56,7 +56,8 @@ def clear_nonlinearity(
     suspects = sorted(sample.curve_suspects() + sample.product_suspects(), reverse=True)
     # Bends in a node's own past must not crowd out those between nodes.
     for own, bits in ((False, CLEAR_BITS), (True, CLEAR_OWN_BITS)):
-        likely = (each for each in suspects if each.score > -threshold(each) / 2)
+        # A score is about twice a log p-value, so this leaves the real test half the way to go.
+        likely = (each for each in suspects if each.score > -threshold(each))
         for suspect in [each for each in likely if sample.is_own(each) == own][:TRIED]:
             gain = sample.test(suspect)
             if gain.log_p < threshold(suspect) and gain.bits > bits:

@@ -53,7 +53,7 @@ def test_one_set_equals_plain_counting(states, lag, target_lag):
 @pytest.mark.parametrize("correction", [False, True])
 @pytest.mark.parametrize("name", ["planes", "refinement"])
 @pytest.mark.parametrize("alphabet", ALPHABETS)
-@pytest.mark.parametrize("rows", [40, 900])
+@pytest.mark.parametrize("rows", [40, 900, 24_000])
 def test_search_kernels_find_the_first_best_set(rows, alphabet, name, correction):
     states = ALPHABETS[alphabet]
     scorer = scorer_for(sd.Discrete(), [symbols(rows, rows, states)], correction=correction)

@@ -80,11 +80,12 @@ def choose_lags(
     level = DELAY_ALPHA / max(sum(len(each.candidates) for each in rows if each.most), 1)
     table = ParentTable(scorer, rows, MOST_PILOT_PARENTS)
     goal = Priced(table, level)
-    # Correlations need no partner to show, but a gate's inputs can tell nothing one at a time.
-    search = Search(runner, "auto" if estimator.takes_states else "greedy")
-    search.spent = (1 - PILOT_SHARE) * search.budget(table)
-    search.fill(table, goal)
-    if not estimator.takes_states:
+    search = Search(runner, "auto")
+    if estimator.takes_states:  # a gate's inputs can tell nothing one at a time
+        search.spent = (1 - PILOT_SHARE) * search.budget(table)
+        search.fill(table, goal)
+    else:
+        search.grow(table, goal)
         _offer_changes(table, windows, estimator, level, runner)
     pilots = [
         ((each, sets[size], own_level, math.log(level)), cost * (size + 1))
@@ -127,10 +128,10 @@ def _offer_changes(
         rows.append(Choices(each.target, (), sources, min(each.most // 2, len(sources))))
     proposals = ParentTable(estimator.scorer(changes, True, runner), rows, MOST_PILOT_PARENTS)
     goal = Priced(proposals, level)
-    Search(runner, "greedy").fill(proposals, goal)
+    Search(runner, "greedy").grow(proposals, goal)
     for row, size in enumerate(goal.sizes(proposals).tolist()):
-        sources, (target, history, *_) = proposals.sets[row][size], table.choices[row]
-        parents = tuple(sorted({*history, *sources, *(source + nodes for source in sources)}))
+        found, (target, history, *_) = proposals.sets[row][size], table.choices[row]
+        parents = tuple(sorted({*history, *found, *(source + nodes for source in found)}))
         table.offer(row, Outcome(table.scorer.information(target, parents), parents))
 
 

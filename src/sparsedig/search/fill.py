@@ -38,7 +38,7 @@ class Search:
         self.runner, self.mode = runner, mode
         self.proof_budget = LIMITED_PROOF if limited else FULL_PROOF
         self.stopped, self.spent = False, 0.0
-        self._endings = (Stopped, KeyboardInterrupt) if interruptible else (Stopped,)
+        self.endings = (Stopped, KeyboardInterrupt) if interruptible else (Stopped,)
         self._last_ledger: Ledger | None = None
 
     @classmethod
@@ -52,19 +52,19 @@ class Search:
         check_device(self.runner, scorer)
         self._bound(table)
         if self.mode == "greedy":
-            self._grow(table, goal)
+            self.grow(table, goal)
             return
         # Enumeration needs no head start, unless it is long enough to be stopped.
         everything = remaining_work(table, table.open_cells(goal.floors(table)), FULL_PROOF)
         if scorer.prunes or everything > FULL_PROOF:
-            self._grow(table, goal)
+            self.grow(table, goal)
         try:
             self._prove(table, goal, grows=scorer.prunes or everything > FULL_PROOF)
             self._polish(table, goal)
-        except self._endings:
+        except self.endings:
             self.stopped = True
             self.runner.stop()
-        self._grow(table, goal)
+        self.grow(table, goal)
 
     def budget(self, table: ParentTable) -> float:
         """The work that may go into a search that it cannot finish."""
@@ -86,7 +86,7 @@ class Search:
             table.upper[row, 1 : most + 1] = bounds
         table.bounded = True
 
-    def _grow(self, table: ParentTable, goal: Goal) -> None:
+    def grow(self, table: ParentTable, goal: Goal) -> None:
         """Extend sets greedily until the goal has all the sizes that it might use."""
         while True:
             tasks = []
@@ -124,7 +124,7 @@ class Search:
             if not solve(table, size, {row: floors.item(row, size) for row in rows}, budget):
                 return
             if grows:
-                self._grow(table, goal)
+                self.grow(table, goal)
 
     def _sweep(self, table: ParentTable, cells: np.ndarray, left: float) -> bool:
         """Solve whole rows at once, where that is cheaper than their open cells one by one."""
@@ -173,7 +173,7 @@ class Search:
         """Improve the sets of open cells by local moves, until none helps or a budget is spent."""
         left, tried = self.budget(table), set()
         while left > 0 and (cells := table.open_cells(goal.floors(table))).any():
-            self._grow(table, goal)
+            self.grow(table, goal)
             tasks = []
             for row in np.flatnonzero(cells.any(axis=1)).tolist():
                 choices, first_open = table.choices[row], int(cells[row].argmax())

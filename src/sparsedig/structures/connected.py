@@ -159,7 +159,7 @@ class _Problem:
             spent, tried = search.spent, tried | cells
             try:
                 self._settle(cells, targets.tolist())
-            except search._endings:
+            except search.endings:
                 search.stopped = True
                 return None
             left -= (search.spent - spent) * self.scorer.prunes

@@ -15,6 +15,7 @@ from sparsedig.estimators.counting.tables import (
     count_weights,
     entropy_of,
     join,
+    renumber,
     tally,
 )
 from sparsedig.estimators.counting.tiles import MOST_FIXED
@@ -274,4 +275,4 @@ def by_frequency(labels: np.ndarray, count: int) -> tuple[np.ndarray, int]:
     counts = tally(labels, count).astype(np.int64)
     ranks = np.empty(count, np.min_scalar_type(count - 1))
     ranks[np.argsort(-counts, kind="stable")] = np.arange(count)
-    return ranks.take(labels), int(np.count_nonzero(counts))
+    return renumber(labels, ranks), int(np.count_nonzero(counts))

@@ -94,7 +94,7 @@ def _scan_pairs(
     for block in range((rows[0] + planes.shift) // LANES, len(groups) - 1):
         lane_totals, columns = (groups[block] + block) * span, groups[block + 1] - groups[block]
         tiles.fill_totals(tables, whole, groups[block], columns + 1, lane_totals)
-        first = block * LANES - planes.shift
+        first, counted_block = block * LANES - planes.shift, -1
         for row in rows:
             wanted = search.allowed[block] & (-1 << min(max(row + 1 - first, 0), LANES))
             if not wanted:
@@ -103,6 +103,9 @@ def _scan_pairs(
             row_plane, others = groups[row_block] * LANES + lane, sources.states[row] - 1
             row_totals = (groups[row_block] + row_block) * span + lane
             tile = Tile(others, row_plane, row_totals, columns, groups[block], lane_totals)
+            if len(scratch.ahead) and row_block != counted_block:
+                tiles.count_ahead(tables, tile, groups[row_block + 1] - groups[row_block], scratch)
+                counted_block = row_block
             least_width = width + sources.widths[row] + search.narrowest[block]
             penalty = with_penalty(np.int64(0), target.penalties, least_width)
             search.limit[0] = LOG_SCALE * ((search.least[0] - penalty) / search.unit + margin)

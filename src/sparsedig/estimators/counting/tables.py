@@ -138,6 +138,14 @@ def tally(labels: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel
+def renumber(labels: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    result = np.empty(len(labels), numbers.dtype)
+    for row in range(len(labels)):
+        result[row] = numbers[labels[row]]
+    return result
+
+
+@kernel
 def entropy_of(sources: Sources, target: Target, parents: np.ndarray) -> int:
     """The entropy of the target's present given its history and one set of parents."""
     labels, count = contexts_of(sources, target, parents)

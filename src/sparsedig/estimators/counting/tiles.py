@@ -18,6 +18,7 @@ Pointer = Any
 # many symbols besides the most common, which unrolls the small loops into registers.
 Fixed = tuple[int, ...]
 MOST_FIXED = 3
+LONG_PLANE = 700  # words
 
 
 class Tables(NamedTuple):
@@ -52,16 +53,22 @@ class Scratch(NamedTuple):
     numbers: np.ndarray
     margins: np.ndarray  # (part, row symbol, lane symbol, lane)
     cells: np.ndarray  # (context, part, row symbol, lane symbol, outcome, lane)
+    ahead: np.ndarray  # (row symbol, lane symbol, row lane, segment, lane), or empty
 
 
 @kernel
 def make_scratch(whole: Packed, parts: int, states: int) -> Scratch:
     size = states * states * LANES
+    # Planes too long for the nearest caches are worth reading once for sixteen row sources.
+    ahead = LANES * (
+        whole.word_room > LONG_PLANE and whole.word_room > 8 * parts * whole.segment_room
+    )
     return Scratch(
         aligned(size, whole.bits),
         aligned(3 * size, whole.sizes),
         aligned(parts * size, whole.sizes),
         aligned(parts * whole.segment_room * size, whole.sizes),
+        aligned(ahead * parts * whole.segment_room * size, whole.sizes),
     )
 
 
@@ -84,20 +91,48 @@ def _count(packed: Packed, segment: int, tile: Tile, fixed: Fixed, tops: Pointer
         word += 1
 
 
+@step
+def count_groups(
+    packed: Packed, segments: int, row_group: int, group: int, out: np.ndarray
+) -> None:
+    """Pair counts of two groups, as `(row lane, segment, lane)`. Each word is read just once."""
+    stride, bits, tops = packed.word_room * LANES, packed.bits, lanes.stack_like(packed.bits)
+    for segment in range(segments):
+        for row in range(LANES):
+            lanes.store(tops, row * LANES, lanes.zeros_like(bits))
+        for word in range(packed.starts[segment], packed.starts[segment + 1]):
+            column = lanes.load(bits, group * stride + word * LANES)
+            for row in range(LANES):
+                both = column & lanes.spread(bits, row_group * stride + word * LANES + row)
+                lanes.store(tops, row * LANES, lanes.load(tops, row * LANES) + lanes.popcount(both))
+        for row in range(LANES):
+            count = lanes.to_float(lanes.load(tops, row * LANES))
+            lanes.store(out, (row * segments + segment) * LANES, count)
+
+
 @kernel
 def all_pairs(planes: Planes, whole: Packed, first_block: int) -> np.ndarray:
     """Pair counts in all rows, for each group and the planes up to its block's."""
     groups, segments = planes.first_groups, whole.segment_room
     pairs = aligned((groups[-1] * LANES) ** 2 * segments, whole.sizes)
-    top = lanes.stack_like(whole.bits)
     for block in range(first_block, len(groups) - 1):
         for group in range(groups[block], groups[block + 1]):
-            for plane in range(groups[first_block] * LANES, groups[block + 1] * LANES):
-                for segment in range(segments):
-                    _count(whole, segment, Tile(1, plane, 0, 1, group, 0), (0,), top)
-                    place = ((group * groups[-1] * LANES + plane) * segments + segment) * LANES
-                    lanes.store(pairs, place, lanes.to_float(lanes.load(top, 0)))
+            for row_group in range(groups[first_block], groups[block + 1]):
+                place = (group * groups[-1] + row_group) * segments * LANES * LANES
+                count_groups(whole, segments, row_group, group, pairs[place:])
     return pairs
+
+
+@step
+def count_ahead(tables: Tables, tile: Tile, rows: int, scratch: Scratch) -> None:
+    """Count the whole block of the row source at once, which has `rows` groups."""
+    segments = tables.counted * tables.segments
+    for row in range(rows):
+        for column in range(tile.columns):
+            out = scratch.ahead[(row * tile.columns + column) * segments * LANES * LANES :]
+            count_groups(
+                tables.packed, segments, tile.row_plane // LANES + row, tile.group + column, out
+            )
 
 
 @inlined
@@ -163,10 +198,18 @@ def tabulate(tables: Tables, tile: Tile, fixed: Fixed, scratch: Scratch) -> lane
             for part in range(parts):
                 inner = part * segments + segment
                 if part < tables.counted:
-                    _count(tables.packed, inner, tile, fixed, tops)
+                    if len(scratch.ahead):
+                        for cell in range(0, rest, LANES):
+                            plane = (cell + tile.row_plane % LANES) * tables.counted * segments
+                            lanes.store(
+                                numbers, cell, lanes.load(scratch.ahead, (plane + inner) * LANES)
+                            )
+                    else:
+                        _count(tables.packed, inner, tile, fixed, tops)
+                        for cell in range(0, rest, LANES):
+                            lanes.store(numbers, cell, lanes.to_float(lanes.load(tops, cell)))
                     for cell in range(0, rest, LANES):
-                        count = lanes.to_float(lanes.load(tops, cell))
-                        lanes.store(numbers, cell, count)
+                        count = lanes.load(numbers, cell)
                         lanes.store(numbers, rest + cell, lanes.load(numbers, rest + cell) - count)
                 else:
                     for cell in range(0, rest, LANES):

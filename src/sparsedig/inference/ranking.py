@@ -6,10 +6,11 @@ them. With many rows one set wins, and a pair is judged given the target's other
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from sparsedig.estimators import Nonlinear
+from sparsedig.estimators import Gaussian, Nonlinear
 from sparsedig.estimators.scorer import Parents, Scorer
 from sparsedig.execution import Runner
 from sparsedig.inference.baselines import left_by_last_step
@@ -28,12 +29,37 @@ BEAM, MOST_PARENTS, MOST_WORK = 10, 12, 1e10
 TEMPER = 0.5
 UNLIKELY = 8.0  # sets this far below the best, in log odds, are not grown
 HUB_ROUNDS = 3
+FEW_ROWS = 1000
 CLEAR_BASELINE = 3.0
 
 
 def rank_edges(recording: Recording, options: Options, runner: Runner) -> np.ndarray:
     """Scores as `(sources, targets)`: 0 for a pair that cannot be an edge, and more for others."""
     study = prepare(recording, options, runner)
+    views = [_view(recording, study, options, runner)]
+    if study.windows is not None and study.scorer.rows < FEW_ROWS:
+        # Few rows cannot settle the model either, so the automatic choices are hedged as well.
+        short: dict[str, Any] = {"lag": study.windows.lag, "target_lag": options.target_lag}
+        if options.target_lag == "auto" or (options.lag, options.target_lag) == ("auto", None):
+            short["target_lag"] = 1
+            if study.windows.own_lags.max() > 1:
+                views.append(_other_view(recording, replace(options, **short), runner))
+        if options.estimator == "auto" and type(study.estimator) is Gaussian:
+            views.append(
+                _other_view(recording, replace(options, **short, estimator="nonlinear"), runner)
+            )
+    scores = np.zeros((len(recording.names),) * 2)
+    scores[np.ix_(study.usable, study.usable)] = np.logaddexp(0, np.mean(views, axis=0)) / math.log(
+        2
+    )
+    return scores
+
+
+def _other_view(recording: Recording, options: Options, runner: Runner) -> np.ndarray:
+    return _view(recording, prepare(recording, options, runner), options, runner)
+
+
+def _view(recording: Recording, study: Study, options: Options, runner: Runner) -> np.ndarray:
     odds = _log_odds(study, runner)
     if options.adjust is None and study.windows is not None and study.windows.fitted_terms:
         # Only a target's own baseline makes false edges. Without one, its sources' are signal.
@@ -41,9 +67,7 @@ def rank_edges(recording: Recording, options: Options, runner: Runner) -> np.nda
         free = _baseline_ratios(plain.windows or study.windows, study.windows) < CLEAR_BASELINE
         if free.any():
             odds[:, free] = _log_odds(plain, runner)[:, free]
-    scores = np.zeros((len(recording.names),) * 2)
-    scores[np.ix_(study.usable, study.usable)] = np.logaddexp(0, odds) / math.log(2)
-    return scores
+    return odds
 
 
 def _log_odds(study: Study, runner: Runner) -> np.ndarray:

@@ -115,3 +115,9 @@ def test_a_gold_standard_lists_absent_edges_too():
     recording = sd.read(outside("dream4", "insilico_size10_1_timeseries.tsv"))
     gold = outside("dream4", "DREAM4_GoldStandard_InSilico_Size10_1.tsv")
     assert len(read_edges(gold, recording)) == 15
+
+
+def test_a_matrix_with_a_short_row_is_refused(tmp_path):
+    (tmp_path / "matrix.csv").write_text(",a,b,c\na,0,1,0\nb,1\nc,0,0,0\n")
+    with pytest.raises(sd.InputError, match="line 3"):
+        read_edges(tmp_path / "matrix.csv", sd.Recording(np.empty((0, 3)), ("a", "b", "c")))

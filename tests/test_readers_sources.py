@@ -321,3 +321,9 @@ def test_flags(tmp_path):
 def test_imports_stay_light(module, absent):
     code = f"import sys, sparsedig.{module}; print(*set({absent.split()}) & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
+
+
+def test_a_category_of_numbers_is_categorical():
+    recording = read(pd.DataFrame({"x": [0.1, 0.7, 0.2], "dose": pd.Categorical([5, 0.5, 5])}))
+    assert recording.categories == {1: ("0.5", "5.0")}
+    assert recording.values[:, 1].tolist() == [1, 0, 1]

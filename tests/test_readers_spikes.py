@@ -216,3 +216,12 @@ def test_pynapple():
 def test_refusals(data, options, message):
     with pytest.raises(sd.InputError, match=message):
         sd.read(data, **options)
+
+
+@pytest.mark.parametrize("header", ["unit,time\n", ""])
+@pytest.mark.parametrize("units", ["ab", "12"])
+def test_text_in_the_first_time_is_refused(header, units, tmp_path):
+    rows = "".join(f"{units[row % 2]},{row**1.5 + 0.1}\n" for row in range(30))
+    (tmp_path / "spikes.csv").write_text(f"{header}{units[0]},oops\n{rows}")
+    with pytest.raises(sd.InputError, match="oops"):
+        sd.read(tmp_path / "spikes.csv", spikes=True)

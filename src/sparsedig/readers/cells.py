@@ -131,6 +131,8 @@ def series(
     if column.dtype.kind == "c":
         raise InputError(f"Column {column.name!r} holds complex values. They must be real.")
     codes, texts = spellings(column, options)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _states(codes, texts, column.name)
     bare = _without_unit(texts)
     decimal = options.decimal or table.decimal or decimal_mark(bare) or "."
     numbers = [np.nan if text in MISSING_NUMBER else number(text, decimal) for text in bare]
@@ -139,18 +141,21 @@ def series(
     if not is_word.any():
         return values, None
     few = len(texts) <= min(MOST_LABELS, max(2, len(column) // 2))
-    declared = isinstance(column.dtype, pd.CategoricalDtype)
     numeric_cells = np.count_nonzero(~np.isnan(values))
-    if not declared and numeric_cells and (numeric_cells >= is_word.sum() or not few):
+    if numeric_cells and (numeric_cells >= is_word.sum() or not few):
         row = int(is_word.argmax())
         raise InputError(
             f"Column {column.name!r} holds {texts[codes[row]]!r} among numbers, in "
             f"{table.where(row)}. Correct it, declare it a missing value with "
             f"{option('missing')}, or leave the column out with {option('exclude')}."
         )
-    if not (few or declared):
-        return None
-    check_lookalikes(texts, column.name)
+    return _states(codes, texts, column.name) if few else None
+
+
+def _states(
+    codes: np.ndarray, texts: list[str], column: object
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    check_lookalikes(texts, column)
     # Sorted labels give the same codes whatever the order of the rows.
     ranks = np.argsort(np.argsort(np.array(texts, dtype=object)))
     return np.append(ranks, np.nan)[codes], tuple(sorted(texts))

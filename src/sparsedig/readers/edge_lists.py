@@ -4,7 +4,7 @@ import csv
 import json
 import os
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -56,7 +56,7 @@ def _finder(recording: Recording) -> Position:
     remembered = cache(recording.position)
 
     def position(name: Any) -> int:
-        return remembered(name) if isinstance(name, Hashable) else remembered(str(name))
+        return remembered(name) if pd.api.types.is_hashable(name) else remembered(str(name))
 
     return position
 
@@ -193,6 +193,8 @@ def _from_rows(rows: Rows, recording: Recording, position: Position) -> Pairs:
         return []
     grid = [cells for _, cells in rows]
     if len(grid) > 2 and grid[0][1:] == [cells[0] for cells in grid[1:]]:
+        if uneven := [number for number, cells in rows if len(cells) != len(grid)]:
+            raise InputError(f"line {uneven[0]}: A row of this matrix needs {len(grid)} cells.")
         marks = [[_is_present(cell) for cell in cells[1:]] for cells in grid[1:]]
         return _from_matrix(pd.DataFrame(marks, grid[0][1:], grid[0][1:]), position)
     spellings = set(map(str, recording.names))

@@ -61,6 +61,9 @@ def find_heading(rows: Rows, options: Options) -> Heading:
     clean = [at for at in full if not words[at] and 2 * values[at] >= len(valued)]
     start = clean[0] if clean else len(rows)
     lead = [at for at in full if at < start]
+    # Below the top, a row with a label that the data repeats is data, whatever else it holds.
+    start = next((at for at in lead[1:] if _repeats_a_label(rows, at, later)), start)
+    lead = [at for at in lead if at < start]
     header = None
     if options.header is not False:
         if labels := [at for at in lead if not values[at]]:
@@ -124,6 +127,16 @@ def is_footer(cells: list[str], frame: pd.DataFrame) -> bool:
 
 def _shown(row: list[str]) -> str:
     return repr(" ".join(filter(None, row))[:40])
+
+
+def _repeats_a_label(rows: Rows, at: int, kinds: list[str]) -> bool:
+    """Whether a row's word recurs below it, in a column that holds only words."""
+    return any(
+        cell and "v" not in kinds[column] and below[column : column + 1] == [cell]
+        for below in rows[at + 1 :]
+        if below != rows[at]
+        for column, cell in enumerate(rows[at][:COLUMNS_JUDGED])
+    )
 
 
 def _best_header(rows: Rows, candidates: list[int]) -> int:

@@ -11,7 +11,7 @@ from typing import IO, Any, Literal
 
 import numpy as np
 
-from sparsedig.errors import InputError
+from sparsedig.errors import InputError, listed
 from sparsedig.readers.arrays import from_arrays
 from sparsedig.readers.joining import join
 from sparsedig.readers.objects import from_object
@@ -192,8 +192,9 @@ def _read_path(name: str, options: Options) -> Recording:
         raise InputError(f"There is no file {name}.")
     if (sorting := phy_folder(path)) is None and path.is_dir():
         raise InputError(
-            f"{name} is a folder, and not one of Phy or Kilosort. Name the files in it, each of "
-            "which is a trial."
+            f"{name} is a folder, and not one of Phy or Kilosort. Name the file that holds the "
+            "recording, or several that are its trials. The folder holds: "
+            f"{listed(sorted(each.name for each in path.glob('[!.]*'))) or 'nothing'}."
         )
     suffix = path.suffix.lower()
     if suffix in UNREAD:

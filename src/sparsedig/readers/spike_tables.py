@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
-from sparsedig.readers.cells import Table, check_lookalikes, is_numeric, series, spellings
+from sparsedig.readers.cells import (
+    Table,
+    check_lookalikes,
+    is_number,
+    is_numeric,
+    series,
+    spellings,
+)
 from sparsedig.readers.names import NEURON, ROW_INDEX, SPIKE_TIME, SPIKE_UNIT, TICKS, TRIAL, plain
 from sparsedig.readers.options import SHEET, SPIKES, TEXT, Options, find, option, several
 from sparsedig.readers.roles import group_codes
@@ -48,6 +55,12 @@ def from_spike_table(table: Table, options: Options) -> SpikeRecording:
     if options.trial is None:
         trial = _matches(TRIAL, [plain(label) for label in labels])
     time, unit = _columns(table, trial, options)
+    named = table.labelled and not is_number(str(labels[time]))
+    if named and labels[unit] in map(str, table.frame.iloc[:, unit].unique()):
+        raise InputError(
+            f"The row of names holds unit {labels[unit]!r}, so it looks like a spike with the time "
+            f"{labels[time]!r}. Correct it, or keep one row of names at the top."
+        )
     filled = table.frame.iloc[:, [time, unit]].notna().any(axis=1).to_numpy()
     table = replace(table, frame=table.frame[filled])
     times, states = series(table, time, options) or (None, ())

@@ -12,6 +12,7 @@ import numpy as np
 from sparsedig.errors import InputError, import_extra, listed
 from sparsedig.readers.arrays import from_array, from_arrays
 from sparsedig.readers.limits import check_shape
+from sparsedig.readers.matlab_tags import check_tags
 from sparsedig.readers.objects import from_numpy
 from sparsedig.readers.options import ARRAY, SELECTION, Options, either, find, option
 from sparsedig.readers.spike_tables import from_archive
@@ -170,11 +171,13 @@ def _load_matlab(path: Path) -> dict[str, Any]:
     """Load either format as arrays, strings, lists (cell arrays) and dicts (structs)."""
     from scipy.io import matlab
 
-    if matlab.matfile_version(str(path))[0] == 2:
+    if (version := matlab.matfile_version(str(path))[0]) == 2:
         with import_extra("h5py", "hdf5").File(path, "r") as file:
             return _from_hdf5(file)
     for _, shape, _ in matlab.whosmat(str(path)):
         check_shape(shape, 8)
+    if version == 1:
+        check_tags(path)
     loaded = matlab.loadmat(str(path))
     return {name: _from_scipy(value) for name, value in loaded.items() if name[:2] != "__"}
 
@@ -182,7 +185,9 @@ def _load_matlab(path: Path) -> dict[str, Any]:
 def _from_scipy(value: Any) -> Any:
     if hasattr(value, "toarray"):
         check_shape(value.shape, value.dtype.itemsize)
-        return value.toarray()
+        matrix = value.tocsc()
+        matrix.check_format()  # a damaged index would be written through
+        return matrix.toarray()
     if not isinstance(value, np.ndarray):
         return None
     if value.dtype.names:

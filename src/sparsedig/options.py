@@ -54,6 +54,7 @@ class Options:
         _one_of("correction", self.correction, True, False)
         _one_of("connected", self.connected, True, False)
         _one_of("adjust", self.adjust, True, False, None)
+        _one_of("progress", self.progress, True, False, None)
         if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
             raise InputError(f"alpha must be between 0 and 1, not {self.alpha!r}.")
         if self.time_limit is not None and not (

@@ -24,6 +24,7 @@ from sparsedig.options import Edges, Names, Options, PerNode, is_whole
 from sparsedig.output import Network
 from sparsedig.readers import read
 from sparsedig.recording import Recording
+from sparsedig.recording.screening import within_range
 from sparsedig.search import Search
 from sparsedig.structures.knowledge import apply_knowledge
 
@@ -91,7 +92,7 @@ def fit(
         checkpoint: A file in which finished work is kept, and from which a rerun resumes.
         time_limit: Seconds after which the search returns its best graph so far.
         progress: Whether to draw a progress bar. By default, only in a terminal or notebook.
-        seed: For the resamples.
+        seed: For the resamples of `bootstrap`. Nothing else depends on it.
 
     >>> x = np.random.default_rng(0).integers(0, 2, (500, 3))
     >>> x[1:, 2] = x[:-1, 0] ^ x[:-1, 1]
@@ -108,7 +109,7 @@ def fit(
 
 def fit_recording(recording: Recording, options: Options) -> Network:
     with collected_warnings() as warnings, runner_for(options, recording) as runner:
-        study = prepare(recording, options, runner)
+        study = prepare(within_range(recording), options, runner)
         budgets, settings, notes = analyse(study, options, runner)
     return Network(
         recording.names, budgets, study.settings | settings, study.notes + notes, tuple(warnings)
@@ -190,7 +191,7 @@ def prepared_call(
     checked = Options(**{name: options[name] for name in options if name not in READING})
     recording = _read(data, checked, **{name: options[name] for name in options if name in READING})
     with collected_warnings(), runner_for(checked, recording) as runner:
-        yield recording, checked, runner
+        yield within_range(recording), checked, runner
 
 
 def _read(data: Any, options: Options, **columns: Any) -> Recording:

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 from sparsedig.api.fitting import ESTIMATING, prepared_call
-from sparsedig.errors import InputError, collected_warnings
-from sparsedig.estimators import BY_NAME, Estimator
+from sparsedig.errors import collected_warnings
+from sparsedig.estimators import Estimator
+from sparsedig.estimators.choosing import estimator_from_settings
 from sparsedig.estimators.spikes import Spikes
 from sparsedig.inference.full import full_budgets
 from sparsedig.inference.scoring import GraphScore, score
@@ -91,10 +91,4 @@ def _inherited(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[st
 def _estimator(settings: Mapping[str, Any]) -> Estimator:
     if settings["estimator"] == Spikes.name:
         return Spikes(step=settings["step_seconds"])
-    if (kind := BY_NAME.get(settings["estimator"])) is None:
-        raise InputError(
-            f"The graph was fitted with the estimator {settings['estimator']!r}, which is not "
-            "built in. Give the estimator to score it with."
-        )
-    names: list[str] = [each.name for each in fields(kind)] if is_dataclass(kind) else []
-    return kind(**{name: settings[name] for name in names if name in settings})
+    return estimator_from_settings(settings)

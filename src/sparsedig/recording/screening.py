@@ -10,6 +10,8 @@ from sparsedig.recording.recording import Recording
 # Every target is scored on the rows where all nodes are present. A column goes when the rest
 # would have this many times more rows without it.
 COSTLY = 2.0
+# Up to 2 to this power, sums of fourth powers stay finite. Large whole numbers also stay whole.
+WIDEST_EXPONENT = 60
 
 
 def usable_nodes(recording: Recording) -> np.ndarray:
@@ -42,6 +44,22 @@ def select_nodes(recording: Recording, nodes: np.ndarray) -> Recording:
             if node in recording.categories
         },
     )
+
+
+def within_range(recording: Recording) -> Recording:
+    """Rescale columns whose squares would overflow or vanish, by powers of two, which is exact."""
+    values = recording.values
+    if values.dtype.kind != "f" or not values.size:
+        return recording
+    largest = np.fmax(np.fmax.reduce(values, axis=0), -np.fmin.reduce(values, axis=0))
+    exponents = np.frexp(np.nan_to_num(largest))[1]
+    widest = min(np.finfo(values.dtype).maxexp // 4, WIDEST_EXPONENT)
+    # LAPACK and Numba take neither half nor extended precision.
+    if values.dtype in (np.float32, np.float64) and np.abs(exponents).max() <= widest:
+        return recording
+    shifts = exponents.clip(-WIDEST_EXPONENT, WIDEST_EXPONENT) - exponents
+    scaled = np.ldexp(values, shifts, dtype=np.result_type(values, np.float64))
+    return replace(recording, values=scaled.astype(np.float64, copy=False))
 
 
 def _varies(values: np.ndarray) -> np.ndarray:

@@ -1,0 +1,205 @@
+"""Any two options, on any data, work together or are refused with an `InputError`."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from helpers import edge_set, numbers, symbols
+from numba import cuda
+
+import sparsedig as sd
+from sparsedig.estimators import BY_NAME
+
+pytestmark = pytest.mark.filterwarnings(
+    "error::RuntimeWarning", "ignore::sparsedig.errors.DataWarning"
+)
+
+NUMBERS, SYMBOLS = numbers(3, 80, 4), symbols(1, 120, [2] * 4)
+LEADER = np.sort(np.random.default_rng(0).uniform(0, 5, (4, 100)))
+SPIKES = sd.from_spikes({0: LEADER[0], 1: LEADER[0, ::2] + 0.003, 2: LEADER[2], 3: LEADER[3]})
+DATA = {"discrete": SYMBOLS, "spikes": SPIKES}
+
+ESTIMATING = [
+    *(("estimator", name) for name in sorted({*BY_NAME, "spikes"})),
+    ("lag", 2),
+    ("target_lag", 0),
+    ("target_lag", "auto"),
+    ("correction", False),
+    ("adjust", True),
+    ("adjust", False),
+    ("workers", 2),
+    ("progress", True),
+]
+KNOWN = [("targets", [1, 2]), ("forbid", [(0, 1)]), ("covariates", [3])]
+TESTING = [("alpha", 0.3), ("require", [(0, 2)])]
+SEARCHING = [
+    ("k", 0),
+    ("k", 3),
+    ("in_degree", 2),
+    ("in_degree", {1: 2, 2: 1}),
+    ("connected", True),
+    ("max_parents", 1),
+    ("max_parents", {1: 0}),
+    ("search", "exact"),
+    ("search", "greedy"),
+    ("bootstrap", 2),
+    ("seed", 5),
+    ("time_limit", 0),
+    ("device", "cuda"),
+    ("checkpoint", ...),
+]
+CLIENT = [("client", ...)]
+
+
+def information(data, **options):
+    return sd.directed_information(data, 0, 1, **options)
+
+
+def score(data, **options):
+    return sd.score_graph(data, [(0, 1)], [(0, 1), (1, 0)], **options)
+
+
+CHOICES = {
+    sd.fit: ESTIMATING + KNOWN + TESTING + SEARCHING + CLIENT,
+    sd.edge_scores: ESTIMATING + KNOWN + CLIENT,
+    sd.full_graph: ESTIMATING + KNOWN + TESTING,
+    information: ESTIMATING,
+    score: ESTIMATING + KNOWN[2:],
+}
+
+
+def read_only(data):
+    data = data.copy()
+    data.flags.writeable = False
+    return data
+
+
+SMALL = {
+    "one node": NUMBERS[:, :1],
+    "two nodes": NUMBERS[:, :2],
+    "half precision": NUMBERS.astype(np.float16),
+    "constant": np.ones((20, 3)),
+    "one that varies": NUMBERS * [1, 0, 0, 0],
+    "copies": NUMBERS[:, [0, 0, 0]],
+    **{f"{rows} rows": NUMBERS[:rows, :2] for rows in (3, 4, 5, 7, 10)},
+    **{f"{rows} rows of states": SYMBOLS[:rows, :3] for rows in (4, 6, 10)},
+}
+EQUIVALENT = {
+    "huge": lambda data: data * 1e200,
+    "tiny": lambda data: data * 1e-200,
+    "mixed scales": lambda data: data * [1e200, 1e-200, 1, 1],
+    "float32": lambda data: data.astype(np.float32),
+    "huge float32": lambda data: data.astype(np.float32) * 1e30,
+    "tiny float32": lambda data: data.astype(np.float32) * 1e-30,
+    "extended precision": lambda data: data.astype(np.longdouble),
+    "read-only": read_only,
+    "Fortran order": np.asfortranarray,
+}
+
+
+@pytest.fixture(scope="module")
+def client():
+    distributed = pytest.importorskip("distributed")
+    loopback = {"host": "127.0.0.1", "dashboard_address": None, "set_as_default": False}
+    with distributed.Client(n_workers=1, threads_per_worker=1, **loopback) as client:
+        yield client
+
+
+def check_network(network, options, folder):
+    edges, parents = edge_set(network), network.parents
+    assert math.isfinite(network.information)
+    assert len(edges) == network.k == options.get("k", network.k)
+    assert set(options.get("require", ())) <= edges
+    assert not set(options.get("forbid", ())) & edges
+    assert {target for _, target in edges} <= set(options.get("targets", network.nodes))
+    assert not set(options.get("covariates", ())) & {node for edge in edges for node in edge}
+    for limit in (options.get("max_parents", {}), options.get("in_degree", {})):
+        limits = limit if isinstance(limit, dict) else dict.fromkeys(parents, limit)
+        assert all(len(parents[node]) <= most for node, most in limits.items())
+    if edges:
+        assert "significant" in network.edges, "Without this column, alpha would do nothing."
+        assert ("stability" in network.edges) == ("bootstrap" in options)
+    for name in {"estimator", "lag", "correction", "adjust", "alpha", "search", "seed"}:
+        assert options.get(name, "auto") in ("auto", network.settings.get(name))
+    network.save(folder / "result.json")
+    assert sd.load(folder / "result.json") == network
+
+
+def check_call(function, data, options, folder):
+    try:
+        result = function(data, **options)
+    except sd.InputError as refusal:
+        assert str(refusal).endswith((".", "?")), "A refusal gives its reason in sentences."
+        return
+    assert "device" not in options or cuda.is_available()
+    if isinstance(result, sd.Network):
+        check_network(result, options, folder)
+    elif function is sd.edge_scores:
+        scores = result.to_numpy()
+        assert np.isfinite(scores).all()
+        assert not any(scores[edge] for edge in options.get("forbid", ()))
+        assert not np.delete(scores, options.get("targets", range(len(scores))), axis=1).any()
+    else:
+        assert math.isfinite(getattr(result, "information", result))
+
+
+@pytest.mark.parametrize(
+    ("function", "first", "second"),
+    [
+        pytest.param(function, first, second, id=f"{function.__name__}-{first}-{second}")
+        for function, choices in CHOICES.items()
+        for first, second in itertools.combinations(choices, 2)
+        if first[0] != second[0]
+    ],
+)
+def test_two_options_work_or_are_refused(function, first, second, tmp_path, request):
+    options = dict([first, second])
+    if "checkpoint" in options:
+        options["checkpoint"] = tmp_path / "checkpoint"
+    if "client" in options:
+        options["client"] = request.getfixturevalue("client")
+    if "connected" in options:
+        options.setdefault("in_degree", 1)
+    check_call(function, DATA.get(options.get("estimator"), NUMBERS), options, tmp_path)
+
+
+@pytest.mark.parametrize("function", CHOICES)
+def test_each_option_works_alone_or_is_refused_by_name(function):
+    for name, value in ESTIMATING + KNOWN + TESTING + SEARCHING:
+        data = DATA.get(value, NUMBERS) if name == "estimator" else NUMBERS
+        if (name, value) not in CHOICES[function]:
+            with pytest.raises(sd.InputError, match=f"takes no '{name}'"):
+                function(data, **{name: value})
+        elif name not in ("connected", "device", "checkpoint"):
+            assert function(data, **{name: value}) is not None
+
+
+def test_the_seed_changes_the_resamples_and_nothing_else():
+    first, second = (sd.fit(NUMBERS, 10, bootstrap=5, seed=seed).edges for seed in (1, 2))
+    assert not first.pop("stability").equals(second.pop("stability"))
+    assert first.equals(second)
+
+
+@pytest.mark.parametrize("estimator", ["auto", *BY_NAME])
+@pytest.mark.parametrize("name", SMALL)
+def test_barely_any_data_works_or_is_refused(name, estimator, tmp_path):
+    for function in CHOICES:
+        check_call(function, SMALL[name], {"estimator": estimator}, tmp_path)
+    for options in (
+        {"k": 1, "bootstrap": 2, "target_lag": 0},
+        {"in_degree": 1, "connected": True, "lag": 2},
+    ):
+        check_call(sd.fit, SMALL[name], {"estimator": estimator} | options, tmp_path)
+
+
+@pytest.mark.parametrize("estimator", ["auto", *BY_NAME])
+@pytest.mark.parametrize("name", EQUIVALENT)
+def test_scale_and_storage_change_nothing(name, estimator):
+    data, estimator = NUMBERS, sd.Discrete(bins=2) if estimator == "discrete" else estimator
+    plain, changed = (
+        sd.fit(each, 2, estimator=estimator) for each in (data, EQUIVALENT[name](data))
+    )
+    assert changed.parents == plain.parents
+    assert changed.information == pytest.approx(plain.information, rel=1e-3)
+    assert np.isfinite(sd.edge_scores(EQUIVALENT[name](data), estimator=estimator)).all(axis=None)

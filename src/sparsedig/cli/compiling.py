@@ -2,6 +2,9 @@
 
 import click
 
+KEPT = "Later runs skip this step."
+NOT_KEPT = "To skip this step in later runs, set NUMBA_CACHE_DIR to a folder that can be written."
+
 
 def announce_compiling() -> None:
     """Print one line if any kernel turns out not to be cached."""
@@ -10,10 +13,11 @@ def announce_compiling() -> None:
     class Notice(event.Listener):
         said = False
 
-        def on_start(self, _: event.Event) -> None:
+        def on_start(self, started: event.Event) -> None:
             if not self.said:
                 self.said = True
-                click.echo("Compiling for this machine. Later runs skip this step.", err=True)
+                later = KEPT if started.data["dispatcher"].stats.cache_path else NOT_KEPT
+                click.echo(f"Compiling for this machine. {later}", err=True)
 
         def on_end(self, _: event.Event) -> None:
             pass

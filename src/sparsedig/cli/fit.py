@@ -20,7 +20,6 @@ from sparsedig.cli.running import RUNNING, running
 from sparsedig.cli.show import emit, output_options, protect_inputs
 from sparsedig.errors import collected_warnings
 
-SEED: Flags = {"--seed": {"type": int, "help": "The seed of the resamples (default 0)."}}
 SEARCHING: Flags = {
     "-k --edges k": automatic("The number of edges. By default, those that the data supports."),
     "--alpha": {"type": float, "help": "The error rate of automatic edges (default 0.05)."},
@@ -29,10 +28,10 @@ SEARCHING: Flags = {
         "help": "Prove what a fixed amount of work allows (default), everything, or nothing.",
     },
     "--bootstrap": {"type": int, "metavar": "N", "help": "Resamples for a stability column."},
-    **SEED,
+    "--seed": {"type": int, "help": "The seed of --bootstrap's resamples (default 0)."},
 }
 # A ranking has no graph for an edge to be required in.
-RANKING: Flags = {flag: each for flag, each in KNOWLEDGE.items() if flag != "--require"} | SEED
+RANKING: Flags = {flag: each for flag, each in KNOWLEDGE.items() if flag != "--require"}
 
 
 @click.command()

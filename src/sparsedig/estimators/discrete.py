@@ -124,4 +124,7 @@ def _warn_of_twins(recording: Recording, codes: np.ndarray) -> None:
         for node in suspects:
             twins[hash(pd.factorize(codes[node])[0].tobytes())].append(recording.names[node])
         for names in (names for names in twins.values() if len(names) > 1):
-            warn(f"These columns are the same, so the first stands for them all: {listed(names)}.")
+            warn(
+                "These columns are the same, so none adds to another and the first wins ties: "
+                f"{listed(names)}."
+            )

@@ -69,11 +69,13 @@ def certificate_line(budget: Budget) -> str:
             f"Proved optimal: no allowed graph with {counted(budget.k, 'edge')} "
             "has more information."
         )
-    searched = f"Best found: the search was complete up to in-degree {certificate.exact_parents}"
+    searched = "Best found:"
+    if certificate.exact_parents:
+        searched += f" the search was complete up to in-degree {certificate.exact_parents};"
     gap = certificate.upper_bound - budget.information
     if not math.isfinite(gap):
-        return f"{searched}; how far this is from the best is not known."
-    return f"{searched}; this is at most {_rounded_up(gap):.3g} bits per step from the best."
+        return f"{searched} how far this is from the best is not known."
+    return f"{searched} this is at most {_rounded_up(gap):.3g} bits per step from the best."
 
 
 def is_full(graph: FittedGraph) -> bool:
@@ -142,8 +144,10 @@ def closing_lines(graph: FittedGraph) -> list[str]:
     flags = [flag for each in graph.families for flag in each.columns.get("significant", ())]
     weak = sum(not is_missing(flag) and not flag for flag in flags)
     caution = f"{counted(weak, 'edge')} {'does' if weak == 1 else 'do'} not beat noise"
+    found_nothing = not graph.k and graph.settings.get("k") == "auto"
     return [
         summary(graph.budgets[-1], len(graph.nodes)),
+        *(["To see the strongest edges, supported or not, give -k (k=)."] if found_nothing else []),
         *([f"{caution} (significant: no)."] if weak else []),
         method_line(graph, graph.budgets[-1]),
     ]

@@ -13,6 +13,8 @@ from sparsedig.search import Choices
 
 # Each further parent that only tells something beside the others gets this share of the error.
 SHARE_OF_LARGER_SETS = 0.3
+# The rest of the error rate is left for the choice of lags, baselines and estimator.
+SHARE_OF_PAIRS = 0.75
 HOPELESS, OVERWHELMING = -3.0, -25.0
 CERTAIN = 0.01  # times alpha
 
@@ -78,8 +80,9 @@ def examine_sets(scorer: Scorer, task: tuple[Choices, list[Parents]]) -> list[Ev
     return [tester.searched(parents) for parents in task[1]]
 
 
-def searched_pairs(choices: list[Choices]) -> int:
-    return max(sum(len(each.candidates) for each in choices if each.most), 1)
+def searched_pairs(choices: list[Choices]) -> float:
+    """How many tests the search counts as."""
+    return max(sum(len(each.candidates) for each in choices if each.most), 1) / SHARE_OF_PAIRS
 
 
 class Adjustment:
@@ -90,7 +93,7 @@ class Adjustment:
     `alpha`. When many are borderline, it is the expected share of false edges that is `alpha`.
     """
 
-    def __init__(self, pairs: int, log_p: Iterable[float], alpha: float) -> None:
+    def __init__(self, pairs: float, log_p: Iterable[float], alpha: float) -> None:
         self.pairs, self.alpha = pairs, alpha
         chances = np.sort(np.exp(np.fromiter(log_p, float))) * self.pairs
         doubtful = chances[chances > CERTAIN * alpha]

@@ -149,9 +149,11 @@ def _season_terms(frequency: float, steps: np.ndarray, time: np.ndarray) -> np.n
         and abs(frequency - 1 / period) * steps[-1] < 0.15
     ):
         return np.eye(period)[steps % period]  # a season of any shape
-    waves = np.column_stack([each(2 * np.pi * frequency * steps) for each in (np.cos, np.sin)])
-    # The second pair makes up for a small error in the frequency.
-    return np.hstack([waves, waves * time[:, None]])
+    # A season that is no pure wave has overtones, and the first may be too faint to find by itself.
+    angles = 2 * np.pi * frequency * np.outer(steps, [1, 2] if frequency < 0.25 else [1])
+    waves = np.hstack([np.cos(angles), np.sin(angles)])
+    # These make up for a small error in the frequency.
+    return np.hstack([waves, waves[:, :: angles.shape[1]] * time[:, None]])
 
 
 def _blocks(nodes: np.ndarray, rows: int) -> list[np.ndarray]:

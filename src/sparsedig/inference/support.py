@@ -50,7 +50,7 @@ class Priced:
         return self.sizes(table) + 1
 
 
-def supported(table: ParentTable, search: Search, alpha: float, pairs: int) -> list[Support]:
+def supported(table: ParentTable, search: Search, alpha: float, pairs: float) -> list[Support]:
     """Each row's parents, of which all but the required are significant at `alpha` over all pairs.
 
     The table proposes sets, which finds parents that tell nothing alone. Tests then decide.
@@ -117,7 +117,7 @@ def _promising(
 
 
 def _hold_error_rate(
-    scorer: Scorer, choices: list[Choices], found: list[Support], alpha: float, pairs: int
+    scorer: Scorer, choices: list[Choices], found: list[Support], alpha: float, pairs: float
 ) -> list[Support]:
     """Drop each target's weakest failing edge, and test again, until none fails."""
     while True:

@@ -106,5 +106,5 @@ def scheduler(_, nodes=3000, workers=12):
 if __name__ == "__main__":
     size = next((int(word) for word in sys.argv[1:] if word.isdigit()), 425)
     for part in (threads, checkpoint, dask, scheduler):
-        if part.__name__ in sys.argv[1:]:
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part(size)

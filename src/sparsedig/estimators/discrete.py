@@ -17,7 +17,7 @@ from sparsedig.recording.windows import Windows
 
 MOST_STATES = 65_536
 LONGEST_PATTERN = 8  # 40,320 orders
-BLOCK = 64  # columns turned into rows at a time
+BLOCK, TILE = 64, 512  # columns and rows turned over at a time, which stay in the cache
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,10 @@ class Discrete(Estimator):
         rows, nodes = recording.values.shape
 
         def encode(first: int) -> list[np.ndarray]:
-            block = np.array(recording.values[:, first : first + BLOCK], order="C").T.copy()
+            columns = recording.values[:, first : first + BLOCK]
+            block = np.empty(columns.T.shape, columns.dtype)
+            for start in range(0, rows, TILE):
+                block[:, start : start + TILE] = columns[start : start + TILE].copy().T
             return [self._encode(recording, node, each) for node, each in enumerate(block, first)]
 
         blocks = runner.each(encode, list(range(0, nodes, BLOCK)), 2.0 * rows * min(nodes, BLOCK))

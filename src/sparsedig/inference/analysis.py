@@ -13,6 +13,7 @@ from sparsedig.execution import Runner
 from sparsedig.inference.describing import Columns, describe
 from sparsedig.inference.diagnosis import (
     same_step_correlations,
+    walk_notes,
     warn_of_same_step,
     warn_of_thin_tables,
 )
@@ -100,6 +101,8 @@ def _supported_links(
     parents = [each.parents for each in found]
     correlations = same_step_correlations(study.windows, parents, study.estimator.takes_states)
     warn_of_same_step(study.windows, correlations)
+    if not study.estimator.takes_states:
+        notes += walk_notes(study.windows)
     if not any(parents) or not (screen := stand_in_evidence(study, correlations, search.runner)):
         return found
     notes.append(

@@ -14,6 +14,7 @@ from sparsedig.recording.windows import Windows
 
 MOST_ROWS = 1500
 NOTABLE = 0.2
+WANDERING = 0.05
 
 
 def same_step_correlations(
@@ -64,6 +65,22 @@ def warn_of_same_step(windows: Windows, correlations: np.ndarray) -> None:
             "A hidden common cause, or a link faster than the sampling, does that. The graph shows "
             "only delayed links, and those among such series may be indirect."
         )
+
+
+def step_shares(windows: Windows) -> np.ndarray:
+    """Each series' variance of steps over that of values: 2 for noise, near 0 for a walk."""
+    rows = windows.rows[:: len(windows.rows) // 500 + 1]
+    now, before = (windows.recording.values[rows - lag].astype(float) for lag in (0, 1))
+    return (now - before).var(axis=0) / np.maximum(now.var(axis=0), 1e-300)
+
+
+def walk_notes(windows: Windows) -> list[str]:
+    if (count := np.count_nonzero(step_shares(windows) < WANDERING)) < 2:
+        return []
+    return [
+        f"{count} series wander like random walks, so their tests are stricter. Links between "
+        "their changes show better with --transform difference or log-return (transform= of read)."
+    ]
 
 
 def warn_of_thin_tables(scorer: Scorer, windows: Windows, parents: list[Parents]) -> None:

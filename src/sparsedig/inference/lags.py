@@ -9,6 +9,7 @@ from sparsedig.estimators import Estimator
 from sparsedig.estimators.scorer import Outcome, Parents, Scorer
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.execution import Runner
+from sparsedig.inference.diagnosis import step_shares
 from sparsedig.inference.significance import Tester, without
 from sparsedig.inference.support import Priced
 from sparsedig.recording.windows import Windows
@@ -108,11 +109,9 @@ def _offer_changes(
 
     Where one price follows the moves of another, no single lag of the level tells anything.
     """
-    values, some = windows.recording.values, windows.rows[:: len(windows.rows) // 500 + 1]
-    if not (
-        np.var(values[some] - 1.0 * values[some - 1], axis=0) < SLOW * values[some].var(axis=0)
-    ).any():
+    if not (step_shares(windows) < SLOW).any():
         return
+    values = windows.recording.values
     steps = np.diff(values.astype(float), axis=0, prepend=0.0)
     steps[:, list(windows.recording.categories)] = values[:, list(windows.recording.categories)]
     lag, nodes = windows.lag - 1, windows.nodes

@@ -132,7 +132,7 @@ def _reading_notes(recording: Recording, live: Recording, windows: Windows) -> t
     trials, used = len(recording.trial_starts), len(windows.rows)
     lost = int(np.count_nonzero(live.ages() >= windows.depth)) - used
     if lost and (cells := np.count_nonzero(np.isnan(live.values))):
-        warn(f"{cells:,} missing values cost {lost:,} of {used + lost:,} rows.")
+        warn(f"Missing values ({cells:,}) cost {lost:,} of {used + lost:,} rows.")
     return (
         f"Read {len(recording.names):,} nodes and {len(recording.values):,} rows in {trials:,} "
         f"trial{'s' * (trials > 1)}; {used:,} rows used.",

@@ -8,9 +8,9 @@ from sparsedig.jit import kernel
 from sparsedig.recording.windows import Windows
 
 SURPRISING = 2.5  # standard errors of excess kurtosis
-# Between two random walks a Wald statistic has a longer tail than chi-square. Dividing it by this
-# brings the tail back, as simulation shows.
-WALK_STRETCH = 1.8
+# Between two random walks a t statistic is off centre, as in Dickey and Fuller's test. Taking this
+# much off it brings its tail back, as simulation shows.
+WALK_SHIFT = 1.1
 # A series is like a walk while it forgets its past fewer than about this many times in all.
 WALK_MEMORIES = 25
 
@@ -68,11 +68,15 @@ class Noise:
         memories = (
             rows / (1 + windows.slow_terms) * np.clip(1 - np.maximum(self.memory, decay), 0, 2)
         )
+        # Each trial is a walk of its own, and those errors average out unless each was centred.
+        trials = len(windows.recording.trial_starts)
+        self._shift = WALK_SHIFT / math.sqrt(trials if windows.slow_terms < trials - 1 else 1)
         self._walks = 1 / (1 + (memories / WALK_MEMORIES) ** 4)
 
-    def stretch(self, target: int, nodes: np.ndarray) -> np.ndarray:
-        """What to divide statistics by, for sources that wander as the target does."""
-        return 1 + (WALK_STRETCH - 1) * self._walks[target] * self._walks[nodes]
+    def discount(self, target: int, nodes: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+        """Wald statistics, a row for each source, less what wandering as the target does can add."""
+        shift = self._shift * self._walks[target] * self._walks[nodes]
+        return np.maximum(np.sqrt(np.maximum(statistics, 0)).T - shift, 0).T ** 2
 
     def may_be_serial(self, target: int, nodes: np.ndarray) -> bool:
         """Whether the target's history may leave memory that these sources share."""
@@ -86,4 +90,4 @@ class Noise:
         columns = np.vstack(
             [self.features[:, :, node].take(rows - lag, axis=0).T for node, lag in terms]
         )
-        return columns - columns.mean(axis=1, keepdims=True)
+        return columns - columns.mean(axis=1, keepdims=True, dtype=float)

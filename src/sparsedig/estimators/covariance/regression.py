@@ -52,16 +52,14 @@ class Regression:
         wald = freedom * (np.linalg.solve(own, chosen) * (chosen @ np.linalg.inv(variance))).sum(
             axis=(1, 2)
         )
-        stretch = noise.stretch(target, np.asarray(sources) % noise.windows.nodes)
+        wald = noise.discount(target, np.asarray(sources) % noise.windows.nodes, wald)
         if not noise.gaussian[target]:
             uneven = self._unevenness(noise, target, coefficients[0])
-            stretch = stretch * np.maximum((uneven[places] * used).max(axis=1), 1)
+            wald /= np.maximum((uneven[places] * used).max(axis=1), 1)
         responses = int(np.count_nonzero(cross.any(axis=1)))
         return [
             f_log_p(statistic, width * responses, freedom * responses)
-            for statistic, width in zip(
-                (wald / stretch).tolist(), used.sum(axis=1).tolist(), strict=True
-            )
+            for statistic, width in zip(wald.tolist(), used.sum(axis=1).tolist(), strict=True)
         ]
 
     def _unevenness(self, noise: Noise, target: int, coefficients: np.ndarray) -> np.ndarray:

@@ -60,14 +60,14 @@ def evidence(noise: Noise, family: Family) -> Evidence:
         wald = freedom * shares / np.maximum(1 - shares, UNEXPLAINED)
     else:
         wald = freedom * shares / np.maximum(1 - shares / family.responses, UNEXPLAINED)
-    tests, stretch = Tests(wald, ranks * family.responses), noise.stretch(family.target, nodes)
+    tests = Tests(noise.discount(family.target, nodes, wald), ranks * family.responses)
     doubtful = wald[:, 0].min() < BEYOND_DOUBT or not noise.windows.own_lags[family.target]
-    gaussian, robust = noise.gaussian[family.target], []
+    gaussian, serial, robust = noise.gaussian[family.target], np.ones(len(nodes)), []
     if not gaussian or (doubtful and noise.may_be_serial(family.target, nodes)):
         scores, serial = _score_tests(noise, family, lags, gaussian)
-        stretch = np.maximum(stretch, serial)
-        robust = [] if gaussian else _log_p(Tests(scores, tests.degrees), stretch, math.inf)
-    log_p = _log_p(tests, stretch, family.freedom * family.responses)
+        scores = noise.discount(family.target, nodes, scores)
+        robust = [] if gaussian else _log_p(Tests(scores, tests.degrees), serial, math.inf)
+    log_p = _log_p(tests, serial, family.freedom * family.responses)
 
     signs = np.sign(slopes).astype(np.int64) * (shares[:, 0] > 1e-13)
     if noise.features.shape[1] > 1:  # the link need not be a rise or a fall at all
@@ -158,4 +158,4 @@ def _serial_inflation(source: np.ndarray, residual: np.ndarray) -> float:
         factor += 2 * first * second
         if abs(first) < 0.1:
             break
-    return factor
+    return max(factor, 1.0)

@@ -27,19 +27,43 @@ FIXED = {"lag": 1, "k": 8}
 FEATURES = {
     "defaults, continuous": ("var", "npy", "fit", {}, None),
     "defaults, binary": ("boolean", "npy", "fit", {}, None),
-    **{f"read {suffix}": ("var", suffix, "fit", FIXED, None) for suffix in ("csv", "csv.gz", "parquet", "npz", "mat", "xlsx")},
-    "discrete": ("boolean", "npy", "fit", FIXED | {"estimator": "discrete", "max_parents": 3}, None),
-    **{name: ("var", "npy", "fit", {"estimator": name, "lag": 1}, None) for name in ("gaussian", "copula", "nonlinear")},
-    "knn, 4 nodes": ("few", "npy", "fit", {"estimator": "knn", "lag": 1, "k": 2, "max_parents": 1}, None),
+    **{
+        f"read {suffix}": ("var", suffix, "fit", FIXED, None)
+        for suffix in ("csv", "csv.gz", "parquet", "npz", "mat", "xlsx")
+    },
+    "discrete": (
+        "boolean",
+        "npy",
+        "fit",
+        FIXED | {"estimator": "discrete", "max_parents": 3},
+        None,
+    ),
+    **{
+        name: ("var", "npy", "fit", {"estimator": name, "lag": 1}, None)
+        for name in ("gaussian", "copula", "nonlinear")
+    },
+    "knn, 4 nodes": (
+        "few",
+        "npy",
+        "fit",
+        {"estimator": "knn", "lag": 1, "k": 2, "max_parents": 1},
+        None,
+    ),
     "spikes": ("spikes", "csv", "fit", {}, None),
-    **{f"search {name}": ("var", "npy", "fit", FIXED | {"search": name}, None) for name in ("greedy", "exact")},
+    **{
+        f"search {name}": ("var", "npy", "fit", FIXED | {"search": name}, None)
+        for name in ("greedy", "exact")
+    },
     "in-degree 2": ("var", "npy", "fit", {"lag": 1, "in_degree": 2}, None),
     "connected": ("var", "npy", "fit", {"lag": 1, "in_degree": 2, "connected": True}, None),
     "full graph": ("var", "npy", "full", {"lag": 1}, None),
     "edge scores": ("var", "npy", "scores", {}, None),
     "bootstrap 20": ("var", "npy", "fit", FIXED | {"bootstrap": 20}, None),
-    **{f"write {suffix}": ("var", "npy", "fit", {"lag": 1}, suffix) for suffix in ("json", "graphml", "html", "png")},
-}  # fmt: skip
+    **{
+        f"write {suffix}": ("var", "npy", "fit", {"lag": 1}, suffix)
+        for suffix in ("json", "graphml", "html", "png")
+    },
+}
 FUNCTIONS = {"fit": "fit", "full": "full_graph", "scores": "edge_scores"}
 COMMAND = str(Path(sys.executable).with_name("sparsedig"))
 

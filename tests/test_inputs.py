@@ -183,7 +183,7 @@ def test_a_missing_value_costs_only_the_windows_that_touch_it(setting, table):
     network = assert_alike(
         setting, holed, [table[:300], table[301:]], 1e-7 if setting.paper else 0.02
     )
-    assert warned(network, "1 missing value")
+    assert warned(network, "Missing values (1)")
     if setting.paper:
         assert network.settings["rows"] == ROWS - 3
     masked = np.ma.masked_array(table.to_numpy(), holed.isna())

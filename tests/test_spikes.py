@@ -175,6 +175,8 @@ def test_what_cannot_apply_is_refused(recording):
     with pytest.raises(sd.InputError, match="--bin-width"):
         sd.fit(recording, estimator="gaussian")
     with pytest.raises(sd.InputError, match="needs event times"):
+        sd.fit(sd.read(np.eye(3).repeat(20, axis=0)), estimator="spikes")
+    with pytest.raises(sd.InputError, match="from_spikes"):
         sd.fit(np.eye(3).repeat(20, axis=0), estimator="spikes")
     with pytest.raises(sd.InputError, match="lengthen the step"):
         sd.fit(recording, lag=500)

@@ -100,7 +100,7 @@ def _supported_links(
         return found
     parents = [each.parents for each in found]
     correlations = same_step_correlations(study.windows, parents, study.estimator.takes_states)
-    warn_of_same_step(study.windows, correlations)
+    warn_of_same_step(study.windows, correlations, parents, study.estimator)
     if not study.estimator.takes_states:
         notes += walk_notes(study.windows)
     if not any(parents) or not (screen := stand_in_evidence(study, correlations, search.runner)):

@@ -63,7 +63,8 @@ def adjust(recording: Recording, takes_states: bool) -> Adjusted:
                 left = values.astype(float) if left is values else left
                 varying = smooth.basis[:, 1:]
                 left[rows] -= varying @ (varying.T @ left[rows])
-                terms, slow = terms + varying.shape[1], slow + smooth.degree
+                # A season's terms count twice, since its period was fitted to these series too.
+                terms, slow = terms + 2 * varying.shape[1] - smooth.degree, slow + smooth.degree
                 found += ["a trend"] * (smooth.degree > 0)
                 found += [f"a cycle of {period:.3g} steps" for period in smooth.periods[:1]]
     if not found:

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from sparsedig.errors import listed, warn
+from sparsedig.estimators import Estimator, Gaussian, Mixed
 from sparsedig.estimators.counting.bias import WIDTH_PER_BIT
 from sparsedig.estimators.scorer import Parents, Scorer
 from sparsedig.recording.windows import Windows
@@ -55,7 +56,15 @@ def same_step_correlations(
     return np.where(np.abs(correlations) > max(chance, NOTABLE), correlations, 0)
 
 
-def warn_of_same_step(windows: Windows, correlations: np.ndarray) -> None:
+def warn_of_same_step(
+    windows: Windows, correlations: np.ndarray, parents: list[Parents], estimator: Estimator
+) -> None:
+    if not estimator.takes_states and type(estimator) not in (Gaussian, Mixed):
+        # The residuals are those of straight lines, so the bends of a shared parent are still in.
+        members = np.eye(windows.nodes)
+        for target, sources in enumerate(parents):
+            members[target, list(sources)] = 1
+        correlations = correlations * (members @ members.T == 0)
     if pairs := int(np.count_nonzero(correlations)) // 2:
         first, second = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
         names = windows.recording.names

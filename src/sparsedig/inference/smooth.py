@@ -79,7 +79,8 @@ def _trend_degree(values: np.ndarray, time: np.ndarray, panel: Panel) -> int:
         ratios = (left[lower] - left[degree]) / (degree - lower) / usual
         if panel.log_odds(ratios, degree - lower, further - degree, LEAST_TREND) < 0:
             chosen = degree
-    return chosen
+    # What a trend leaves just below notice still adds up over many pairs, and terms are cheap.
+    return 2 * chosen + 1 if 0 < chosen < len(values) / 200 else chosen
 
 
 def _strongest_line(

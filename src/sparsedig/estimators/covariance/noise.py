@@ -74,7 +74,7 @@ class Noise:
         self._walks = 1 / (1 + (memories / WALK_MEMORIES) ** 4)
 
     def discount(self, target: int, nodes: np.ndarray, statistics: np.ndarray) -> np.ndarray:
-        """Wald statistics, a row for each source, less what wandering as the target does can add."""
+        """Wald statistics, a row for each source, less what wandering together can add."""
         shift = self._shift * self._walks[target] * self._walks[nodes]
         return np.maximum(np.sqrt(np.maximum(statistics, 0)).T - shift, 0).T ** 2
 

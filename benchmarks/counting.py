@@ -5,6 +5,7 @@ The data is independent noise, on which no bound can spare a set. Run with case 
 
 import math
 import sys
+from functools import partial
 from itertools import combinations, islice
 
 import numpy as np
@@ -86,7 +87,7 @@ def exhaustive_fit(data, lag, parents, workers=1):
 
 def main(names):
     header("Case", "Nodes", "Fit, s", "Million sets/s", "Loop, sets/s", "Ratio", "Target")
-    for name in names or CASES:
+    for name in names:
         nodes, rows, states, lag, parents, ones, target = CASES[name]
         data = noise(nodes, rows, states, ones)
         seconds, _ = best_time(lambda: exhaustive_fit(data, lag, parents))  # noqa: B023
@@ -103,13 +104,32 @@ def main(names):
             f"{rate / loop:,.0f}",
             target,
         )
-    if "binary" in (names or CASES):
+    if "binary" in names:
         print(f"\nbinary: {against_pyinform:,.0f} times pyinform; peak memory {memory:.0f} MB")
-    if not names:
-        data = noise(250, 10_000, 2)
-        one, two = (best_time(lambda: exhaustive_fit(data, 1, 3, each), 2)[0] for each in (1, 2))  # noqa: B023
-        print(f"250 nodes: {one:.2f} s on one thread, {two:.2f} s on two, {one / two:.2f} times")
+
+
+def threads():
+    data = noise(250, 10_000, 2)
+    one, two = (best_time(partial(exhaustive_fit, data, 1, 3, each), 2)[0] for each in (1, 2))
+    print(f"250 nodes: {one:.2f} s on one thread, {two:.2f} s on two, {one / two:.2f} times")
+
+
+def large():
+    """A job far too large to prove, on all cores."""
+    simulation = sd.simulate.boolean(2000, rows=100_000, seed=0)
+    seconds, network = best_time(lambda: sd.fit(simulation.recording, 2000, lag=1), 1)
+    found = set(zip(network.edges.source, network.edges.target, strict=True))
+    print(
+        f"2,000 nodes, 100,000 rows, k = 2,000: {seconds:.1f} s, {peak_megabytes():.0f} MB, "
+        f"{len(found & set(simulation.edges))} true edges, {network.information:.0f} bits, "
+        f"{network.certificate}"
+    )
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    wanted = sys.argv[1:] or [*CASES, "threads", "large"]
+    if cases := [name for name in wanted if name in CASES]:
+        main(cases)
+    for job in (threads, large):
+        if job.__name__ in wanted:
+            job()

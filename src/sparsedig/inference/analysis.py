@@ -51,6 +51,11 @@ def analyse(study: Study, options: Options, runner: Runner) -> Analysis:
         notes.append(
             f"Kept the edges that the data supports at an error rate of {options.alpha:.3g}."
         )
+        if graphs[-1].upper_bound > graphs[-1].information:
+            notes.append(
+                "Tests chose these edges. The certificate compares their bits with those of any "
+                "graph of the same size, supported or not."
+            )
     else:
         study.check_capacity(_fullest_node(study, options))
         graphs = graphs_for(study.scorer, study.choices, options, search)
@@ -112,9 +117,8 @@ def _supported_links(
     choices = []
     for each in study.choices:
         log_p = screen.log_p[each.candidates, each.target]
-        links = each.candidates[np.argsort(log_p, kind="stable")][
-            : np.sum(log_p <= math.log(alpha / pairs))
-        ]
+        passing = np.count_nonzero(log_p <= math.log(alpha / pairs))
+        links = each.candidates[np.argsort(log_p, kind="stable")[:passing]]
         most = min(each.most, len(links))
         choices.append(
             each._replace(candidates=np.sort(links[:most] if screen.decides else links), most=most)

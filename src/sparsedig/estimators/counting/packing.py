@@ -82,7 +82,7 @@ def aligned(size: int, like: np.ndarray) -> np.ndarray:
 @kernel
 def make_room(planes: Planes, segments: int) -> Packed:
     groups, words = len(planes.matrix) * GROUPS_IN_WORD, planes.matrix.shape[1] // WORD + segments
-    words |= 1  # an odd stride spreads the groups over the cache's sets
+    words = max(words, 2) | 1  # an odd stride spreads the groups over the cache's sets
     rows, sizes = np.empty((words + 1) * WORD, np.uint32), np.empty(segments, np.float32)
     bits, singles = aligned(groups * words * LANES, rows), aligned(groups * segments * LANES, sizes)
     return Packed(rows, np.zeros(segments + 1, np.int64), sizes, bits, singles, words, segments)
@@ -118,11 +118,28 @@ def pack(planes: Planes, packed: Packed, segments: int, first_block: int) -> Non
             lanes.store(packed.singles, place, lanes.to_float(count))
 
 
+@step
+def count_singles(planes: Planes, packed: Packed) -> None:
+    """Fill in only the single counts. With no bits to keep, the work stays in the cache."""
+    segments, stride = packed.segment_room, np.int64(LANES)
+    fresh, sums = packed.bits[:PLANES], packed.bits[PLANES:]
+    for column in range(len(planes.matrix)):
+        for segment in range(segments):
+            for place in range(0, PLANES, LANES):
+                lanes.store(sums, place, lanes.zeros_like(sums))
+            for word in range(packed.starts[segment], packed.starts[segment + 1]):
+                lanes.transpose(planes.matrix[column], packed.rows, word * WORD, fresh, stride)
+                for place in range(0, PLANES, LANES):
+                    count = lanes.popcount(lanes.load(fresh, place))
+                    lanes.store(sums, place, lanes.load(sums, place) + count)
+            for group in range(GROUPS_IN_WORD):
+                place = ((column * GROUPS_IN_WORD + group) * segments + segment) * LANES
+                lanes.store(packed.singles, place, lanes.to_float(lanes.load(sums, group * LANES)))
+
+
 @kernel
-def pack_contexts(
-    sources: Sources, planes: Planes, target: Target, parents: np.ndarray, first_block: int
-) -> Packed:
-    """Pack all rows, with a segment for each outcome of each context that occurs."""
+def sort_contexts(sources: Sources, planes: Planes, target: Target, parents: np.ndarray) -> Packed:
+    """Sort all rows, with a segment for each outcome of each context that occurs."""
     cells, contexts = contexts_of(sources, target, parents)
     for row in range(len(cells)):
         cells[row] = cells[row] * np.uint32(target.outcomes) + target.present[row]
@@ -141,7 +158,6 @@ def pack_contexts(
     for row, cell in enumerate(cells):
         packed.rows[counts[cell]] = row
         counts[cell] += 1
-    pack(planes, packed, segments, first_block)
     return packed
 
 
@@ -167,7 +183,8 @@ def extension_entropies(
     sources: Sources, planes: Planes, target: Target, chosen: np.ndarray, candidates: np.ndarray
 ) -> np.ndarray:
     """The entropy of the target given `chosen` and each candidate in turn."""
-    packed = pack_contexts(sources, planes, target, chosen, np.int64(0))
+    packed = sort_contexts(sources, planes, target, chosen)
+    count_singles(planes, packed)
     segments, entropies = packed.segment_room, np.empty(len(candidates), np.int64)
     common = np.empty(segments, np.float32)
     for place, source in enumerate(candidates):

@@ -18,8 +18,8 @@ from sparsedig.estimators.counting.packing import (
     aligned,
     make_room,
     pack,
-    pack_contexts,
     select_rows,
+    sort_contexts,
 )
 from sparsedig.estimators.counting.tables import (
     NO_LOSS,
@@ -160,7 +160,8 @@ def best_set(
         stop = min(len(candidates) - min(slots, 3) + 1, len(candidates) if len(picks) else leading)
         first_block = (candidates[first] + planes.shift) // LANES
         stem = current[: len(chosen) + len(picks)]
-        whole = pack_contexts(sources, planes, target, stem, first_block)
+        whole = sort_contexts(sources, planes, target, stem)
+        pack(planes, whole, whole.segment_room, first_block)
         segments, parts = whole.segment_room, most if slots > 2 else 1
         scratch = tiles.make_scratch(whole, parts, most)
         totals = aligned((groups + blocks) * parts * segments * LANES, limit)

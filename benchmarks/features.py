@@ -5,11 +5,9 @@ and loading kernels; the command's time and peak memory include everything. Give
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from functools import cache
 from pathlib import Path
 
@@ -65,6 +63,12 @@ FEATURES = {
     },
 }
 FUNCTIONS = {"fit": "fit", "full": "full_graph", "scores": "edge_scores"}
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
 COMMAND = str(Path(sys.executable).with_name("sparsedig"))
 
 
@@ -102,11 +106,9 @@ def through_api(name, path):
 
 def run(arguments):
     """The seconds and peak megabytes of a command."""
-    started = time.perf_counter()
-    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    # A child inherits its parent's peak, so a small process stands between.
+    report = subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *arguments], text=True)
+    return tuple(map(float, report.split()))
 
 
 def through_command(name, path):

@@ -174,3 +174,8 @@ def test_edge_scores_rank_true_edges_first(make):
 def test_edge_scores_rank_links_above_stand_ins():
     scores = sd.edge_scores(with_factor(1, 0.8))
     assert set(scores.stack().nlargest(2).index) == {(0, 1), (2, 3)}
+
+
+def test_children_of_a_curved_link_are_not_taken_for_a_hidden_factor():
+    simulation = sd.simulate.nonlinear(nodes=20, rows=2000, coupling="square", seed=1)
+    assert edge_set(sd.fit(simulation.recording)) == set(simulation.edges)

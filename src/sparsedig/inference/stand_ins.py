@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sparsedig.estimators import Gaussian
+from sparsedig.estimators import Copula, Discrete, Gaussian, Mixed
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.execution import Runner
 from sparsedig.inference.study import Study
@@ -34,6 +34,9 @@ class Screen(NamedTuple):
 def stand_in_evidence(study: Study, correlations: np.ndarray, runner: Runner) -> Screen | None:
     """`None` where the same-step `correlations` show no factor, or it has no stand-ins."""
     if study.windows is None or np.count_nonzero(correlations, axis=0).max() < FEWEST_SERIES:
+        return None
+    # To straight lines, the children of one curved link look like a factor.
+    if type(study.estimator) not in (Gaussian, Mixed, Copula, Discrete):
         return None
     from sparsedig.estimators.covariance.engine import CovarianceScorer
 

@@ -56,8 +56,9 @@ def clear_nonlinearity(
     suspects = sorted(sample.curve_suspects() + sample.product_suspects(), reverse=True)
     # Bends in a node's own past must not crowd out those between nodes.
     for own, bits in ((False, CLEAR_BITS), (True, CLEAR_OWN_BITS)):
-        # A score is about twice a log p-value, so this leaves the real test half the way to go.
-        likely = (each for each in suspects if each.score > -threshold(each))
+        # A score is about twice a log p-value. With few rows it is rougher, and tests are cheap.
+        share = 1 if len(sample.past) > ENOUGH_ROWS / 2 else 0.5
+        likely = (each for each in suspects if each.score > -share * threshold(each))
         for suspect in [each for each in likely if sample.is_own(each) == own][:TRIED]:
             gain = sample.test(suspect)
             if gain.log_p < threshold(suspect) and gain.bits > bits:

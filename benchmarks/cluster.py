@@ -73,7 +73,7 @@ def no_scoring(scorer, task):
     return Outcome()
 
 
-def scheduler(_, nodes=3000, workers=12):
+def scheduler(_, nodes=3000, workers=2):
     """The chunks per second that client and scheduler manage, cut as for 1,000 threads.
 
     The chunks are those of a real search, but the workers answer at once.

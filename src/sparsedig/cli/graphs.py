@@ -11,7 +11,7 @@ from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import ESTIMATING, Flags, keywords_from, with_flags
 from sparsedig.cli.knowledge import COVARIATES, KNOWLEDGE, edge_files
 from sparsedig.cli.reading import read_from, reading_options
-from sparsedig.cli.show import emit, output_options, protect_inputs
+from sparsedig.cli.show import emit, format_option, output_options, protect_inputs
 from sparsedig.errors import collected_warnings
 
 TESTING: Flags = {
@@ -56,14 +56,7 @@ def full(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
 @click.option(
     "--truth", metavar="FILE", help="The true graph, for the ratio, precision and recall."
 )
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["table", "csv", "json"]),
-    default="table",
-    show_default=True,
-    help="What to print on standard output.",
-)
+@format_option
 @with_flags(ESTIMATING, COVARIATES)
 @reading_options
 def score(graph: str, truth: str | None, output_format: str, **flags: Any) -> None:

@@ -11,6 +11,15 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+format_option = click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    show_default=True,
+    help="What to print on standard output.",
+)
+
 
 def _checked(
     context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]
@@ -36,14 +45,7 @@ def output_options(command: Command) -> Command:
         help="Also write a .html report, .json, .csv, .graphml, .dot, .png, .svg or .pdf. "
         "Can be repeated.",
     )(command)
-    return click.option(
-        "--format",
-        "output_format",
-        type=click.Choice(["table", "csv", "json"]),
-        default="table",
-        show_default=True,
-        help="What to print on standard output.",
-    )(command)
+    return format_option(command)
 
 
 def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:

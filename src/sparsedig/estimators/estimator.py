@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from sparsedig.errors import InputError
-from sparsedig.estimators.scorer import Evidence, Parents, Scorer
+from sparsedig.estimators.scorer import Evidence, Parents, Scorer, without
 from sparsedig.estimators.surrogates import shifts, surrogate_log_p
 from sparsedig.execution import Runner
 from sparsedig.options import is_whole
@@ -78,8 +78,8 @@ class SampleScorer(Scorer):
 
     def evidence(self, target: int, parents: Parents) -> Evidence:
         log_p = []
-        for place, parent in enumerate(parents):
-            present, history, others = self.samples(target, parents[:place] + parents[place + 1 :])
+        for parent in parents:
+            present, history, others = self.samples(target, without(parents, parent))
             given = np.hstack([history, others])
             source = self.columns(self.windows.source_terms(parent))
             shifted = partial(self._shifted, present, given, source)

@@ -15,6 +15,10 @@ Parents = tuple[int, ...]
 TIE = 1e-12
 
 
+def without(parents: Parents, parent: int) -> Parents:
+    return tuple(each for each in parents if each != parent)
+
+
 @dataclass(frozen=True, eq=False)
 class Branch:
     """The parent sets of `target` made of `chosen` and `slots` of the `candidates`.

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsedig.estimators.scorer import TIE, Parents, Scorer
+from sparsedig.estimators.scorer import TIE, Parents, Scorer, without
 from sparsedig.execution import Runner
 from sparsedig.network import Budget, Certificate, Family
 from sparsedig.structures.graph import Graph, Pick
@@ -33,8 +33,8 @@ def _corrected(
 def _bits(scorer: Scorer, pick: Pick) -> list[float]:
     target, parents, value = pick
     whole, bits = value + float(scorer.penalty(target, scorer.width(parents))), []
-    for place in range(len(parents)):
-        others = parents[:place] + parents[place + 1 :]
+    for parent in parents:
+        others = without(parents, parent)
         gain = whole - (scorer.raw(target, others) if others else 0.0)
         bits.append(_corrected(scorer, target, gain, parents, others))
     return bits

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from sparsedig.estimators import Estimator
-from sparsedig.estimators.scorer import Outcome, Parents, Scorer
+from sparsedig.estimators.scorer import Outcome, Parents, Scorer, without
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.execution import Runner
 from sparsedig.inference.diagnosis import step_shares
-from sparsedig.inference.significance import Tester, without
+from sparsedig.inference.significance import Tester
 from sparsedig.inference.support import Priced
 from sparsedig.recording.windows import Windows
 from sparsedig.search import Choices, ParentTable, Search

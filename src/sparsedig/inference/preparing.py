@@ -118,7 +118,7 @@ def _settle_lags(
     longest = longest_lag(history, windows.nodes, estimator)
     if longest == 1:
         return cut(lag, own_lags), ("The rows or the trials are too short to try lags above 1.",)
-    pilot = estimator.pilot() if hasattr(estimator, "pilot") else estimator
+    pilot = estimator.pilot()
     delay, own_lags = choose_lags(cut(longest, own_lags), pilot, choices, wanted == "auto", runner)
     if wanted == "auto":
         own_lags = np.minimum(own_lags, max(lag, delay, lag_keeping(history, KEPT_FOR_OWN)))

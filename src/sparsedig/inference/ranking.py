@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sparsedig.estimators import Gaussian, Nonlinear
-from sparsedig.estimators.scorer import Parents, Scorer
+from sparsedig.estimators.scorer import Parents, Scorer, without
 from sparsedig.execution import Runner
 from sparsedig.inference.baselines import left_by_last_step
 from sparsedig.inference.diagnosis import same_step_correlations
@@ -116,7 +116,7 @@ def _weigh_sets(
     (target, _, candidates, _), best, prior, beam = task
     evidence = TEMPER * math.log(2) * scorer.rows
     # Each parent of the best set is weighed against that set without it.
-    seeds = {best, *(best[:place] + best[place + 1 :] for place in range(len(best)))}
+    seeds = {best, *(without(best, parent) for parent in best)}
     weights = {
         each: evidence * scorer.information(target, each) + prior * len(each) for each in seeds
     }

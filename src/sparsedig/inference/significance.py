@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsedig.estimators.scorer import Evidence, Parents, Scorer
+from sparsedig.estimators.scorer import Evidence, Parents, Scorer, without
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.search import Choices
 
@@ -69,10 +69,6 @@ class Tester:
             if parent not in self.choices.required
         )
         return parent, value
-
-
-def without(parents: Parents, parent: int) -> Parents:
-    return tuple(each for each in parents if each != parent)
 
 
 def examine_sets(scorer: Scorer, task: tuple[Choices, list[Parents]]) -> list[Evidence]:

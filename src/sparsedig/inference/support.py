@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from sparsedig.estimators.scorer import TIE, Evidence, Parents, Scorer
-from sparsedig.inference.significance import Adjustment, Tester, without
+from sparsedig.estimators.scorer import TIE, Evidence, Parents, Scorer, without
+from sparsedig.inference.significance import Adjustment, Tester
 from sparsedig.search import Choices, ParentTable, Search
 
 # Larger sets grow by tests alone. Unlike the price, those allow for heavy tails.
@@ -100,9 +100,7 @@ def _promising(
     scorer: Scorer, choices: Choices, parents: Parents, level: float
 ) -> list[tuple[int, Parents]]:
     """The best few sets with one more parent, each with that parent."""
-    free = np.zeros(len(scorer.widths), bool)
-    free[choices.candidates], free[list(parents)] = True, False
-    candidates = np.flatnonzero(free)
+    candidates = choices.beside(parents)
     values = scorer.extensions(choices.target, parents, candidates)
     best = np.argsort(-np.round(values / (100 * TIE)), kind="stable")[: scorer.shortlist]
     gains = values[best] + scorer.penalty(

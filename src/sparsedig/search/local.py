@@ -2,23 +2,16 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from sparsedig.estimators.scorer import Outcome, Parents, Scorer
+from sparsedig.estimators.scorer import Outcome, Parents, Scorer, without
 from sparsedig.search.table import Choices
 
 
 def _add_one(scorer: Scorer, choices: Choices, parents: Parents) -> Outcome:
-    free = np.zeros(len(scorer.widths), bool)
-    free[choices.candidates] = True
-    free[list(parents)] = False
-    return scorer.best_extension(choices.target, parents, np.flatnonzero(free))
+    return scorer.best_extension(choices.target, parents, choices.beside(parents))
 
 
 def _one_fewer(choices: Choices, parents: Parents) -> Iterator[Parents]:
-    for place, parent in enumerate(parents):
-        if parent not in choices.required:
-            yield parents[:place] + parents[place + 1 :]
+    return (without(parents, parent) for parent in parents if parent not in choices.required)
 
 
 def forward(scorer: Scorer, task: tuple[int, Choices, Parents, int]) -> list[Outcome]:

@@ -15,6 +15,13 @@ class Choices(NamedTuple):
     candidates: np.ndarray
     most: int
 
+    def beside(self, parents: Parents) -> np.ndarray:
+        """The candidates that are not among `parents`."""
+        free = np.ones(len(self.candidates), bool)
+        for parent in parents:
+            free &= self.candidates != parent
+        return self.candidates[free]
+
     def branch(self, size: int, floor: float = -np.inf) -> Branch:
         return Branch(
             self.target, self.required, self.candidates, size, len(self.candidates), floor

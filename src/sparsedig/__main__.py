@@ -1,6 +1,24 @@
-"""`python -m sparsedig`."""
+"""The `sparsedig` program, which `python -m sparsedig` also runs."""
+
+import atexit
+import gc
 
 from sparsedig.cli import main
 
-if __name__ == "__main__":
+# New objects between two searches for garbage. Python's own 700 suits far smaller imports.
+OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
+
+def run() -> None:
+    """Run a command in a process of its own.
+
+    pandas and Numba make some hundred thousand objects that last until the end. Searching them
+    for garbage, as they load and again at exit, would take a third of a small fit's time.
+    """
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     main(prog_name="sparsedig")
+
+
+if __name__ == "__main__":
+    run()

@@ -48,12 +48,20 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     return ", ".join(quoted[:most]) + more
 
 
+def counted(count: int, noun: str) -> str:
+    """A number with its noun.
+
+    >>> counted(1, "edge"), counted(2000, "edge")
+    ('1 edge', '2,000 edges')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or name the command that installs it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
         raise InputError(
-            f"This needs {module}, which is not installed. "
-            f'In the sparsedig folder, run: pip install ".[{extra}]"'
+            f'This needs {module}, which is not installed. Run: pip install "sparsedig[{extra}]"'
         ) from error

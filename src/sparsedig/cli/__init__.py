@@ -8,7 +8,7 @@ import click
 from sparsedig import __version__
 from sparsedig.cli.demo import demo
 from sparsedig.cli.fit import fit, scores
-from sparsedig.cli.graphs import COMMANDS
+from sparsedig.cli.graphs import full, score
 from sparsedig.cli.paper import paper
 from sparsedig.cli.show import show
 from sparsedig.cli.simulated import simulate
@@ -36,5 +36,5 @@ def main() -> None:
     """Find the directed links that best explain a recording of many series."""
 
 
-for command in (fit, scores, *COMMANDS, show, demo, simulate, paper):
+for command in (fit, scores, full, score, show, demo, simulate, paper):
     main.add_command(command)

@@ -6,7 +6,9 @@ import click
 
 from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import with_flags
-from sparsedig.cli.simulated import DESTINATION, SEED, protect_stranger
+from sparsedig.cli.show import DESTINATION
+from sparsedig.cli.simulated import SEED, protect_stranger
+from sparsedig.errors import counted
 
 REPORT = Path("sparsedig-demo.html")
 
@@ -24,7 +26,7 @@ def demo(k: int, output: Path | None, seed: int) -> None:
     from sparsedig.output import check_destination
     from sparsedig.output.tables import edge_table
     from sparsedig.output.terminal import print_line, print_table
-    from sparsedig.output.wording import closing_lines, counted
+    from sparsedig.output.wording import closing_lines
     from sparsedig.simulate import consensus
 
     if output is None:

@@ -61,14 +61,11 @@ def scores(**flags: Any) -> None:
     """Rank every pair of series, as CSV, the likeliest edge first."""
     from sparsedig.api.fitting import edge_scores
     from sparsedig.output.tables import csv_text, ranked_pairs
-    from sparsedig.output.terminal import print_line
+    from sparsedig.output.terminal import print_remarks
 
     announce_compiling()
     with collected_warnings() as warnings:
         recording = read_from(flags)
         matrix = edge_scores(recording, **keywords_from(flags))
-    for note in recording.notes:
-        print_line(note, stderr=True)
-    for warning in warnings:
-        print_line(f"Warning: {warning}", stderr=True)
+    print_remarks(recording.notes, warnings)
     click.echo(csv_text(ranked_pairs(matrix)).encode(), nl=False)

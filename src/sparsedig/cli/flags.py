@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sparsedig.cli.reading import Command
+from sparsedig.errors import InputError
 
 if TYPE_CHECKING:
     from sparsedig.options import Options
@@ -71,7 +72,6 @@ def with_flags(*groups: Flags) -> Callable[[Command], Command]:
 
 def keywords_from(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given, as the keywords of `fit`."""
-    from sparsedig.errors import InputError
     from sparsedig.estimators import BY_NAME
 
     given = {name: value for name, value in flags.items() if value is not None and value != ()}

@@ -66,13 +66,13 @@ def score(graph: str, truth: str | None, output_format: str, **flags: Any) -> No
     """
     from sparsedig.api.graphs import score_graph
     from sparsedig.output.document import json_value
-    from sparsedig.output.terminal import print_line
+    from sparsedig.output.terminal import print_remarks
 
     announce_compiling()
     with collected_warnings() as warnings:
-        result = asdict(score_graph(read_from(flags), graph, truth, **keywords_from(flags)))
-    for warning in warnings:
-        print_line(f"Warning: {warning}", stderr=True)
+        recording = read_from(flags)
+        result = asdict(score_graph(recording, graph, truth, **keywords_from(flags)))
+    print_remarks(recording.notes, warnings)
     measures = {name: result[name] for name in _TITLES if result[name] is not None}
     if output_format == "json":
         click.echo(json.dumps(json_value(result), indent=1))
@@ -81,6 +81,3 @@ def score(graph: str, truth: str | None, output_format: str, **flags: Any) -> No
     else:
         for name, value in measures.items():
             click.echo(f"{_TITLES[name]}: {value:{',' if name == 'k' else '.4g'}}")
-
-
-COMMANDS: tuple[click.Command, ...] = (full, score)

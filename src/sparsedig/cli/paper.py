@@ -7,7 +7,9 @@ import click
 
 from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import with_flags
-from sparsedig.cli.simulated import DESTINATION, SEED
+from sparsedig.cli.show import DESTINATION, format_option
+from sparsedig.cli.simulated import SEED
+from sparsedig.errors import counted
 from sparsedig.files import atomic_path
 
 if TYPE_CHECKING:
@@ -19,14 +21,7 @@ TEXT_KINDS = ("csv", "json")
 @click.command()
 @click.option("--games", default=150, show_default=True, help="The number of games.")
 @with_flags(SEED)
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["table", *TEXT_KINDS]),
-    default="table",
-    show_default=True,
-    help="What to print on standard output.",
-)
+@format_option
 @click.option(
     "-o",
     "--output",
@@ -44,7 +39,6 @@ def paper(games: int, seed: int, output_format: str, outputs: tuple[Path, ...]) 
     """
     from sparsedig.output.formats import FIGURE_FORMATS, check_destination
     from sparsedig.output.terminal import print_line, print_table
-    from sparsedig.output.wording import counted
     from sparsedig.simulate.experiment import paper_experiment
 
     for path in outputs:

@@ -1,15 +1,18 @@
 """`sparsedig show`, and the output options that it shares with the commands that fit."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 import click
+
+from sparsedig.cli.reading import Command
+from sparsedig.errors import InputError
 
 if TYPE_CHECKING:
     from sparsedig.output import Network
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+DESTINATION = click.Path(path_type=Path, readable=False)
 
 format_option = click.option(
     "--format",
@@ -39,7 +42,7 @@ def output_options(command: Command) -> Command:
         "--output",
         "outputs",
         multiple=True,
-        type=click.Path(path_type=Path, readable=False),
+        type=DESTINATION,
         metavar="FILE",
         callback=_checked,
         help="Also write a .html report, .json, .csv, .graphml, .dot, .png, .svg or .pdf. "
@@ -50,8 +53,6 @@ def output_options(command: Command) -> Command:
 
 def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:
     """Refuse to write over a file that the command reads."""
-    from sparsedig.errors import InputError
-
     existing = [path for path in inputs if Path(path).exists()]
     for output in outputs:
         if output.exists() and any(output.samefile(path) for path in existing):
@@ -61,12 +62,9 @@ def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> Non
 def emit(network: "Network", output_format: str, outputs: Iterable[str | Path]) -> None:
     """Write the files and print the result. Everything else goes to standard error."""
     from sparsedig.output.formats import TEXT_FORMATS
-    from sparsedig.output.terminal import print_graph, print_line
+    from sparsedig.output.terminal import print_graph, print_line, print_remarks
 
-    for note in network.notes:
-        print_line(note, stderr=True)
-    for warning in network.warnings:
-        print_line(f"Warning: {warning}", stderr=True)
+    print_remarks(network.notes, network.warnings)
     # Files come first, so that a closed pipe loses none, and a full disk still prints the result.
     written = []
     try:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sparsedig.cli.flags import Flags, with_flags
-from sparsedig.errors import InputError
+from sparsedig.cli.show import DESTINATION
+from sparsedig.errors import InputError, counted
 from sparsedig.files import atomic_path
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ MODELS = (
     "mixed",
     "spikes",
 )
-DESTINATION = click.Path(path_type=Path, readable=False)
 SEED: Flags = {
     "--seed": {
         "type": click.IntRange(min=0),
@@ -74,7 +74,6 @@ def simulate(model: str, output: Path, truth: Path | None, **flags: Any) -> None
 
     from sparsedig.output import check_destination
     from sparsedig.output.terminal import print_line
-    from sparsedig.output.wording import counted
 
     check_destination(output, ["csv"])
     if truth is None:

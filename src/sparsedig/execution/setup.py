@@ -8,11 +8,9 @@ from sparsedig.options import Options
 from sparsedig.recording import Recording
 
 
-def runner_for(options: Options, recording: Recording | None = None) -> Runner:
+def runner_for(options: Options, recording: Recording) -> Runner:
     checkpoint = None
     if options.checkpoint is not None:
-        if recording is None:
-            raise TypeError("A checkpoint belongs to a recording, and none was given.")
         checkpoint = Checkpoint(options.checkpoint, fit_fingerprint(recording, options))
     settings = options.workers, options.progress, options.time_limit, options.device, checkpoint
     if options.client is None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsedig.errors import warn
+from sparsedig.errors import counted, warn
 from sparsedig.estimators import Discrete
 from sparsedig.estimators.scorer import Evidence, Parents
 from sparsedig.execution import Runner
@@ -111,7 +111,7 @@ def _supported_links(
     if not any(parents) or not (screen := stand_in_evidence(study, correlations, search.runner)):
         return found
     notes.append(
-        f"The series share {screen.factors} hidden factor{'s' * (screen.factors > 1)}. Sources "
+        f"The series share {counted(screen.factors, 'hidden factor')}. Sources "
         "that only stand in for such a factor were left out."
     )
     choices = []
@@ -127,7 +127,7 @@ def _supported_links(
         return supported(ParentTable(study.scorer, choices, len(choices)), search, alpha, pairs)
     found = []
     for each in choices:
-        sources = tuple(sorted((*each.required, *each.candidates.tolist())))
+        sources = each.sources
         columns = Tester(study.scorer, each).alone(sources).columns
         found.append(
             Support(sources, Evidence(screen.log_p[list(sources), each.target].tolist(), columns))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from sparsedig.errors import listed, warn
+from sparsedig.errors import counted, listed, warn
 from sparsedig.estimators import Estimator, Gaussian, Mixed
 from sparsedig.estimators.counting.bias import WIDTH_PER_BIT
 from sparsedig.estimators.scorer import Parents, Scorer
@@ -69,7 +69,7 @@ def warn_of_same_step(
         first, second = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
         names = windows.recording.names
         warn(
-            f"{pairs:,} pair{'s' * (pairs > 1)} of series move together within one step (most of "
+            f"{counted(pairs, 'pair')} of series move together within one step (most of "
             f"all {names[first]!r} and {names[second]!r}, r = {correlations[first, second]:.2f}). "
             "A hidden common cause, or a link faster than the sampling, does that. The graph shows "
             "only delayed links, and those among such series may be indirect."

@@ -9,7 +9,7 @@ from sparsedig.errors import InputError
 from sparsedig.estimators.counting.engine import CountingScorer
 from sparsedig.estimators.counting.tables import contexts_of
 from sparsedig.estimators.covariance.engine import CovarianceScorer
-from sparsedig.estimators.scorer import Parents, Scorer
+from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
 from sparsedig.inference.describing import Columns, describe
 from sparsedig.inference.preparing import prepare
@@ -38,7 +38,7 @@ def full_budgets(
     log_p = np.full((nodes, nodes), np.nan)
     kept = np.zeros((nodes, nodes), bool)
     for choices, values in tests:
-        log_p[choices.target, list(_sources(choices))] = values
+        log_p[choices.target, list(choices.sources)] = values
         kept[choices.target, list(choices.required)] = True
     p_values, tested = np.exp(log_p), ~np.isnan(log_p)
     adjusted = np.ones_like(p_values)
@@ -86,8 +86,8 @@ def _tested_study(
     notes: tuple[str, ...] = ()
     while True:
         study = prepare(recording, options, runner)
-        scorer, targets = study.scorer, [each for each in study.choices if _sources(each)]
-        tasks = [(each, scorer.evidence_work * len(_sources(each))) for each in targets]
+        scorer, targets = study.scorer, [each for each in study.choices if each.sources]
+        tasks = [(each, scorer.evidence_work * len(each.sources)) for each in targets]
         runner.progress.stage("Testing edges", sum(cost for _, cost in tasks))
         try:
             tests = list(runner.map(_test, scorer, tasks))
@@ -103,12 +103,8 @@ def _tested_study(
             return replace(study, notes=study.notes + notes), tests
 
 
-def _sources(choices: Choices) -> Parents:
-    return tuple(sorted((*choices.required, *choices.candidates.tolist())))
-
-
 def _test(scorer: Scorer, choices: Choices) -> list[float]:
-    target, sources = choices.target, _sources(choices)
+    target, sources = choices.target, choices.sources
     shortage = f"{scorer.rows:,} rows are too few for {len(sources):,} sources at this lag"
     if len(sources) > scorer.capacity:
         raise _Unsupported(shortage)

@@ -13,7 +13,7 @@ from sparsedig.inference.diagnosis import warn_of_thin_tables
 from sparsedig.inference.preparing import prepare
 from sparsedig.options import Options
 from sparsedig.recording import Recording
-from sparsedig.recording.screening import select_nodes, usable_nodes
+from sparsedig.recording.screening import usable_nodes
 from sparsedig.recording.spikes import SpikeRecording
 
 
@@ -31,13 +31,9 @@ def measure(
     if child in causes or causes & others:
         raise InputError("A source cannot also be the target, or be among the given nodes.")
     involved = np.array(sorted({child} | causes | others))
-    part: Recording
-    if isinstance(recording, SpikeRecording):
-        part = recording.select(involved)
-    else:
-        part = select_nodes(recording, involved)
-        if len(usable_nodes(part)) < 2:
-            return 0.0
+    part = recording.select(involved)
+    if not isinstance(part, SpikeRecording) and len(usable_nodes(part)) < 2:
+        return 0.0
     study = prepare(part, options, runner)
     nodes = involved[study.usable].tolist()
     if child not in nodes or causes.isdisjoint(nodes):

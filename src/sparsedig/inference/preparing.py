@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsedig.errors import InputError, warn
+from sparsedig.errors import InputError, counted, warn
 from sparsedig.estimators import Estimator
 from sparsedig.estimators.choosing import choose_estimator, reconsider_estimator
 from sparsedig.execution import Runner
@@ -15,9 +15,9 @@ from sparsedig.inference.spike_study import prepare_spikes, wants_spikes
 from sparsedig.inference.study import Study
 from sparsedig.options import Options
 from sparsedig.recording import Recording
-from sparsedig.recording.screening import select_nodes, usable_nodes
+from sparsedig.recording.screening import usable_nodes
 from sparsedig.recording.windows import Windows, unbroken_history, whole_rows
-from sparsedig.search import Choices
+from sparsedig.search import Choices, possible_edges
 from sparsedig.structures.knowledge import apply_knowledge
 
 NONLINEAR_LAGS = 3
@@ -29,7 +29,7 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
     usable = usable_nodes(recording)
     if not len(usable):
         raise InputError("No column varies, so there is nothing to explain.")
-    knowledge, live = apply_knowledge(recording, usable, options), select_nodes(recording, usable)
+    knowledge, live = apply_knowledge(recording, usable, options), recording.select(usable)
     estimator = choose_estimator(options.estimator, live)
     adjusts = options.correction if options.adjust is None else options.adjust
     adjusted = adjust(live, estimator.takes_states) if adjusts else unadjusted(live)
@@ -49,10 +49,7 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
     )
     reasons: tuple[str, ...] = ()
     if options.estimator == "auto":
-        covered = np.zeros((len(usable), len(usable)), bool)
-        for each in knowledge.choices:
-            covered[each.candidates, each.target] = each.most > 0
-            covered[list(each.required), each.target] = True
+        covered = possible_edges(knowledge.choices)
         # The linear pilot cannot see a nonlinear link's delay, so the look reaches further back.
         looked = windows
         lag = min(longest_lag(history, windows.nodes, estimator), NONLINEAR_LAGS)
@@ -134,8 +131,8 @@ def _reading_notes(recording: Recording, live: Recording, windows: Windows) -> t
     if lost and (cells := np.count_nonzero(np.isnan(live.values))):
         warn(f"Missing values ({cells:,}) cost {lost:,} of {used + lost:,} rows.")
     return (
-        f"Read {len(recording.names):,} nodes and {len(recording.values):,} rows in {trials:,} "
-        f"trial{'s' * (trials > 1)}; {used:,} rows used.",
+        f"Read {len(recording.names):,} nodes and {len(recording.values):,} rows in "
+        f"{counted(trials, 'trial')}; {used:,} rows used.",
         *recording.notes,
     )
 

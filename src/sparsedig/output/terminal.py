@@ -1,47 +1,52 @@
 """Print tables and lines in which users' text stays text: no markup, no control characters."""
 
+import shutil
 import sys
+from collections.abc import Iterable
+from itertools import zip_longest
+from typing import TextIO
 
+import click
 import pandas as pd
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len, chop_cells
 
 from sparsedig.network import FittedGraph
 from sparsedig.output.names import visible
 from sparsedig.output.tables import edge_table
 from sparsedig.output.wording import closing_lines, readable
 
-# A pipe has no width, and whatever reads it wants each row on one line.
-_PIPE_WIDTH = 100_000
+_SPACING = "  "
+_NARROWEST_NAME = 8
 
 
 def print_line(text: str, *, stderr: bool = False) -> None:
     """Print one line exactly as it is, but for its control characters."""
-    console = _console(stderr)
-    console.print(_text(visible(text), console), soft_wrap=True)
+    click.echo(_encodable(visible(text), sys.stderr if stderr else sys.stdout), err=stderr)
 
 
-def print_table(table: pd.DataFrame, *, stderr: bool = False) -> None:
+def print_remarks(notes: Iterable[str], warnings: Iterable[str]) -> None:
+    """Print what goes with a result on standard error."""
+    for line in (*notes, *(f"Warning: {warning}" for warning in warnings)):
+        print_line(line, stderr=True)
+
+
+def print_table(table: pd.DataFrame) -> None:
     """Print a DataFrame's columns. Rows whose `significant` is false are dimmed."""
-    console = _console(stderr)
     cells = readable(table)
-    # Names may fold, but a folded number would be misread: better to overrun a narrow terminal.
-    console.width = max(console.width, sum(max(8, len(each) + 2) for each in cells.columns) + 6)
-    shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading, kind in zip(cells.columns, table.dtypes, strict=True):
-        numeric = pd.api.types.is_numeric_dtype(kind)
-        shown.add_column(
-            _text(heading, console),
-            justify="right" if numeric else "left",
-            overflow="fold",
-            no_wrap=numeric,
-        )
-    for row in cells.to_dict("records"):
-        style = "dim" if row.get("significant") == "no" else None
-        shown.add_row(*(_text(cell, console) for cell in row.values()), style=style)
-    console.print(shown)
+    rows = [
+        [_encodable(cell, sys.stdout) for cell in row]
+        for row in (cells.columns, *cells.to_numpy().tolist())
+    ]
+    numeric = list(map(pd.api.types.is_numeric_dtype, table.dtypes))
+    widths = _widths(rows, numeric)
+    heading, *lines = (_aligned(row, widths, numeric) for row in rows)
+    lines = [
+        click.style(line, dim=True) if significant == "no" else line
+        for line, significant in zip_longest(lines, cells.get("significant", ()))
+    ]
+    click.echo(
+        "\n".join([heading, "-" * len(_SPACING.join(" " * each for each in widths)), *lines])
+    )
 
 
 def print_graph(graph: FittedGraph) -> None:
@@ -53,10 +58,34 @@ def print_graph(graph: FittedGraph) -> None:
         print_line(line)
 
 
-def _console(stderr: bool) -> Console:
-    stream = sys.stderr if stderr else sys.stdout
-    return Console(file=stream, width=None if stream.isatty() else _PIPE_WIDTH, highlight=False)
+def _widths(rows: list[list[str]], numeric: list[bool]) -> list[int]:
+    """Names fold to fit a terminal. Numbers would be misread, and a pipe wants whole lines."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    names = [column for column, is_numeric in enumerate(numeric) if not is_numeric]
+    excess = sum(widths) + len(_SPACING) * (len(widths) - 1) - shutil.get_terminal_size().columns
+    for _ in range(excess if names and sys.stdout.isatty() else 0):
+        widest = max(names, key=widths.__getitem__)
+        widths[widest] -= widths[widest] > _NARROWEST_NAME
+    return widths
 
 
-def _text(text: str, console: Console) -> Text:
-    return Text(text.encode(console.encoding, "backslashreplace").decode(console.encoding))
+def _aligned(row: list[str], widths: list[int], numeric: list[bool]) -> str:
+    """One row, on as many lines as its longest name needs."""
+    columns = [
+        chop_cells(cell, width) if cell_len(cell) > width else [cell]
+        for cell, width in zip(row, widths, strict=True)
+    ]
+    return "\n".join(
+        _SPACING.join(map(_padded, line, widths, numeric)).rstrip()
+        for line in zip_longest(*columns, fillvalue="")
+    )
+
+
+def _padded(cell: str, width: int, right: bool) -> str:
+    padding = " " * (width - cell_len(cell))
+    return padding + cell if right else cell + padding
+
+
+def _encodable(text: str, stream: TextIO) -> str:
+    encoding = stream.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from sparsedig.errors import counted
 from sparsedig.network import Budget, FittedGraph
 from sparsedig.output.names import visible
 from sparsedig.output.tables import is_missing
@@ -48,10 +49,6 @@ _SETTING_TITLES = {
     "bootstrap": "Resamples for stability",
     "seed": "Random seed",
 }
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def summary(budget: Budget, node_count: int) -> str:

@@ -1,14 +1,16 @@
 """Arrays of numbers, and lists of them, as recordings."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from sparsedig.errors import InputError, warn
 from sparsedig.readers.limits import check_size
-from sparsedig.readers.options import Options, check_distinct, chosen, option
+from sparsedig.readers.options import ReadOptions, check_distinct, chosen, option
 from sparsedig.recording import Recording
+
+AnyRecording = TypeVar("AnyRecording", bound=Recording)
 
 AXES = ("trials", "time", "nodes")
 # Panels with more genes than samples are real, but not by this factor.
@@ -16,7 +18,7 @@ IMPLAUSIBLY_WIDE = 20
 
 
 def from_array(
-    array: np.ndarray, options: Options, names: Sequence[Hashable] | None = None
+    array: np.ndarray, options: ReadOptions, names: Sequence[Hashable] | None = None
 ) -> Recording:
     """Read `(time, nodes)` or `(trials, time, nodes)`, sharing memory where that is possible."""
     array = oriented(array, options)
@@ -27,7 +29,7 @@ def from_array(
 
 
 def from_arrays(
-    trials: Sequence[np.ndarray], options: Options, names: Sequence[Hashable] | None = None
+    trials: Sequence[np.ndarray], options: ReadOptions, names: Sequence[Hashable] | None = None
 ) -> Recording:
     """Read two-dimensional trials of any lengths."""
     if options.transpose or options.axes is not None:
@@ -45,7 +47,7 @@ def from_arrays(
     return _recording(values, (np.cumsum(lengths) - lengths)[lengths > 0], options, names)
 
 
-def oriented(array: np.ndarray, options: Options) -> np.ndarray:
+def oriented(array: np.ndarray, options: ReadOptions) -> np.ndarray:
     """View an array as `(trials, time, nodes)`."""
     if not 1 <= array.ndim <= 3:
         raise InputError(
@@ -89,7 +91,7 @@ def check_finite(
         )
 
 
-def check_orientation(rows: int, nodes: int, options: Options) -> None:
+def check_orientation(rows: int, nodes: int, options: ReadOptions) -> None:
     """Question unlabelled data that is wider than it is long."""
     if options.transpose is not None or options.axes is not None or nodes <= rows:
         return
@@ -102,22 +104,13 @@ def check_orientation(rows: int, nodes: int, options: Options) -> None:
     warn(message)
 
 
-def selected(recording: Recording, options: Options) -> Recording:
+def selected(recording: AnyRecording, options: ReadOptions) -> AnyRecording:
     """Keep the nodes that `columns` and `exclude` ask for."""
-    if options.columns is None and options.exclude is None:
-        return recording
-    kept = chosen(recording.names, options)
-    labels = recording.categories
-    return replace(
-        recording,
-        values=recording.values[:, kept],
-        names=tuple(recording.names[node] for node in kept),
-        categories={new: labels[old] for new, old in enumerate(kept) if old in labels},
-    )
+    return recording.select(np.array(chosen(recording.names, options)))
 
 
 def _recording(
-    values: np.ndarray, starts: np.ndarray, options: Options, names: Sequence[Hashable] | None
+    values: np.ndarray, starts: np.ndarray, options: ReadOptions, names: Sequence[Hashable] | None
 ) -> Recording:
     if values.size == 0:
         raise InputError(f"The data is empty: it has shape {values.shape}.")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
-from sparsedig.readers.options import Options, option, several
+from sparsedig.readers.options import ReadOptions, option, several
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null"}
@@ -49,7 +49,7 @@ class Table:
         return f"row {self.frame.index[row]}"
 
 
-def missing_marks(options: Options) -> frozenset[str]:
+def missing_marks(options: ReadOptions) -> frozenset[str]:
     """Every spelling of a missing value."""
     return MISSING | {str(mark) for mark in several(options.missing)}
 
@@ -113,7 +113,7 @@ def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "biuf"
 
 
-def spellings(column: pd.Series, options: Options) -> tuple[np.ndarray, list[str]]:
+def spellings(column: pd.Series, options: ReadOptions) -> tuple[np.ndarray, list[str]]:
     """Code a column by its distinct texts, in order of appearance, with -1 where it is missing."""
     codes, distinct = pd.factorize(column)
     texts = pd.Series([tidy(str(value)) for value in distinct], dtype=object)
@@ -122,7 +122,7 @@ def spellings(column: pd.Series, options: Options) -> tuple[np.ndarray, list[str
 
 
 def series(
-    table: Table, position: int, options: Options
+    table: Table, position: int, options: ReadOptions
 ) -> tuple[np.ndarray, tuple[str, ...] | None] | None:
     """Read a column as numbers, or as codes with their labels. None if it is free text."""
     column = table.frame.iloc[:, position]
@@ -180,7 +180,7 @@ def _without_unit(texts: list[str]) -> list[str]:
     return texts
 
 
-def _numbers(column: pd.Series, options: Options) -> np.ndarray:
+def _numbers(column: pd.Series, options: ReadOptions) -> np.ndarray:
     if isinstance(column.dtype, np.dtype):
         values = column.to_numpy()
     else:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sparsedig.errors import InputError, warn
-from sparsedig.readers.options import Options, option
+from sparsedig.errors import InputError, counted, warn
+from sparsedig.readers.options import ReadOptions, option
 
 DAY = 86_400.0
 UNITS = {"year": 365.25 * DAY, "month": 30.44 * DAY, "day": DAY, "hour": 3600.0, "minute": 60.0}
@@ -46,7 +46,7 @@ def by_clock(
     stamps: np.ndarray,
     groups: np.ndarray | None,
     label: str,
-    options: Options,
+    options: ReadOptions,
     where: Callable[[int], str],
 ) -> Timeline:
     """Put rows oldest first, start a trial where the clock restarts, and find the gaps."""
@@ -86,7 +86,7 @@ def by_clock(
     return Timeline(None if unchanged else rows, starts, gaps + 1, skipped, notes)
 
 
-def report_repeats(count: int, rows: int, label: str, first: str, options: Options) -> str:
+def report_repeats(count: int, rows: int, label: str, first: str, options: ReadOptions) -> str:
     """Describe repeated stamps. Many of them mean a misread layout, and are refused."""
     found = f"The time stamp in {label} is repeated {_times(count)}, first at {first}"
     if options.repeats is None and count > max(1, MOST_REPEATS * rows):
@@ -196,5 +196,5 @@ def _duration(seconds: float) -> str:
     for unit, length in UNITS.items():
         count = round(seconds / length)
         if count and abs(seconds / length - count) < (0.05 if length > DAY else 1e-6):
-            return f"{count} {unit}{'s' * (count > 1)}"
+            return counted(count, unit)
     return f"{seconds:.6g} s"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sparsedig.errors import InputError
 from sparsedig.readers.cells import Table, spellings, tidy
-from sparsedig.readers.options import Options, either, option
+from sparsedig.readers.options import ReadOptions, either, option
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = re.compile(r"^(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d),?")
@@ -52,7 +52,7 @@ def holds_dates(column: pd.Series) -> bool:
     return 2 * sum(map(is_date, cells)) > len(cells)
 
 
-def parse_dates(table: Table, position: int, options: Options) -> np.ndarray:
+def parse_dates(table: Table, position: int, options: ReadOptions) -> np.ndarray:
     """Read a column as `datetime64` in UTC, or `timedelta64` for times of day. NaT is missing."""
     column = table.frame.iloc[:, position]
     if isinstance(column.dtype, pd.PeriodDtype):
@@ -136,7 +136,7 @@ def _times_of_day(texts: pd.Series) -> np.ndarray:
     return pd.to_timedelta(texts, errors="coerce").to_numpy()
 
 
-def _year_last(texts: pd.Series, table: Table, options: Options) -> np.ndarray:
+def _year_last(texts: pd.Series, table: Table, options: ReadOptions) -> np.ndarray:
     """Parse dates such as 01/02/2020, in the one order of day and month that the column allows."""
 
     def reading(day_first: bool) -> np.ndarray:

@@ -10,7 +10,7 @@ from sparsedig.errors import InputError
 from sparsedig.readers.cells import MISSING_NUMBER, Table, is_number, missing_marks
 from sparsedig.readers.dates import is_date
 from sparsedig.readers.names import MAYBE_TIME, SPIKE_TIME, TIME, plain
-from sparsedig.readers.options import Options, either
+from sparsedig.readers.options import ReadOptions, either
 
 Rows = list[list[str]]
 # Enough columns to tell a header from data, however wide the table is.
@@ -36,7 +36,7 @@ def usual_width(rows: Rows) -> int:
     return Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
 
 
-def find_heading(rows: Rows, options: Options) -> Heading:
+def find_heading(rows: Rows, options: ReadOptions) -> Heading:
     """Tell titles, the header and a row of units from the data, by the kinds of their cells."""
     missing = missing_marks(options) | MISSING_NUMBER
     width = usual_width(rows)
@@ -166,7 +166,8 @@ def _names_with_numbers(row: list[str]) -> bool:
 
 def _is_header(row: list[str], below: Rows, valued: list[int]) -> bool:
     """Whether a first row that looks like the data is a header all the same."""
-    columns = {at: [cells[at] for cells in below if len(cells) > at] for at in range(len(row))[:60]}
+    judged = range(len(row))[:COLUMNS_JUDGED]
+    columns = {at: [cells[at] for cells in below if len(cells) > at] for at in judged}
     if not below:
         return not valued
     if not valued:

@@ -19,24 +19,20 @@ from sparsedig.readers.options import (
     SELECTION,
     SPIKES,
     TABLE,
-    Options,
-    chosen,
+    ReadOptions,
     find,
     option,
 )
 from sparsedig.readers.spikes import from_spike_object
 from sparsedig.readers.tables import arranged, from_frame, from_table
 from sparsedig.recording import Recording
-from sparsedig.recording.spikes import SpikeRecording
 
 
-def from_object(data: Any, options: Options) -> Recording:
+def from_object(data: Any, options: ReadOptions) -> Recording:
     """Read one thing that is in memory."""
     library = type(data).__module__.partition(".")[0]
     if isinstance(data, Recording):
         options.allow(SELECTION, "a Recording, which is already read")
-        if isinstance(data, SpikeRecording):
-            return data.select(np.array(chosen(data.names, options)))
         return selected(data, options)
     if library == "xarray":
         return _from_xarray(data, options)
@@ -70,7 +66,7 @@ def from_object(data: Any, options: Options) -> Recording:
     return from_numpy(data, options)
 
 
-def from_numpy(array: np.ndarray, options: Options) -> Recording:
+def from_numpy(array: np.ndarray, options: ReadOptions) -> Recording:
     """Read an array. One with text, named fields or a column in a role is read as a table."""
     if array.dtype.names:
         options.allow(TABLE | SPIKES, "an array")
@@ -96,7 +92,7 @@ def from_numpy(array: np.ndarray, options: Options) -> Recording:
     return from_table(Table(frame), options)
 
 
-def _from_mne(data: Any, options: Options) -> Recording:
+def _from_mne(data: Any, options: ReadOptions) -> Recording:
     options.allow(SELECTION, "MNE data")
     bad = [] if options.columns is not None else data.info["bads"]
     good = [at for at, name in enumerate(data.ch_names) if name not in bad]
@@ -108,7 +104,7 @@ def _from_mne(data: Any, options: Options) -> Recording:
     return replace(recording, notes=tuple(notes))
 
 
-def _from_xarray(data: Any, options: Options) -> Recording:
+def _from_xarray(data: Any, options: ReadOptions) -> Recording:
     """Find the axes by their names, and take the nodes' names and the clock from coordinates."""
     options.allow(CLOCK, "xarray data")
     if hasattr(data, "data_vars"):

@@ -31,7 +31,7 @@ CHOICES = {
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions:
     """The keywords of `read`, which documents them. None leaves the choice to the reader."""
 
     time: Any = None
@@ -137,7 +137,7 @@ def matching(names: Sequence[Hashable], patterns: Any) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def chosen(names: Sequence[Hashable], options: Options) -> list[int]:
+def chosen(names: Sequence[Hashable], options: ReadOptions) -> list[int]:
     """Apply `columns` and `exclude` to some labels, and return the positions that remain."""
     if options.columns is None and options.exclude is None:
         return list(range(len(names)))

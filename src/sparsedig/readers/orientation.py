@@ -10,10 +10,10 @@ from sparsedig.readers.cells import Table, is_number, is_numeric
 from sparsedig.readers.dates import holds_dates, is_date
 from sparsedig.readers.limits import check_size
 from sparsedig.readers.names import TIME, plain
-from sparsedig.readers.options import Options, either
+from sparsedig.readers.options import ReadOptions, either
 
 
-def upright(table: Table, options: Options) -> Table:
+def upright(table: Table, options: ReadOptions) -> Table:
     """Return the table with a column for each series, or ask where that is in doubt."""
     if options.transpose is None:
         _check_series_are_columns(table, options)
@@ -35,7 +35,7 @@ def _starts_with_names(frame: pd.DataFrame) -> bool:
     )
 
 
-def _check_series_are_columns(table: Table, options: Options) -> None:
+def _check_series_are_columns(table: Table, options: ReadOptions) -> None:
     frame = table.frame
     rows, columns = frame.shape
     if not _starts_with_names(frame) or options.time is not None:

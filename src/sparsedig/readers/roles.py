@@ -11,7 +11,7 @@ from sparsedig.errors import InputError, listed
 from sparsedig.readers.cells import Table, is_number, is_numeric, spellings
 from sparsedig.readers.dates import holds_dates
 from sparsedig.readers.names import ENTITY, ROW_INDEX, SERIES, TIME, TRIAL, plain
-from sparsedig.readers.options import Options, find, matching, option
+from sparsedig.readers.options import ReadOptions, find, matching, option
 from sparsedig.readers.stamps import calendar_parts, find_time, read_stamps, runs_like_a_clock
 
 
@@ -32,7 +32,7 @@ class Roles:
         return {*self.time, *self.trial, *long, *self.aside}
 
 
-def find_roles(table: Table, options: Options) -> Roles:
+def find_roles(table: Table, options: ReadOptions) -> Roles:
     """Give each column the role that the options name, or that the data makes plain."""
     labels = list(table.frame.columns)
     names = [plain(label) for label in labels]
@@ -68,7 +68,7 @@ def find_roles(table: Table, options: Options) -> Roles:
     return roles
 
 
-def group_codes(table: Table, columns: Sequence[int], options: Options) -> np.ndarray:
+def group_codes(table: Table, columns: Sequence[int], options: ReadOptions) -> np.ndarray:
     """Number the distinct combinations of some columns, in order of appearance."""
     codes = np.zeros(len(table.frame), np.int64)
     for count, at in enumerate(columns):
@@ -96,7 +96,7 @@ def _find_keys(
     texts: list[int],
     index: list[int],
     roles: Roles,
-    options: Options,
+    options: ReadOptions,
 ) -> None:
     """Find the columns that tell trials apart, and the one that names series in a long table."""
     rows, taken = len(table.frame), roles.taken()
@@ -145,7 +145,7 @@ def _assign_keys(
     keys: list[int],
     index: list[int],
     roles: Roles,
-    options: Options,
+    options: ReadOptions,
 ) -> None:
     """Beside one column of values, a key names series. Beside several, it names trials."""
     others = set(range(len(names))) - roles.taken() - {*keys, *index}

@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import IO, Any, Literal
 
@@ -15,8 +15,17 @@ from sparsedig.errors import InputError, listed
 from sparsedig.readers.arrays import from_arrays
 from sparsedig.readers.joining import join
 from sparsedig.readers.objects import from_object
-from sparsedig.readers.options import ARRAY, SHEET, SPIKES, TABLE, TEXT, Options, option, several
-from sparsedig.readers.spike_events import counted, join_spikes
+from sparsedig.readers.options import (
+    ARRAY,
+    SHEET,
+    SPIKES,
+    TABLE,
+    TEXT,
+    ReadOptions,
+    option,
+    several,
+)
+from sparsedig.readers.spike_events import in_bins, join_spikes
 from sparsedig.readers.spike_files import phy_folder, read_nwb, read_phy
 from sparsedig.readers.spikes import from_spike_object, is_spike_object
 from sparsedig.readers.text import read_text
@@ -26,7 +35,7 @@ from sparsedig.recording import Recording
 from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.recording.transforms import parse_transform, transformed
 
-Format = tuple[Callable[[Path, Options], Recording], frozenset[str]]
+Format = tuple[Callable[[Path, ReadOptions], Recording], frozenset[str]]
 # For each suffix, its reader and the options that it honours. Any other file is delimited text.
 FORMATS: dict[str, Format] = {
     ".npy": (read_npy, TABLE | ARRAY | SPIKES),
@@ -108,33 +117,10 @@ def read(
     >>> read({"time": [3, 2, 1], "x": [9, 4, 1]}, transform="difference").values.tolist()
     [[3.0], [5.0]]
     """
-    options = Options(
-        time=time,
-        trial=trial,
-        columns=columns,
-        exclude=exclude,
-        long_names=long_names,
-        long_values=long_values,
-        repeats=repeats,
-        ignore_gaps=ignore_gaps or None,
-        missing=missing,
-        day_first=day_first,
-        decimal=decimal,
-        separator=separator,
-        header=header,
-        skip_rows=skip_rows,
-        encoding=encoding,
-        sheet=sheet,
-        variable=variable,
-        transpose=transpose,
-        axes=axes,
-        spikes=spikes,
-        sample_rate=sample_rate,
-        start=start,
-        stop=stop,
-    )
+    given = locals() | {"ignore_gaps": ignore_gaps or None}
+    options = ReadOptions(**{each.name: given[each.name] for each in fields(ReadOptions)})
     transforms = [parse_transform(text) for text in several(transform)]
-    recording = counted(_read_any(data, options), bin_width)
+    recording = in_bins(_read_any(data, options), bin_width)
     if isinstance(recording, SpikeRecording) and (transforms or trial_length is not None):
         name = option("transform" if transforms else "trial_length")
         raise InputError(f"{name} needs samples. Count the spikes with {option('bin_width')}.")
@@ -143,7 +129,7 @@ def read(
     return transformed(recording, transforms)
 
 
-def _read_any(data: Any, options: Options) -> Recording:
+def _read_any(data: Any, options: ReadOptions) -> Recording:
     if isinstance(data, str | os.PathLike):
         return _read_path(os.fspath(data), options)
     if hasattr(data, "readline"):
@@ -184,7 +170,7 @@ def _is_trial(item: Any) -> bool:
     return is_table or hasattr(item, "ch_names") or len(getattr(item, "shape", ())) > 1
 
 
-def _read_path(name: str, options: Options) -> Recording:
+def _read_path(name: str, options: ReadOptions) -> Recording:
     if name == "-":
         return _read_stream(sys.stdin.buffer, options)
     path = Path(name).expanduser()
@@ -220,7 +206,7 @@ def _read_path(name: str, options: Options) -> Recording:
         raise InputError(f"{name} could not be read: {reason}") from error
 
 
-def _read_stream(stream: IO[Any], options: Options) -> Recording:
+def _read_stream(stream: IO[Any], options: ReadOptions) -> Recording:
     """Copy piped text to a file, since the reader looks at its first lines twice."""
     options.allow(TEXT | SPIKES, "piped text")
     with tempfile.TemporaryDirectory() as folder:

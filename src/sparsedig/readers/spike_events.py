@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsedig.errors import InputError, listed, warn
+from sparsedig.readers.arrays import selected
 from sparsedig.readers.limits import check_size
-from sparsedig.readers.options import Options, check_distinct, chosen, option
+from sparsedig.readers.options import ReadOptions, check_distinct, option
 from sparsedig.recording import Recording
 from sparsedig.recording.spikes import SpikeRecording
 
@@ -56,7 +57,7 @@ def as_times(values: object, name: Hashable) -> np.ndarray:
     return np.ma.filled(array.astype(float), np.nan).ravel()
 
 
-def assemble(found: Found, options: Options) -> SpikeRecording:
+def assemble(found: Found, options: ReadOptions) -> SpikeRecording:
     """Apply the options. Whatever is left out is counted in a note or a warning."""
     check_distinct(found.names)
     if found.rate is not None and options.sample_rate is not None:
@@ -92,11 +93,11 @@ def assemble(found: Found, options: Options) -> SpikeRecording:
         open_ended=found.spans is None and options.stop is None,
         notes=(f"Spikes: {len(order):,} in {np.diff(spans[live]).sum():,.6g} s.", *notes),
     )
-    return recording.select(np.array(chosen(recording.names, options)))
+    return selected(recording, options)
 
 
 def _spans(
-    times: np.ndarray, trials: np.ndarray, stated: np.ndarray | None, options: Options
+    times: np.ndarray, trials: np.ndarray, stated: np.ndarray | None, options: ReadOptions
 ) -> np.ndarray:
     """With no stated start, time runs from 0, unless most of it would then be empty."""
     if stated is not None:
@@ -135,7 +136,7 @@ def join_spikes(parts: Sequence[Recording], sources: Sequence[str]) -> SpikeReco
     )
 
 
-def counted(recording: Recording, width: float | None) -> Recording:
+def in_bins(recording: Recording, width: float | None) -> Recording:
     """Bin spikes, if a width is given."""
     if width is None:
         return recording

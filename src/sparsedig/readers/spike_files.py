@@ -9,7 +9,7 @@ import numpy as np
 
 from sparsedig.errors import InputError, import_extra, listed
 from sparsedig.readers.limits import check_shape
-from sparsedig.readers.options import Options, chosen, option
+from sparsedig.readers.options import ReadOptions, chosen, option
 from sparsedig.readers.spike_events import Found, as_times, assemble
 from sparsedig.readers.spike_tables import from_columns
 from sparsedig.readers.variables import load_npy
@@ -31,7 +31,7 @@ def _clusters(folder: Path) -> Path:
     return curated if curated.exists() else folder / "spike_templates.npy"
 
 
-def read_phy(folder: Path, options: Options) -> Recording:
+def read_phy(folder: Path, options: ReadOptions) -> Recording:
     """Read every cluster that is not labelled noise."""
     with (folder / TIMES).open("rb") as times, _clusters(folder).open("rb") as clusters:
         found = from_columns(load_npy(times), load_npy(clusters))
@@ -68,7 +68,7 @@ def _noise_clusters(folder: Path) -> list[int]:
     return []
 
 
-def read_nwb(path: Path, options: Options) -> Recording:
+def read_nwb(path: Path, options: ReadOptions) -> Recording:
     """Read the units table, over the valid time during which all its units were observed."""
     with import_extra("h5py", "hdf5").File(path, "r") as file:
         if "units/spike_times_index" not in file:

@@ -18,7 +18,7 @@ from sparsedig.readers.cells import (
     spellings,
 )
 from sparsedig.readers.names import NEURON, ROW_INDEX, SPIKE_TIME, SPIKE_UNIT, TICKS, TRIAL, plain
-from sparsedig.readers.options import SHEET, SPIKES, TEXT, Options, find, option, several
+from sparsedig.readers.options import SHEET, SPIKES, TEXT, ReadOptions, find, option, several
 from sparsedig.readers.roles import group_codes
 from sparsedig.readers.spike_events import Found, as_times, assemble, from_trains
 from sparsedig.recording.spikes import SpikeRecording
@@ -28,7 +28,7 @@ _ROW_OPTIONS = (TEXT | SHEET) - {"long_values", "repeats", "ignore_gaps", "day_f
 FEWEST_UNNAMED_ROWS = 20
 
 
-def holds_spikes(table: Table, options: Options) -> bool:
+def holds_spikes(table: Table, options: ReadOptions) -> bool:
     """Whether a table is of spikes, as the options say or else as its columns show."""
     if options.spikes is not None or options.transpose:
         return bool(options.spikes)
@@ -48,7 +48,7 @@ def holds_spikes(table: Table, options: Options) -> bool:
     return bool(neurons) and _runs_like_spikes(table.frame.iloc[:, [times[0], neurons[0]]])
 
 
-def from_spike_table(table: Table, options: Options) -> SpikeRecording:
+def from_spike_table(table: Table, options: ReadOptions) -> SpikeRecording:
     options.allow(_ROW_OPTIONS | SPIKES, "a table of spikes")
     labels = list(table.frame.columns)
     trial = [find(labels, name) for name in several(options.trial)]
@@ -80,7 +80,7 @@ def from_spike_table(table: Table, options: Options) -> SpikeRecording:
     return assemble(replace(found, rate=rate, trials=trials, notes=notes), options)
 
 
-def from_columns(times: Any, units: Any, options: Options | None = None) -> Found:
+def from_columns(times: Any, units: Any, options: ReadOptions | None = None) -> Found:
     """Units are in sorted order, so that the order of the spikes changes nothing."""
     times = as_times(times, "the spikes")
     column = units if isinstance(units, pd.Series) else pd.Series(np.ravel(units))
@@ -94,7 +94,7 @@ def from_columns(times: Any, units: Any, options: Options | None = None) -> Foun
             raise InputError("Units must be whole numbers or names. Are they swapped with times?")
         names = [int(name) for name in names]
     else:
-        codes, names = spellings(column, options or Options())
+        codes, names = spellings(column, options or ReadOptions())
         check_lookalikes(names, column.name)
         names = [int(name) for name in names] if all(map(str.isdecimal, names)) else names
     if (codes < 0).any():
@@ -104,7 +104,7 @@ def from_columns(times: Any, units: Any, options: Options | None = None) -> Foun
 
 
 def from_archive(
-    shapes: dict[str, tuple[int, ...]], load: Callable[[str], np.ndarray], options: Options
+    shapes: dict[str, tuple[int, ...]], load: Callable[[str], np.ndarray], options: ReadOptions
 ) -> SpikeRecording | None:
     """Read a vector of times and one of units or, if told to, a vector for each unit."""
     if options.spikes is False or options.variable is not None:
@@ -139,7 +139,7 @@ def _named(labels: Sequence[Hashable], wanted: Hashable) -> list[int]:
     return [] if wanted is None else [find(labels, wanted)]
 
 
-def _columns(table: Table, trial: list[int], options: Options) -> tuple[int, int]:
+def _columns(table: Table, trial: list[int], options: ReadOptions) -> tuple[int, int]:
     """The positions of the times and the units: as given, by name, or by their values."""
     labels = list(table.frame.columns)
     names = [plain(label) for label in labels]
@@ -179,7 +179,7 @@ def _runs_like_spikes(frame: pd.DataFrame) -> bool:
     return False
 
 
-def _rate(label: Hashable, times: np.ndarray, options: Options) -> float | None:
+def _rate(label: Hashable, times: np.ndarray, options: ReadOptions) -> float | None:
     """The ticks in a second, where a column's name tells."""
     words = re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(label)).lower())
     for pattern, rate in TICKS.items():

@@ -9,8 +9,8 @@ import pandas as pd
 
 from sparsedig.errors import InputError
 from sparsedig.readers.cells import Table
-from sparsedig.readers.options import SPIKES, Options, option
-from sparsedig.readers.spike_events import Found, assemble, counted, from_trains, join_spikes
+from sparsedig.readers.options import SPIKES, ReadOptions, option
+from sparsedig.readers.spike_events import Found, assemble, from_trains, in_bins, join_spikes
 from sparsedig.readers.spike_tables import from_columns, from_spike_table
 from sparsedig.recording import Recording
 
@@ -39,10 +39,10 @@ def from_spikes(
     >>> from_spikes({"a": [0.3, 0.1], "b": [0.25]}, stop=0.3, bin_width=0.1).values.tolist()
     [[0, 0], [1, 0], [1, 1]]
     """
-    options = Options(start=start, stop=stop, sample_rate=sample_rate)
+    options = ReadOptions(start=start, stop=stop, sample_rate=sample_rate)
     if units is not None:
-        return counted(assemble(from_columns(trains, units), options), bin_width)
-    return counted(from_spike_object(trains, options), bin_width)
+        return in_bins(assemble(from_columns(trains, units), options), bin_width)
+    return in_bins(from_spike_object(trains, options), bin_width)
 
 
 def is_spike_object(data: Any) -> bool:
@@ -56,7 +56,7 @@ def is_spike_object(data: Any) -> bool:
     return library in ("neo", "pynapple") and type(data).__name__ in kinds
 
 
-def from_spike_object(data: Any, options: Options) -> Recording:
+def from_spike_object(data: Any, options: ReadOptions) -> Recording:
     """Read something in memory that is known to hold spikes."""
     if isinstance(data, pd.DataFrame):
         return from_spike_table(Table(data), options)

@@ -10,7 +10,7 @@ from sparsedig.readers.cells import Table, series, spellings
 from sparsedig.readers.clock import typical
 from sparsedig.readers.dates import dates_from_numbers, holds_dates, parse_dates
 from sparsedig.readers.names import CALENDAR, MAYBE_TIME, TIME, TRIAL, plain
-from sparsedig.readers.options import Options, option
+from sparsedig.readers.options import ReadOptions, option
 
 
 def find_time(table: Table, free: dict[int, str], dates: list[int], index: list[int]) -> list[int]:
@@ -94,7 +94,7 @@ def runs_like_a_clock(column: pd.Series, as_index: bool = False) -> bool:
     return False
 
 
-def read_stamps(table: Table, columns: list[int], options: Options) -> np.ndarray:
+def read_stamps(table: Table, columns: list[int], options: ReadOptions) -> np.ndarray:
     """Turn one column, or the parts of a date, into time stamps."""
     labels = [table.frame.columns[at] for at in columns]
     parts = {}
@@ -140,7 +140,7 @@ def _is_ramp(column: pd.Series) -> bool:
     return bool(steps[0] > 0 and np.mean(np.abs(steps - steps[0]) < 0.01 * steps[0]) >= 0.9)
 
 
-def _clock_column(table: Table, at: int, options: Options) -> np.ndarray:
+def _clock_column(table: Table, at: int, options: ReadOptions) -> np.ndarray:
     column = table.frame.iloc[:, at]
     if column.dtype.kind not in "biuf":
         if holds_dates(column):

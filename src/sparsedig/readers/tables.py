@@ -11,7 +11,7 @@ from sparsedig.readers.arrays import check_finite, real_numbers, selected
 from sparsedig.readers.cells import Table, check_lookalikes, is_numeric, series, spellings
 from sparsedig.readers.clock import Timeline, by_clock, by_trial, report_repeats, spell
 from sparsedig.readers.limits import check_size
-from sparsedig.readers.options import SELECTION, SPIKES, Options, check_distinct, chosen, option
+from sparsedig.readers.options import SELECTION, SPIKES, ReadOptions, check_distinct, chosen, option
 from sparsedig.readers.orientation import upright
 from sparsedig.readers.roles import Roles, find_roles, group_codes
 from sparsedig.readers.spike_tables import from_spike_table, holds_spikes
@@ -19,7 +19,7 @@ from sparsedig.recording import Recording
 from sparsedig.recording.transforms import ClockedRecording
 
 
-def from_frame(frame: pd.DataFrame, options: Options) -> Recording:
+def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Recording:
     """Read a pandas frame. Its index may be a clock or name trials, but is never a node."""
     if isinstance(frame.columns, pd.MultiIndex):
         frame = frame.set_axis(["_".join(map(str, label)) for label in frame.columns], axis=1)
@@ -36,7 +36,7 @@ def from_frame(frame: pd.DataFrame, options: Options) -> Recording:
     return from_table(Table(frame, index_columns=len(levels)), options)
 
 
-def from_table(table: Table, options: Options) -> Recording:
+def from_table(table: Table, options: ReadOptions) -> Recording:
     """Decide what the columns mean, and lay the rows out oldest first."""
     if table.frame.empty:
         raise InputError("The table has no rows of data.")
@@ -91,7 +91,7 @@ def _named(labels: pd.Index) -> str:
     return f"column{'s' * (len(labels) > 1)} {listed(labels)}"
 
 
-def _with_roles(table: Table, options: Options) -> tuple[Table, Roles]:
+def _with_roles(table: Table, options: ReadOptions) -> tuple[Table, Roles]:
     """Find the roles. An empty row is spacing in a table with a clock, and a lost step without."""
     frame = table.frame
     suspects = np.flatnonzero(frame.iloc[:, 0].isna().to_numpy())
@@ -106,7 +106,7 @@ def _with_roles(table: Table, options: Options) -> tuple[Table, Roles]:
     return table, roles
 
 
-def _trials(table: Table, roles: Roles, options: Options) -> np.ndarray | None:
+def _trials(table: Table, roles: Roles, options: ReadOptions) -> np.ndarray | None:
     for at in roles.trial:
         _check_filled(table, at, table.frame.iloc[:, at].isna().to_numpy())
     return group_codes(table, roles.trial, options) if roles.trial else None
@@ -120,7 +120,7 @@ def _check_filled(table: Table, at: int, is_empty: np.ndarray) -> None:
         )
 
 
-def _wide(table: Table, roles: Roles, options: Options) -> Recording:
+def _wide(table: Table, roles: Roles, options: ReadOptions) -> Recording:
     frame, taken = table.frame, roles.taken()
     labels = list(frame.columns)
     nodes = [at for at in chosen(labels, options) if at not in taken]
@@ -159,7 +159,7 @@ def _wide(table: Table, roles: Roles, options: Options) -> Recording:
 
 
 def _long(
-    table: Table, roles: Roles, groups: np.ndarray | None, options: Options
+    table: Table, roles: Roles, groups: np.ndarray | None, options: ReadOptions
 ) -> tuple[Recording, np.ndarray]:
     """Give each name a column. Also return, for each new row, a row of the table that fed it."""
     assert roles.long_names is not None and roles.long_values is not None

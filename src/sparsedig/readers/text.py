@@ -14,7 +14,7 @@ from sparsedig.readers.cells import Table, decimal_mark, is_number, is_numeric, 
 from sparsedig.readers.dates import is_date
 from sparsedig.readers.headers import Heading, find_heading, headed, is_footer, usual_width
 from sparsedig.readers.lines import DataLines, TextFile, check_length, split
-from sparsedig.readers.options import Options, option
+from sparsedig.readers.options import ReadOptions, option
 from sparsedig.readers.tables import from_table
 from sparsedig.recording import Recording
 
@@ -38,7 +38,7 @@ class TextTable(Table):
         return f"row {row + 1} (line {number})"
 
 
-def read_text(path: Path, options: Options) -> Recording:
+def read_text(path: Path, options: ReadOptions) -> Recording:
     """Read a table with any usual separator, decimal mark and heading."""
     file = TextFile(path, options.encoding or "utf-8-sig", options.skip_rows or 0)
     try:
@@ -50,7 +50,7 @@ def read_text(path: Path, options: Options) -> Recording:
         ) from error
 
 
-def _parse(file: TextFile, options: Options) -> Table:
+def _parse(file: TextFile, options: ReadOptions) -> Table:
     sample = list(islice(file.lines(), SAMPLE_LINES))
     separator = _SPELLED.get(options.separator or "", options.separator)
     if sample and (declared := re.fullmatch(r'"?sep=(.)"?', sample[0][1])):
@@ -114,7 +114,7 @@ def _commented_header(file: TextFile, separator: str, width: int) -> Heading | N
 
 
 def _frame(
-    file: TextFile, separator: str, decimal: str | None, padded: bool, options: Options
+    file: TextFile, separator: str, decimal: str | None, padded: bool, options: ReadOptions
 ) -> pd.DataFrame:
     settings = {
         "sep": r"\s+" if separator == " " else separator,

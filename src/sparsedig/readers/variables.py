@@ -14,7 +14,7 @@ from sparsedig.readers.arrays import from_array, from_arrays
 from sparsedig.readers.limits import check_shape
 from sparsedig.readers.matlab_tags import check_tags
 from sparsedig.readers.objects import from_numpy
-from sparsedig.readers.options import ARRAY, SELECTION, Options, either, find, option
+from sparsedig.readers.options import ARRAY, SELECTION, ReadOptions, either, find, option
 from sparsedig.readers.spike_tables import from_archive
 from sparsedig.recording import Recording
 
@@ -22,13 +22,13 @@ _TRIAL_COUNT = re.compile("subj|trial|session|run", re.IGNORECASE)
 _TRIAL_LENGTH = re.compile("time|sample|length", re.IGNORECASE)
 
 
-def read_npy(path: Path, options: Options) -> Recording:
+def read_npy(path: Path, options: ReadOptions) -> Recording:
     """Read one array."""
     with path.open("rb") as stream:
         return from_numpy(load_npy(stream), options)
 
 
-def read_npz(path: Path, options: Options) -> Recording:
+def read_npz(path: Path, options: ReadOptions) -> Recording:
     """Read spikes, the array that is asked for, or the only one that could be a recording."""
     with zipfile.ZipFile(path) as archive:
         members = {name.removesuffix(".npy"): name for name in archive.namelist()}
@@ -48,7 +48,7 @@ def read_npz(path: Path, options: Options) -> Recording:
     return _noted(from_numpy(array, replace(options, variable=None)), f"Variable: {name!r}.")
 
 
-def read_matlab(path: Path, options: Options) -> Recording:
+def read_matlab(path: Path, options: ReadOptions) -> Recording:
     """Read a matrix, a cell array of trials or a FieldTrip struct."""
     variables = dict(_flattened(_load_matlab(path)))
     name = _pick({name: _shape(value) for name, value in variables.items()}, options)
@@ -97,7 +97,7 @@ def load_npy(stream: IO[bytes]) -> np.ndarray:
     return np.lib.format.read_array(stream, allow_pickle=False)
 
 
-def _pick(shapes: dict[str, tuple[int, ...]], options: Options) -> str:
+def _pick(shapes: dict[str, tuple[int, ...]], options: ReadOptions) -> str:
     """Choose a variable. Scalars, vectors and square matrices are settings or known networks."""
     names = list(shapes)
     if options.variable is not None:
@@ -135,7 +135,7 @@ def _flattened(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + name, value
 
 
-def _orientation(name: str, value: Any, options: Options) -> Options:
+def _orientation(name: str, value: Any, options: ReadOptions) -> ReadOptions:
     """MATLAB has no convention for which axis is time, so only plain cases go unasked."""
     if isinstance(value, np.ndarray) and value.ndim == 3:
         raise InputError(

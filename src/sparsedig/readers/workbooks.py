@@ -11,7 +11,7 @@ from sparsedig.errors import InputError, import_extra, listed
 from sparsedig.readers.cells import Table, is_number, missing_marks
 from sparsedig.readers.headers import find_heading, headed
 from sparsedig.readers.limits import check_shape, check_size
-from sparsedig.readers.options import Options, find, option
+from sparsedig.readers.options import ReadOptions, find, option
 from sparsedig.readers.tables import from_frame, from_table
 from sparsedig.recording import Recording
 
@@ -27,7 +27,7 @@ class Sheet(Table):
         return f"row {self.frame.index[row] + 1} of the sheet"
 
 
-def read_workbook(path: Path, options: Options) -> Recording:
+def read_workbook(path: Path, options: ReadOptions) -> Recording:
     """Read the sheet that is asked for, or the only one that holds a table of numbers."""
     import_extra("python_calamine", "excel")
     _check_extent(path)
@@ -57,7 +57,7 @@ def read_workbook(path: Path, options: Options) -> Recording:
     return from_table(headed(table, heading.names), options)
 
 
-def read_parquet(path: Path, options: Options) -> Recording:
+def read_parquet(path: Path, options: ReadOptions) -> Recording:
     """Read a Parquet file, after checking the size that its footer states."""
     with import_extra("pyarrow.parquet", "parquet").ParquetFile(path) as file:
         check_size(file.metadata.num_rows, file.metadata.num_columns, 8)

@@ -1,8 +1,9 @@
 """Named series over one or more trials."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -45,6 +46,17 @@ class Recording:
     def _positions(self) -> dict[Hashable, int]:
         spellings: dict[Hashable, int] = {str(name): place for place, name in enumerate(self.names)}
         return spellings | {name: place for place, name in enumerate(self.names)}
+
+    def select(self, nodes: np.ndarray) -> Self:
+        """The recording of some nodes alone, in the order given."""
+        if np.array_equal(nodes, np.arange(len(self.names))):
+            return self
+        return self._selected(nodes, tuple(self.names[node] for node in nodes))
+
+    def _selected(self, nodes: np.ndarray, names: tuple[Hashable, ...]) -> Self:
+        labels = self.categories
+        categories = {place: labels[node] for place, node in enumerate(nodes) if node in labels}
+        return replace(self, values=self.values[:, nodes], names=names, categories=categories)
 
     def ages(self) -> np.ndarray:
         """For each row, how many rows lead up to it with no trial boundary or gap between."""

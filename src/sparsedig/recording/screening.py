@@ -30,22 +30,6 @@ def usable_nodes(recording: Recording) -> np.ndarray:
     return np.flatnonzero(usable)
 
 
-def select_nodes(recording: Recording, nodes: np.ndarray) -> Recording:
-    """The recording of some nodes alone."""
-    if np.array_equal(nodes, np.arange(len(recording.names))):
-        return recording
-    return replace(
-        recording,
-        values=recording.values[:, nodes],
-        names=tuple(recording.names[node] for node in nodes),
-        categories={
-            position: recording.categories[node]
-            for position, node in enumerate(nodes)
-            if node in recording.categories
-        },
-    )
-
-
 def within_range(recording: Recording) -> Recording:
     """Rescale columns whose squares would overflow or vanish, by powers of two, which is exact."""
     values = recording.values

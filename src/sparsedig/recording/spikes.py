@@ -1,5 +1,6 @@
 """Event times, and the equal bins that they fall in."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -47,20 +48,13 @@ class SpikeRecording(Recording):
         """The times of one unit's spikes."""
         return self.times[self.units == self.position(name)]
 
-    def select(self, nodes: np.ndarray) -> Self:
-        """The recording of some units alone, over the same time."""
-        if np.array_equal(nodes, np.arange(len(self.names))):
-            return self
+    def _selected(self, nodes: np.ndarray, names: tuple[Hashable, ...]) -> Self:
         places = np.full(len(self.names), -1, np.int32)
         places[nodes] = np.arange(len(nodes))
         units = places[self.units]
         kept = units >= 0
         return replace(
-            self,
-            names=tuple(self.names[node] for node in nodes),
-            times=self.times[kept],
-            units=units[kept],
-            trials=self.trials[kept],
+            self, names=names, times=self.times[kept], units=units[kept], trials=self.trials[kept]
         )
 
     def bin_counts(self, width: float, slack: float = 0.0) -> np.ndarray:

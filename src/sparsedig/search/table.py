@@ -15,6 +15,14 @@ class Choices(NamedTuple):
     candidates: np.ndarray
     most: int
 
+    @property
+    def sources(self) -> Parents:
+        """Every node that may be a parent."""
+        return tuple(sorted((*self.required, *self.candidates.tolist())))
+
+    def without(self, *sources: int) -> "Choices":
+        return self._replace(candidates=self.beside(sources))
+
     def beside(self, parents: Parents) -> np.ndarray:
         """The candidates that are not among `parents`."""
         free = np.ones(len(self.candidates), bool)
@@ -26,6 +34,15 @@ class Choices(NamedTuple):
         return Branch(
             self.target, self.required, self.candidates, size, len(self.candidates), floor
         )
+
+
+def possible_edges(choices: list[Choices]) -> np.ndarray:
+    """Whether each `[source, target]` may be an edge, given a choice for every node."""
+    possible = np.zeros((len(choices),) * 2, bool)
+    for each in choices:
+        possible[each.candidates, each.target] = each.most > 0
+        possible[list(each.required), each.target] = True
+    return possible
 
 
 class ParentTable:

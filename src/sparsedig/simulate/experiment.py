@@ -9,7 +9,8 @@ from sparsedig.execution import Runner
 from sparsedig.options import is_whole
 from sparsedig.recording.windows import Windows
 from sparsedig.search import Choices, ParentTable, Search
-from sparsedig.simulate.generators import Simulation, consensus
+from sparsedig.simulate.generators import consensus
+from sparsedig.simulate.truth import Simulation
 from sparsedig.structures.budget import EdgeBudget
 
 NODES = 10

@@ -1,52 +1,16 @@
 """The paper's consensus game, noisy Boolean networks and vector autoregressions."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
-
 import numpy as np
-import pandas as pd
 
 from sparsedig.errors import InputError
-from sparsedig.options import is_whole
-from sparsedig.recording import Recording
-from sparsedig.recording.spikes import SpikeRecording
-
-Seed = int | np.random.Generator | None
-
-BURN_IN = 200
-MOST_CELLS = 10**9
-
-
-@dataclass(frozen=True)
-class Simulation:
-    """A recording, and each node's true parents."""
-
-    recording: Recording
-    parents: dict[Hashable, tuple[Hashable, ...]]
-
-    @property
-    def edges(self) -> list[tuple[Hashable, Hashable]]:
-        """The true `(source, target)` pairs."""
-        return [(source, target) for target, sources in self.parents.items() for source in sources]
-
-    def table(self) -> pd.DataFrame:
-        """The recording as a table that `fit` reads back, from memory or as CSV.
-
-        It has `time`, a column for each node and, with several trials, `trial`. Spikes have a row
-        each, with `unit` and `time`.
-        """
-        recording = self.recording
-        if isinstance(recording, SpikeRecording):
-            units = np.array(recording.names)[recording.units]
-            return pd.DataFrame({"unit": units, "time": recording.times})
-        columns = {"trial": recording.trial_of_rows()} if len(recording.trial_starts) > 1 else {}
-        columns["time"] = recording.ages()
-        for node, values in enumerate(recording.values.T):
-            labels = recording.categories.get(node)
-            columns[str(recording.names[node])] = (
-                values if labels is None else np.array(labels)[values.astype(np.intp)]
-            )
-        return pd.DataFrame(columns)
+from sparsedig.simulate.truth import (
+    BURN_IN,
+    Seed,
+    Simulation,
+    check_sizes,
+    draw_parents,
+    simulation_of,
+)
 
 
 def consensus(
@@ -57,9 +21,9 @@ def consensus(
     It picks 1 with a chance that weighs the ones it sees, its own among them, by that bias. A
     round starts from random states, ends after `steps` moves or at consensus, and is one trial.
     """
-    _check(nodes, rounds * (steps + 1), rounds=rounds, steps=steps)
+    check_sizes(nodes, rounds * (steps + 1), rounds=rounds, steps=steps)
     random = np.random.default_rng(seed)
-    parents = _draw_parents(random, nodes, 2, 6)
+    parents = draw_parents(random, nodes, 2, 6)
     sees = np.eye(nodes)
     for target, sources in enumerate(parents):
         sees[sources, target] = 1
@@ -76,7 +40,7 @@ def consensus(
     playing = np.ones((rounds, steps + 1), bool)
     playing[:, 1:] = (states[:-1] @ np.ones(nodes)).T % nodes != 0
     starts = np.concatenate([[0], playing.sum(axis=1).cumsum()[:-1]])
-    return _simulation(states.transpose(1, 0, 2)[playing], parents, starts)
+    return simulation_of(states.transpose(1, 0, 2)[playing], parents, starts)
 
 
 def boolean(
@@ -91,11 +55,11 @@ def boolean(
 
     Nodes without parents are fair coins. Each input of a gate may be negated.
     """
-    _check(nodes, rows, max_parents=max_parents)
+    check_sizes(nodes, rows, max_parents=max_parents)
     if not 0 <= noise <= 0.5:
         raise InputError(f"noise must be from 0 to 0.5, not {noise!r}.")
     random = np.random.default_rng(seed)
-    parents = _draw_parents(random, nodes, 0, max_parents)
+    parents = draw_parents(random, nodes, 0, max_parents)
     widest = max(map(len, parents))
     # With its inputs negated as drawn, a gate only depends on how many of them are on.
     inputs, signs = np.zeros((nodes, widest), np.intp), np.zeros((nodes, widest), np.intp)
@@ -113,16 +77,16 @@ def boolean(
         block[:] = random.random(block.shape) < chances
     for row in range(1, len(states)):
         states[row] ^= outputs.take(offsets + np.vecdot(states[row - 1].take(inputs), signs))
-    return _simulation(states[BURN_IN:], parents)
+    return simulation_of(states[BURN_IN:], parents)
 
 
 def var(
     nodes: int = 20, *, rows: int = 2000, max_parents: int = 3, lag: int = 1, seed: Seed = None
 ) -> Simulation:
     """A stable Gaussian vector autoregression. Each link acts at one delay from 1 to `lag`."""
-    _check(nodes, rows, max_parents=max_parents, lag=lag)
+    check_sizes(nodes, rows, max_parents=max_parents, lag=lag)
     random = np.random.default_rng(seed)
-    parents = _draw_parents(random, nodes, 0, max_parents)
+    parents = draw_parents(random, nodes, 0, max_parents)
     inputs = np.zeros((nodes, max(map(len, parents)) + 1), np.intp)
     weights = np.zeros(inputs.shape)
     for target, sources in enumerate(parents):
@@ -136,7 +100,7 @@ def var(
     values = random.standard_normal((BURN_IN + lag + rows, nodes))
     for row in range(lag, len(values)):
         values[row] += np.vecdot(values[row - lag : row].take(inputs), weights)
-    return _simulation(values[-rows:], parents)
+    return simulation_of(values[-rows:], parents)
 
 
 def _growth(
@@ -150,34 +114,3 @@ def _growth(
         size = np.abs(window).max()
         window, logarithm = window / size, logarithm + np.log(size)
     return float(np.exp(logarithm / steps))
-
-
-def _draw_parents(
-    random: np.random.Generator, nodes: int, fewest: int, most: int
-) -> list[np.ndarray]:
-    sizes = np.minimum(random.integers(fewest, most + 1, nodes), nodes - 1)
-    others = [np.sort(random.choice(nodes - 1, size, replace=False)) for size in sizes]
-    return [sources + (sources >= target) for target, sources in enumerate(others)]
-
-
-def _simulation(
-    values: np.ndarray, parents: list[np.ndarray], starts: np.ndarray | None = None
-) -> Simulation:
-    names = tuple(f"x{node}" for node in range(len(parents)))
-    truth: dict[Hashable, tuple[Hashable, ...]] = {
-        name: tuple(names[source] for source in sources)
-        for name, sources in zip(names, parents, strict=True)
-    }
-    return Simulation(
-        Recording(values, names, np.zeros(1, np.int64) if starts is None else starts), truth
-    )
-
-
-def _check(nodes: int, rows: int, **counts: int) -> None:
-    for name, count in {"nodes": nodes, **counts, "rows": rows}.items():
-        if not is_whole(count, least := 2 if name in ("nodes", "rows") else 1):
-            raise InputError(f"{name} must be a whole number from {least} up, not {count!r}.")
-    if nodes * rows > MOST_CELLS:
-        raise InputError(
-            f"{nodes:,} nodes × {rows:,} rows is past the limit of {MOST_CELLS:,} values."
-        )

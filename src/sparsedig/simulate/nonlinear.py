@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from sparsedig.errors import InputError, listed
-from sparsedig.simulate.generators import (
+from sparsedig.simulate.truth import (
     BURN_IN,
     Seed,
     Simulation,
-    _check,
-    _draw_parents,
-    _simulation,
+    check_sizes,
+    draw_parents,
+    simulation_of,
 )
 
 # Each is even, and so has no linear part. On standard normal input it has mean 0 and variance 1.
@@ -34,7 +34,7 @@ def nonlinear(
             `"product"` of two.
         lag: Each link acts at one delay from 1 to `lag`.
     """
-    _check(nodes, rows, lag=lag)
+    check_sizes(nodes, rows, lag=lag)
     if coupling not in (*SHAPES, "product"):
         raise InputError(f"coupling must be one of {listed([*SHAPES, 'product'])}.")
     random = np.random.default_rng(seed)
@@ -55,7 +55,7 @@ def nonlinear(
         for row in range(1, len(series)):
             series[row] += memory * series[row - 1]
         values[:, target] = (series - series.mean()) / series.std()
-    return _simulation(values[BURN_IN:], parents)
+    return simulation_of(values[BURN_IN:], parents)
 
 
 def logistic_maps(
@@ -70,9 +70,9 @@ def logistic_maps(
 
     Each step is multiplied by 1 plus Gaussian noise, and kept between 0 and 1.
     """
-    _check(nodes, rows)
+    check_sizes(nodes, rows)
     random = np.random.default_rng(seed)
-    parents, rates = _draw_parents(random, nodes, 1, 2), random.uniform(3.7, 3.9, nodes)
+    parents, rates = draw_parents(random, nodes, 1, 2), random.uniform(3.7, 3.9, nodes)
     inputs = np.array([sources[[0, -1]] for sources in parents])
     values = 1 + noise * random.standard_normal((BURN_IN + rows, nodes))
     values[0] = random.uniform(0.2, 0.8, nodes)
@@ -80,7 +80,7 @@ def logistic_maps(
         last = values[row - 1]
         step = last * (rates * (1 - last) - coupling * last[inputs].mean(axis=1))
         values[row] = np.clip(step * values[row], 0.01, 0.97)
-    return _simulation(values[BURN_IN:], parents)
+    return simulation_of(values[BURN_IN:], parents)
 
 
 def lorenz96(
@@ -97,7 +97,7 @@ def lorenz96(
     It is integrated in ten steps to each sampling `interval`. The truth is the equation's: within
     an interval, a little also arrives from further round the ring.
     """
-    _check(nodes, rows)
+    check_sizes(nodes, rows)
     if nodes < 4:
         raise InputError(f"Lorenz-96 needs at least 4 nodes, not {nodes}.")
     random, step = np.random.default_rng(seed), interval / 10
@@ -108,14 +108,14 @@ def lorenz96(
             ahead, two_behind, behind = state[ring]
             state = state + step * ((ahead - two_behind) * behind - state + forcing) + kick
         values[row] = state
-    return _simulation(values[BURN_IN:], list(np.sort(ring.T)))
+    return simulation_of(values[BURN_IN:], list(np.sort(ring.T)))
 
 
 def mixed(nodes: int = 9, *, rows: int = 2000, seed: Seed = None) -> Simulation:
     """Continuous, count and categorical nodes in turn, each with up to two parents of any kind."""
-    _check(nodes, rows)
+    check_sizes(nodes, rows)
     random = np.random.default_rng(seed)
-    parents, kinds = _draw_parents(random, nodes, 0, 2), np.arange(nodes) % 3
+    parents, kinds = draw_parents(random, nodes, 0, 2), np.arange(nodes) % 3
     inputs, weights = np.tile(np.arange(nodes)[:, None], 3), np.zeros((nodes, 3))
     weights[:, 0] = 0.3
     for target, sources in enumerate(parents):
@@ -134,6 +134,6 @@ def mixed(nodes: int = 9, *, rows: int = 2000, seed: Seed = None) -> Simulation:
         label = (drive[:, None] * levels + random.gumbel(size=levels.shape)).argmax(axis=1)
         values[row] = np.choose(kinds, [number, count, label])
         signals = np.choose(kinds, [0.7 * number, (count - 3) / 2, levels[range(nodes), label]])
-    simulation = _simulation(values[BURN_IN:], parents)
+    simulation = simulation_of(values[BURN_IN:], parents)
     categories = dict.fromkeys(range(2, nodes, 3), LABELS)
     return replace(simulation, recording=replace(simulation.recording, categories=categories))

@@ -7,7 +7,7 @@ import numpy as np
 from sparsedig.errors import InputError
 from sparsedig.options import is_whole
 from sparsedig.recording.spikes import SpikeRecording
-from sparsedig.simulate.generators import Seed, Simulation
+from sparsedig.simulate.truth import Seed, Simulation
 
 Range = tuple[float, float]
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from sparsedig.errors import InputError
-from sparsedig.estimators.scorer import TIE, Parents, Scorer
-from sparsedig.search import Choices, Search
+from sparsedig.estimators.scorer import TIE, Parents, Scorer, without
+from sparsedig.search import Choices, Search, possible_edges
 from sparsedig.structures.arborescence import Arborescence, best_arborescence
 from sparsedig.structures.graph import Graph, Pick
 from sparsedig.structures.largest import best_sets, graph_of
@@ -47,10 +47,7 @@ class _Problem:
         self.weights = Weights(len(choices))
         # For targets whose best pair held no leader: the pairs that hold neither member of it.
         self._others: list[Choices] = []
-        allowed = np.zeros((len(choices),) * 2, bool)
-        for each in choices:
-            allowed[each.target, each.candidates] = each.most > 0
-            allowed[each.target, list(each.required)] = True
+        allowed = possible_edges(choices)
         self.members = np.flatnonzero(allowed.any(axis=0) | allowed.any(axis=1))
         self._may_be_root = np.array([not each.required for each in choices])[self.members]
 
@@ -84,10 +81,10 @@ class _Problem:
             weights.unseen[rest.target, np.r_[rest.candidates, rest.required].astype(int)] = bound
             if pick.value > best:
                 free = [each for each in pick.parents if each not in rest.required]
-                stems = (tuple(each for each in pick.parents if each != out) for out in free)
+                stems = (without(pick.parents, out) for out in free)
                 swaps += [(self.choices[rest.target], stem) for stem in stems]
                 if rest.most == 2 and len(rest.candidates) >= 4:
-                    self._others.append(_without(_without(rest, free[0]), free[1]))
+                    self._others.append(rest.without(*free))
         self._extend(swaps)
         return complete
 
@@ -116,7 +113,7 @@ class _Problem:
         rests = choices
         for _ in range(2):
             pairs = list(zip(choices, leaders, strict=True))
-            rests = [_without(*pair) for pair in zip(rests, leaders, strict=True)]
+            rests = [rest.without(leader) for rest, leader in zip(rests, leaders, strict=True)]
             leaders = self._extend([(each, (*each.required, leader)) for each, leader in pairs])
         return [rest for rest in rests if len(rest.candidates) >= rest.most]
 
@@ -194,7 +191,7 @@ class _Problem:
                 if choices.most == 2:
                     stems.append((choices, stem))
                 else:
-                    rest = _without(choices, source)._replace(required=stem, most=choices.most - 1)
+                    rest = choices.without(source)._replace(required=stem, most=choices.most - 1)
                     held.append((source, rest))
             self._extend(stems, optional=True)
             for choices, stem in stems:
@@ -208,15 +205,9 @@ class _Problem:
                 return
 
 
-def _without(choices: Choices, source: int) -> Choices:
-    return choices._replace(candidates=choices.candidates[choices.candidates != source])
-
-
 def _extensions(scorer: Scorer, task: Stem) -> tuple[np.ndarray, np.ndarray]:
     choices, stem = task
-    sources = choices.candidates
-    for parent in stem:
-        sources = sources[sources != parent]
+    sources = choices.beside(stem)
     return sources, scorer.extensions(choices.target, stem, sources)
 
 

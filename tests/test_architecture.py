@@ -74,7 +74,8 @@ def test_help_loads_nothing_heavy():
 
 def test_a_fit_loads_no_plotting_and_no_cluster():
     loaded = loaded_by("import sparsedig as sd\nsd.fit(sd.simulate.var(4, seed=0).recording)")
-    assert not loaded & {"matplotlib", "distributed", "networkx", "scipy.stats", "numba.cuda"}
+    assert not loaded & {"matplotlib", "distributed", "networkx", "numba.cuda"}
+    assert not loaded & {"scipy.stats", "scipy.sparse", "scipy.fft"}
 
 
 def test_every_public_name_resolves():

@@ -82,7 +82,7 @@ def test_a_search_stopped_again_and_again_gets_there(search, path, monkeypatch):
 
     monkeypatch.setattr(Runner, "map", briefly)
     for runs in range(1, 100):  # noqa: B007
-        left[0] = 45
+        left[0] = 25
         if (network := search(workers=1, checkpoint=path)).certificate.optimal:
             break
     assert runs > 2

@@ -18,6 +18,7 @@ ALPHABETS = {
     "binary": [2] * 19,
     "ternary": [3] * 8,
     "four": [4] * 8,
+    "six": [6] * 8,
     "mixed": [2, 5, 3, 2, 4, 2, 2, 3, 2, 2, 2, 2, 2, 2, 2, 2, 2, 3],
 }
 
@@ -70,6 +71,17 @@ def test_search_kernels_find_the_first_best_set(rows, alphabet, name, correction
         assert found.value == pytest.approx(scorer.information(target, found.parents), abs=1e-13)
         each = Scorer.extensions(scorer, target, chosen, candidates)
         assert scorer.extensions(target, chosen, candidates) == pytest.approx(each, abs=1e-13)
+
+
+@pytest.mark.parametrize("rows", [33, 65, 1000])
+@pytest.mark.parametrize("outcomes", [2, 3])
+def test_masked_and_sorted_planes_extend_a_set_alike(rows, outcomes):
+    scorer = scorer_for(sd.Discrete(), [symbols(rows, rows, [outcomes, *[2] * 66, 5, 3])])
+    use_kernel(scorer, "planes")
+    for size in range(5):  # from 4 segments, which take masks, to 144, which are sorted
+        chosen, candidates = tuple(range(1, size + 1)), np.arange(size + 1, 69)
+        each = Scorer.extensions(scorer, 0, chosen, candidates)
+        assert scorer.extensions(0, chosen, candidates) == pytest.approx(each, abs=1e-13)
 
 
 def test_planes_span_many_words_of_sources():

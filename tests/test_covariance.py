@@ -52,10 +52,12 @@ def test_lagged_covariance_equals_that_of_stacked_windows(depth, monkeypatch):
     values = random.standard_normal((400, 3)) + 1e4
     rows = np.flatnonzero(random.random(400) < 0.7)[depth:]
     stacked = np.hstack([values[rows - lag] for lag in range(depth + 1)])
-    found = gram.lagged_covariance(values, rows, depth, lambda work, pieces, _: map(work, pieces))
-    assert found.reshape(len(stacked.T), -1) == pytest.approx(
-        np.cov(stacked.T, bias=True), abs=1e-11
+    present, past = gram.lagged_covariance(
+        values, rows, depth, lambda work, parts, _: map(work, parts)
     )
+    expected = np.cov(stacked.T, bias=True)
+    assert present.reshape(3, -1) == pytest.approx(expected[:3], abs=1e-11)
+    assert past.reshape(3 * depth, -1) == pytest.approx(expected[3:, 3:], abs=1e-11)
 
 
 @pytest.mark.parametrize(("lag", "target_lag"), [(1, 1), (3, 1), (1, 3), (2, 0)])

@@ -8,7 +8,7 @@ from helpers import numbers, outside, scorer_for
 from scipy.special import digamma
 
 import sparsedig as sd
-from sparsedig.estimators.neighbours.estimator import ksg
+from sparsedig.estimators.neighbours.ksg import ksg
 
 
 def naive_ksg(present, history, sources, neighbours):
@@ -36,7 +36,11 @@ def naive_ksg(present, history, sources, neighbours):
     ("rows", "history", "sources", "neighbours"),
     [(10, 1, 1, 4), (300, 0, 1, 1), (400, 1, 1, 4), (333, 3, 2, 70)],
 )
-def test_equals_a_plain_count(rows, history, sources, neighbours, grid):
+@pytest.mark.parametrize("as_if_long", [False, True])
+def test_equals_a_plain_count(rows, history, sources, neighbours, grid, as_if_long, monkeypatch):
+    if as_if_long:
+        monkeypatch.setattr("sparsedig.estimators.neighbours.ksg.LEAST_SLAB", 7)
+        monkeypatch.setattr("sparsedig.estimators.neighbours.ksg.TWO_PASSES_FROM", 0)
     data = numbers(rows, rows, 1 + history + sources)
     blocks = np.split(data if grid is None else np.round(data * grid), [1, 1 + history], axis=1)
     expected = naive_ksg(*blocks, neighbours)

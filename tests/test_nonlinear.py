@@ -33,14 +33,14 @@ def naive_information(scorer, target, parents):
     def design(sources):
         terms = windows.given_terms(target)
         terms += [term for source in sources for term in windows.source_terms(source)]
-        columns = [engine.features[rows - lag, :, node] for node, lag in terms]
+        columns = [scorer.features[rows - lag, :, node] for node, lag in terms]
         for (first, second), *_ in engine.products[target]:
             if first in terms and second in terms:
                 factors = [engine.factors[rows - lag, node] for node, lag in (first, second)]
                 columns.append(np.prod(factors, axis=0)[:, None])
         return np.hstack(columns)
 
-    return naive.gaussian(engine.features[rows, :1, target], design(()), design(parents))
+    return naive.gaussian(scorer.features[rows, :1, target], design(()), design(parents))
 
 
 def test_a_set_equals_least_squares_on_its_curves_and_products():

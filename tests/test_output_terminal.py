@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from output_networks import AWKWARD_NAMES, random_network
@@ -14,6 +15,7 @@ from sparsedig.network import Budget, Certificate
 from sparsedig.output import load
 from sparsedig.output.names import visible
 from sparsedig.output.tables import to_csv
+from sparsedig.output.terminal import print_table
 from sparsedig.output.wording import certificate_line
 
 NETWORK = random_network((*AWKWARD_NAMES, "isolated"), 30)
@@ -106,3 +108,22 @@ def test_an_ascii_terminal_gets_escapes_and_no_plotting_is_loaded(saved):
 def test_the_command_imports_without_the_numerical_libraries():
     loaded = python("import sys, sparsedig.cli.show; print(*sys.modules)").stdout.split()
     assert not {b"numpy", b"pandas"} & set(loaded)
+
+
+def test_names_fold_in_a_narrow_terminal_and_numbers_do_not(monkeypatch, capsys):
+    table = pd.DataFrame(
+        {"source": ["temperature_of_the_north_wall", "温度"], "bits": [1234.0, 0.5]}
+    )
+    print_table(table)
+    assert capsys.readouterr().out.splitlines()[2:] == [
+        "temperature_of_the_north_wall    1234",
+        "温度                           0.5000",
+    ]
+    monkeypatch.setenv("COLUMNS", "24")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    print_table(table)
+    assert capsys.readouterr().out.splitlines()[2:] == [
+        "temperature_of_t    1234",
+        "he_north_wall",
+        "温度              0.5000",
+    ]

@@ -8,7 +8,7 @@ import pytest
 from helpers import PAPER, edge_set, series
 
 import sparsedig as sd
-from sparsedig.search import fill, waves
+from sparsedig.search import fill, local, waves
 from sparsedig.structures.allocation import allocate, floors_from, least_gains
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsedig.DataWarning")
@@ -290,3 +290,37 @@ def test_a_search_that_runs_out_says_so(monkeypatch):
         assert not network.certificate.optimal
         assert network.certificate.exact_parents < 2
         assert network.certificate.upper_bound >= 0.99
+
+
+@pytest.mark.parametrize("estimator", ["discrete", "gaussian"])
+def test_a_greedy_start_has_searched_all_single_parents(estimator):
+    data = series(estimator, 1, 300, 12)
+    greedy = sd.fit(data, 15, estimator=estimator, search="greedy", **PAPER)
+    assert greedy.certificate.exact_parents >= 1
+    assert greedy.at(1).certificate.upper_bound >= greedy.at(1).information
+    assert greedy.at(1).parents == sd.fit(data, 1, estimator=estimator, **PAPER).parents
+
+
+def test_local_moves_escape_a_decoy_and_extend_no_set_twice(monkeypatch):
+    data = np.random.default_rng(0).standard_normal((2000, 30))
+    data[:, 3] = data[:, 1] + data[:, 2] + 0.5 * data[:, 3]
+    data[1:, 0] = data[:-1, 1] + data[:-1, 2] + 0.1 * data[1:, 0]
+    stems, add_one = [], local._add_one
+
+    def noting(scorer, choices, parents):
+        stems.append((choices.target, parents))
+        return add_one(scorer, choices, parents)
+
+    monkeypatch.setattr(local, "_add_one", noting)
+    monkeypatch.setattr(fill.Search, "_prove", lambda *_, **__: None)
+    assert sd.fit(data, 2, estimator="gaussian", **PAPER).parents[0] == (1, 2)
+    assert (0, (3,)) in stems
+    assert len(set(stems)) == len(stems)
+
+
+def test_resamples_share_the_time_limit():
+    data = series("discrete", 0, 300, 60)
+    with pytest.warns(sd.DataWarning) as caught:
+        network = sd.fit(data, 30, search="exact", time_limit=0, bootstrap=3, **PAPER)
+    assert any("early in 3 resamples of 3" in str(each.message) for each in caught)
+    assert network.edges["stability"].max() == 1

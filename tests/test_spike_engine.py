@@ -121,3 +121,14 @@ def test_p_values_of_unconnected_units_are_not_too_small(kind):
     chances = np.exp([scorer.evidence(*each).log_p for each in enumerate(others)])
     assert (chances < 0.05).mean() < 0.05
     assert chances.min() > 0.05 / chances.size
+
+
+def test_learning_from_a_sample_of_pairs_hardly_changes_the_clear_couplings(monkeypatch):
+    recording = spikes(40, seconds=300, seed=5).recording
+    whole = study_of(recording).scorer
+    monkeypatch.setattr("sparsedig.estimators.spikes.couplings.MOST_SAMPLED", 100)
+    sampled = study_of(recording).scorer
+    assert whole.clear.sum() > 20
+    assert not np.array_equal(sampled.scores, whole.scores)
+    assert np.count_nonzero(sampled.clear != whole.clear) <= 1  # one lies at the threshold
+    assert sampled.scores[whole.clear.T] == pytest.approx(whole.scores[whole.clear.T], rel=0.03)

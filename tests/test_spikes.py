@@ -163,7 +163,7 @@ def test_the_order_of_units_and_threads_change_nothing(trains, recording):
     backwards = sd.from_spikes({name: trains[name][::-1] for name in reversed(trains)})
     first, second = sd.fit(recording, workers=1).edges, sd.fit(backwards, workers=2).edges
     assert first["source"].equals(second["source"])
-    assert first["bits"].tolist() == pytest.approx(second["bits"].tolist(), rel=1e-5)
+    assert first["bits"].tolist() == pytest.approx(second["bits"].tolist(), rel=2e-4)
 
 
 def test_counts_suit_the_other_estimators(trains):

@@ -56,18 +56,15 @@ class SampleScorer(Scorer):
         self.estimator, self.windows = estimator, windows
         self.rows, self._shifts = len(windows.rows), shifts(windows)
 
-    def columns(self, terms: list[tuple[int, int]]) -> np.ndarray:
-        return self.windows.samples(terms)
-
     def measure(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
         return finite(self.estimator.information(present, history, sources))
 
     def samples(self, target: int, parents: Parents) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         windows = self.windows
         return (
-            self.columns([(target, 0)])[:, 0],
-            self.columns(windows.given_terms(target)),
-            self.columns([term for parent in parents for term in windows.source_terms(parent)]),
+            windows.samples([(target, 0)])[:, 0],
+            windows.samples(windows.given_terms(target)),
+            windows.samples([term for parent in parents for term in windows.source_terms(parent)]),
         )
 
     def raw(self, target: int, parents: Parents) -> float:
@@ -81,7 +78,7 @@ class SampleScorer(Scorer):
         for parent in parents:
             present, history, others = self.samples(target, without(parents, parent))
             given = np.hstack([history, others])
-            source = self.columns(self.windows.source_terms(parent))
+            source = self.windows.samples(self.windows.source_terms(parent))
             shifted = partial(self._shifted, present, given, source)
             log_p.append(surrogate_log_p(shifted(0), shifted, self._shifts))
         return Evidence(log_p, {})

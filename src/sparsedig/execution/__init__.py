@@ -1,5 +1,5 @@
 """Runs chunks of work."""
 
-from sparsedig.execution.runner import Runner, Stopped
+from sparsedig.execution.runner import Mapper, Runner, Stopped
 
-__all__ = ["Runner", "Stopped"]
+__all__ = ["Mapper", "Runner", "Stopped"]

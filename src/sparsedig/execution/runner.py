@@ -19,6 +19,8 @@ from sparsedig.execution.progress import Progress
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+# `Runner.each`, for code that needs no more of a runner.
+Mapper = Callable[[Callable[[Any], Any], list[Any], float], Iterable[Any]]
 
 # Tasks are gathered into chunks of about this many nanoseconds: enough to hide the hand-over.
 CHUNK_WORK = 4e6
@@ -64,6 +66,10 @@ class Runner:
     def stop(self) -> None:
         """Bring the time limit forward to now."""
         self._deadline = 0.0
+
+    def seconds_left(self) -> float:
+        """Until the time limit, which may be infinitely far."""
+        return max(self._deadline - time.monotonic(), 0.0)
 
     def threads(self) -> int:
         """How many tasks `map` runs at once."""

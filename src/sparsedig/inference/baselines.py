@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from sparsedig.errors import warn
+from sparsedig.execution import Mapper
 from sparsedig.inference.pooling import Panel, panel_of
 from sparsedig.inference.smooth import find_smooth
 from sparsedig.recording import Recording
@@ -36,7 +36,7 @@ def unadjusted(recording: Recording) -> Adjusted:
     return Adjusted(recording, {}, 0, 0, [])
 
 
-def adjust(recording: Recording, takes_states: bool) -> Adjusted:
+def adjust(recording: Recording, takes_states: bool, mapper: Mapper) -> Adjusted:
     stretches, steps = clock_positions(recording)
     values = left = recording.values
     if values.dtype.kind == "f" and np.isnan(values.min()):
@@ -58,7 +58,7 @@ def adjust(recording: Recording, takes_states: bool) -> Adjusted:
         bounds = np.searchsorted(stretches, np.arange(stretches[-1] + 2))
         for rows in map(slice, bounds[:-1], bounds[1:]):
             if rows.stop - rows.start >= SHORTEST_STRETCH and (
-                smooth := find_smooth(left[rows], steps[rows], panel)
+                smooth := find_smooth(left[rows], steps[rows], panel, mapper)
             ):
                 left = values.astype(float) if left is values else left
                 varying = smooth.basis[:, 1:]
@@ -88,6 +88,8 @@ def adjust(recording: Recording, takes_states: bool) -> Adjusted:
 
 def _group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each row's group's mean. A group of one says nothing, and gets the mean of all."""
+    from scipy.sparse import csr_array
+
     counts = np.bincount(groups)
     members = csr_array((1 / counts[groups], (groups, np.arange(len(groups)))))
     means = members @ values

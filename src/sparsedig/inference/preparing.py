@@ -32,7 +32,7 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
     knowledge, live = apply_knowledge(recording, usable, options), recording.select(usable)
     estimator = choose_estimator(options.estimator, live)
     adjusts = options.correction if options.adjust is None else options.adjust
-    adjusted = adjust(live, estimator.takes_states) if adjusts else unadjusted(live)
+    adjusted = adjust(live, estimator.takes_states, runner.each) if adjusts else unadjusted(live)
     history = unbroken_history(live) - estimator.reach
     unsettled = Windows(
         adjusted.recording,

@@ -1,12 +1,13 @@
 """Find trends and seasons in one stretch of a clock. What any series shows, all are freed of."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy import fft
 
+from sparsedig.execution import Mapper
 from sparsedig.inference.pooling import Panel
 
 DEGREES = (1, 3, 7, 15)
@@ -15,7 +16,7 @@ LEAST_TREND = 5.0  # ordinary memory makes slow terms a few times stronger than 
 ROWS_PER_TERM = 12
 MOST_LINES, MOST_WATCHED, LONGEST_WHOLE_PERIOD = 16, 16, 64
 SLOWEST = 2  # fewer cycles than this, beyond the first, are a trend
-BLOCK_CELLS = 1 << 22
+BLOCK_CELLS = 1 << 20
 
 
 class Smooth(NamedTuple):
@@ -24,15 +25,17 @@ class Smooth(NamedTuple):
     periods: list[float]
 
 
-def find_smooth(values: np.ndarray, steps: np.ndarray, panel: Panel) -> Smooth | None:
+def find_smooth(
+    values: np.ndarray, steps: np.ndarray, panel: Panel, mapper: Mapper
+) -> Smooth | None:
     """`values` has nothing missing, and `steps` gives each row's place on the clock."""
     time = 2 * steps / steps[-1] - 1
-    degree = _trend_degree(values, time, panel)
+    degree = _trend_degree(values, time, panel, mapper)
     # Even an unproved drift goes out with a season, whose fit it would otherwise bend.
     basis, watched = np.linalg.qr(legvander(time, max(degree, 1)))[0], np.arange(values.shape[1])
     periods: list[float] = []
     while len(periods) < MOST_LINES and steps[-1] < 4 * len(steps):
-        watched, frequency = _strongest_line(values, watched, steps, basis, panel)
+        watched, frequency = _strongest_line(values, watched, steps, basis, panel, mapper)
         if not len(watched):
             break
         terms = _season_terms(frequency, steps, time)
@@ -44,7 +47,7 @@ def find_smooth(values: np.ndarray, steps: np.ndarray, panel: Panel) -> Smooth |
     return Smooth(basis, degree, periods) if degree or periods else None
 
 
-def _trend_degree(values: np.ndarray, time: np.ndarray, panel: Panel) -> int:
+def _trend_degree(values: np.ndarray, time: np.ndarray, panel: Panel, mapper: Mapper) -> int:
     """The top degree of the last polynomials that help some series beyond its last step."""
     # A trend that this many rows cannot show is too faint to make a false edge in all of them.
     rows = np.arange(1, len(values), math.ceil(math.sqrt(len(values)) / 50))
@@ -52,11 +55,10 @@ def _trend_degree(values: np.ndarray, time: np.ndarray, panel: Panel) -> int:
     polynomials = legvander(time[rows], top)
     gram = polynomials.T @ polynomials
     whiten = np.linalg.inv(np.linalg.cholesky(gram + 1e-9 * np.eye(top + 1)))
-    left = np.empty((top + 1, values.shape[1]))
-    for nodes in _blocks(np.arange(values.shape[1]), len(rows)):
+
+    def squares_left(nodes: slice) -> np.ndarray:
         now, past = (
-            np.subtract(values[:, nodes][rows - lag], values[0, nodes], dtype=float)
-            for lag in (0, 1)
+            np.subtract(values[rows - lag, nodes], values[0, nodes], dtype=float) for lag in (0, 1)
         )
         along, before = whiten @ (polynomials.T @ now), whiten @ (polynomials.T @ past)
         total = np.einsum("rn,rn->n", now, now)
@@ -67,7 +69,9 @@ def _trend_degree(values: np.ndarray, time: np.ndarray, panel: Panel) -> int:
             - (along**2).cumsum(axis=0)
             - shared**2 / np.maximum(spread, 1e-12 * total + 1e-300)
         )
-        left[:, nodes] = np.maximum(rest, 1e-11 * total + 1e-300)
+        return np.maximum(rest, 1e-11 * total + 1e-300)
+
+    left = np.hstack(_by_blocks(squares_left, values.shape[1], len(rows), mapper))
     chosen = 0
     for lower, degree in zip((0, *DEGREES), DEGREES, strict=False):
         further = min(degree + NEIGHBOURS, top)
@@ -84,27 +88,35 @@ def _trend_degree(values: np.ndarray, time: np.ndarray, panel: Panel) -> int:
 
 
 def _strongest_line(
-    values: np.ndarray, nodes: np.ndarray, steps: np.ndarray, basis: np.ndarray, panel: Panel
+    values: np.ndarray,
+    nodes: np.ndarray,
+    steps: np.ndarray,
+    basis: np.ndarray,
+    panel: Panel,
+    mapper: Mapper,
 ) -> tuple[np.ndarray, float]:
     """The series with the highest spectral lines, if any is real, and the clearest frequency."""
-    length = fft.next_fast_len(int(steps[-1]) + 1, real=True)
+    length = _fast_length(int(steps[-1]) + 1)
     bins = length // 2
-    groups = max(bins // 96, 1)
-    powers = []
-    for block in _blocks(nodes, length):
-        power = np.abs(fft.rfft(_innovations(values[:, block], steps, basis), length))[:, 1:] ** 2
-        whole = power[:, : bins // groups * groups].reshape(len(power), groups, -1)
-        middle = np.partition(whole, whole.shape[2] // 2)[:, :, whole.shape[2] // 2] / math.log(2)
-        usual = middle[:, np.minimum(np.arange(bins) // whole.shape[2], groups - 1)]
-        powers.append(power / (usual + 1e-20))
-    ratios = np.vstack(powers)
+    groups, ratios = max(bins // 96, 1), np.empty((len(nodes), bins), np.float32)
+    size = bins // groups
+
+    def fill_ratios(block: slice) -> None:
+        spectrum = np.fft.rfft(_innovations(values, nodes[block], steps, basis), length)[:, 1:]
+        power = np.add(spectrum.real**2, spectrum.imag**2, out=ratios[block])
+        whole = power[:, : size * groups].reshape(len(power), groups, size)
+        usual = np.partition(whole, size // 2)[:, :, size // 2, None] / math.log(2) + 1e-20
+        whole /= usual
+        power[:, size * groups :] /= usual[:, -1]
+
+    _by_blocks(fill_ratios, len(nodes), length, mapper)
     watched = Panel(panel.series, min(panel.independent, len(nodes)))
-    peak = _real_peak(ratios, watched, bins // groups)
+    peak = _real_peak(ratios, watched, size)
     if peak is None:
         return nodes[:0], 0.0
     clearest = np.argsort(-ratios[:, peak])[:MOST_WATCHED]
     clearest = clearest[ratios[clearest, peak] > ratios[clearest[0], peak] / 4]
-    series = _innovations(values[:, nodes[clearest]], steps, basis)
+    series = _innovations(values, nodes[clearest], steps, basis)
     series /= np.maximum(series.std(axis=1, keepdims=True), 1e-30)
     frequency, clock = (peak + 1) / length, np.arange(series.shape[1])
     for width in (0.4, 0.13, 0.04, 0.013):
@@ -130,16 +142,20 @@ def _real_peak(ratios: np.ndarray, panel: Panel, group: int) -> int | None:
     return min(found)[1] if found else None
 
 
-def _innovations(values: np.ndarray, steps: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Each series, as a row on the whole clock, freed of the basis and of its own last step."""
-    series = values.T.astype(float)
-    scale = np.maximum(np.sqrt(np.vecdot(series, series)), 1e-300)[:, None]
-    series = (series - series @ basis @ basis.T) / scale
-    memory = np.vecdot(series[:, 1:], series[:, :-1]) / np.maximum(
-        np.vecdot(series, series), 1e-300
-    )
+def _innovations(
+    values: np.ndarray, nodes: np.ndarray, steps: np.ndarray, basis: np.ndarray
+) -> np.ndarray:
+    """Some series, as rows on the whole clock, freed of the basis and of their own last step."""
+    series = np.array(values[:, nodes].T, float, order="C")
     result = np.zeros((len(series), steps[-1] + 1), np.float32)
-    result[:, steps[1:]] = series[:, 1:] - np.maximum(memory, 0)[:, None] * series[:, :-1]
+    places = slice(1, None) if steps[-1] < len(steps) else steps[1:]
+    scale = 1 / np.maximum(np.sqrt(np.vecdot(series, series)), 1e-300)[:, None]
+    series -= series @ basis @ basis.T
+    now, past = series[:, 1:], series[:, :-1]
+    memory = np.vecdot(now, past) / np.maximum(np.vecdot(series, series), 1e-300)
+    now -= np.maximum(memory, 0)[:, None] * past
+    now *= scale
+    result[:, places] = now
     return result
 
 
@@ -157,5 +173,18 @@ def _season_terms(frequency: float, steps: np.ndarray, time: np.ndarray) -> np.n
     return np.hstack([waves, waves[:, :: angles.shape[1]] * time[:, None]])
 
 
-def _blocks(nodes: np.ndarray, rows: int) -> list[np.ndarray]:
-    return np.array_split(nodes, min(-(-len(nodes) * rows // BLOCK_CELLS), len(nodes)))
+def _fast_length(least: int) -> int:
+    """The next product of twos, threes and fives. SciPy's own would slow every start.
+
+    >>> _fast_length(1000), _fast_length(1001)
+    (1000, 1024)
+    """
+    odd = (3**threes * 5**fives for threes in range(18) for fives in range(13))
+    return min(each << ((least - 1) // each).bit_length() for each in odd)
+
+
+def _by_blocks(work: Callable[[slice], Any], count: int, rows: int, mapper: Mapper) -> list[Any]:
+    """Apply `work` to a few series at a time."""
+    width = max(BLOCK_CELLS // rows, 1)
+    blocks = [slice(start, start + width) for start in range(0, count, width)]
+    return list(mapper(work, blocks, 10.0 * min(width, count) * rows))

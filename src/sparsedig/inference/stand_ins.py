@@ -60,9 +60,10 @@ def stand_in_evidence(study: Study, correlations: np.ndarray, runner: Runner) ->
 
 def _apart_from_factors(engine: "CovarianceScorer", freedom: int) -> tuple[np.ndarray, int] | None:
     nodes, lag = engine.windows.nodes, engine.windows.lag
-    precision = np.linalg.inv(engine.matrix + 1e-8 * np.eye(len(engine.matrix)))
-    coefficients = engine.cross[:, 0] @ precision
-    loadings, spreads = _factors(engine.same_step - coefficients @ engine.cross[:, 0].T, freedom)
+    matrix, cross = engine.moments.matrix, engine.moments.cross[:, 0]
+    precision = np.linalg.inv(matrix + 1e-8 * np.eye(len(matrix)))
+    coefficients = cross @ precision
+    loadings, spreads = _factors(engine.same_step - coefficients @ cross.T, freedom)
     if not loadings.size:
         return None
     # Each source's coefficients, as independent draws in units of each target's own noise.
@@ -75,7 +76,7 @@ def _apart_from_factors(engine: "CovarianceScorer", freedom: int) -> tuple[np.nd
     along = (roots @ (scores - left)).transpose(1, 0, 2).reshape(lag * nodes, nodes)
     strengths = (loadings**2).sum(axis=0)
     along = along @ (loadings / np.sqrt(strengths * (1 + strengths)))
-    predicted = (along * (engine.matrix[: len(along), : len(along)] @ along)).sum(axis=0)
+    predicted = (along * (matrix[: len(along), : len(along)] @ along)).sum(axis=0)
     if chi_square_log_p(predicted.max() / 1.3, len(along)) > math.log(0.01):
         return None
     squares = left**2
@@ -84,7 +85,7 @@ def _apart_from_factors(engine: "CovarianceScorer", freedom: int) -> tuple[np.nd
     given_all = squares.sum(axis=1) / np.sqrt(np.maximum(typical, 1) * max(typical.mean(), 1))
     # A series can also stand in for the factor's part in a true parent, and help only by cancelling
     # it. That needs the parent beside it, so a link must show on its own as well, if only faintly.
-    alone = (_outstanding(engine.cross[:, 0].T[blocks] * scale, loadings) ** 2).sum(axis=1)
+    alone = (_outstanding(cross.T[blocks] * scale, loadings) ** 2).sum(axis=1)
     log_p = np.vectorize(chi_square_log_p)
     faint = log_p(alone, lag) - max(2 * math.log(nodes) - math.log(FAINT), 0)
     return np.maximum(log_p(given_all, lag), faint), loadings.shape[1]

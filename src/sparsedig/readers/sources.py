@@ -117,7 +117,7 @@ def read(
     >>> read({"time": [3, 2, 1], "x": [9, 4, 1]}, transform="difference").values.tolist()
     [[3.0], [5.0]]
     """
-    given = locals() | {"ignore_gaps": ignore_gaps or None}
+    given: dict[str, Any] = locals() | {"ignore_gaps": ignore_gaps or None}
     options = ReadOptions(**{each.name: given[each.name] for each in fields(ReadOptions)})
     transforms = [parse_transform(text) for text in several(transform)]
     recording = in_bins(_read_any(data, options), bin_width)

@@ -20,6 +20,7 @@ FULL_PROOF = 3e9  # always spent if that finishes the search
 LIMITED_PROOF = 4e10  # the same, where the user has limited the in-degree
 PASSES = 200  # otherwise the budget is this many passes over all single parents,
 LEAST_BUDGET, MOST_BUDGET = 3e8, 2e10  # within these limits
+MOVING_SHARE = 0.5  # local moves then get this much of a budget
 WORTH_ANNOUNCING = 1e10
 
 
@@ -101,9 +102,13 @@ class Search:
             if not tasks:
                 return
             self.runner.progress.stage("Adding parents", sum(cost for _, cost in tasks))
-            for (row, *_), found in self._ledger(table).map(local.forward, tasks):
+            for (row, choices, start, _), found in self._ledger(table).map(local.forward, tasks):
                 for outcome in found:
                     table.offer(row, outcome)
+                table.extended.update((row, each.parents) for each in found[:-1])
+                table.extended.add((row, start))
+                if start == choices.required:  # the first step has scored every single parent
+                    table.close(row, 1, -math.inf)
 
     def _prove(self, table: ParentTable, goal: Goal, grows: bool) -> None:
         """Close the open cells, smallest sets first, while the budget lasts."""
@@ -171,23 +176,20 @@ class Search:
 
     def _polish(self, table: ParentTable, goal: Goal) -> None:
         """Improve the sets of open cells by local moves, until none helps or a budget is spent."""
-        left, tried = self.budget(table), set()
-        while left > 0 and (cells := table.open_cells(goal.floors(table))).any():
+        left = MOVING_SHARE * self.budget(table)
+        while table.open_cells(goal.floors(table)).any():
             self.grow(table, goal)
             tasks = []
-            for row in np.flatnonzero(cells.any(axis=1)).tolist():
-                choices, first_open = table.choices[row], int(cells[row].argmax())
-                each = table.scorer.cost(choices.branch(1))
-                for size, parents in table.sets[row].items():
-                    if size >= first_open - 1 and (row, parents) not in tried and left > 0:
-                        tried.add((row, parents))
-                        add = size + 1 in table.sets[row]
-                        tasks.append(((row, choices, parents, add), each * (size + 1)))
-                        left -= each * (size + 1)
+            for stem, cost in local.untried_stems(table, goal.floors(table)):
+                if left <= 0:
+                    break
+                tasks.append((stem, cost))
+                left -= cost
             if not tasks:
                 return
             self.runner.progress.stage("Swapping parents", sum(cost for _, cost in tasks))
-            for (row, *_), found in self._ledger(table).map(local.neighbours, tasks, optional=True):
+            for (row, _, parents), found in self._ledger(table).map(local.extend, tasks, True):
+                table.extended.add((row, parents))
                 for outcome in found:
                     table.offer(row, outcome)
 

@@ -63,6 +63,8 @@ class ParentTable:
         self.sets: list[dict[int, Parents]] = [{0: each.required} for each in choices]
         self.widest = max(len(each.required) + each.most for each in choices)
         self.bounded = False
+        # The rows and sets whose best further parent has been offered.
+        self.extended: set[tuple[int, Parents]] = set()
 
     def offer(self, row: int, outcome: Outcome) -> bool:
         """Keep a set if it beats the best of its size, and say whether its value did."""

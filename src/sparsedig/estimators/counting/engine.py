@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sparsedig.estimators.counting import lattice, packing, refinement, scan, testing
+from sparsedig.estimators.counting import lattice, packing, refinement, scan, singles, testing
 from sparsedig.estimators.counting.bias import WIDTH_PER_BIT, noise_information
 from sparsedig.estimators.counting.lanes import LANES, WORD
 from sparsedig.estimators.counting.tables import (
@@ -102,9 +102,7 @@ class CountingScorer(Scorer):
             histories = join(history, histories, strata, int(strata.max()) + 1)
         present, outcomes = self.column(target, 0), int(self.alphabets[target])
         if target not in self._summaries:
-            joint = history.copy()
-            cells = tally(joint, join(joint, histories, present, outcomes))
-            counts = tally(history, histories)
+            counts, cells = own_counts(history, histories, present, outcomes)
             entropy = int(self.weights[counts].sum() - self.weights[cells].sum())
             bias = noise_information(counts, cells) if self.correction else np.zeros(1)
             fixed = np.rint(bias * self.rows * self.unit).astype(np.int64)
@@ -136,7 +134,12 @@ class CountingScorer(Scorer):
         return self._summary(target)[2].take(width, mode="clip") / (self.rows * self.unit)
 
     def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
-        return testing.degrees(self, target, width)
+        if self.correction:
+            noise = self.penalty(target, width)
+        else:
+            counts = own_counts(*self.target(target)[:4])
+            noise = noise_information(*counts).take(width, mode="clip")
+        return 2 * math.log(2) * self.rows * noise
 
     def evidence(self, target: int, parents: Parents) -> Evidence:
         return testing.evidence(self, target, parents)
@@ -149,7 +152,7 @@ class CountingScorer(Scorer):
         side, parents = self.target(target), np.array(chosen, np.int64)
         branch = Branch(target, chosen, candidates, 1, len(candidates))
         if self._plane_cost(branch) < self._refinement_cost(branch):
-            entropies = packing.extension_entropies(
+            entropies = singles.extension_entropies(
                 self.sources, self.planes, side, parents, candidates
             )
         else:
@@ -261,6 +264,8 @@ class CountingScorer(Scorer):
         packing_cost = words * (14 * math.ceil(self.groups / 4) + 0.3 * self.groups)
         cost = 2e4 + branch.prefixes(3) * (2.0 * self.rows + packing_cost)
         if slots == 1:
+            if segments <= singles.MOST_MASKS:
+                cost = 2e4 + 2.0 * self.rows + words * self.groups * (0.6 + 0.15 * segments)
             return cost + branch.sets * 1.5 * states * segments
         if slots > 2:
             words = words * (states - 1) / states + segments * (states - 1) / 2
@@ -268,6 +273,14 @@ class CountingScorer(Scorer):
             cost += branch.prefixes(2) * (words * 14 * math.ceil(self.groups / 8) + 20 * segments)
         each = (states - 1) * planes * words * 0.3 + states * (planes + 1) * segments * 2.2 + 20
         return cost + (branch.sets / LANES + branch.prefixes(1)) * each
+
+
+def own_counts(
+    history: np.ndarray, histories: int, present: np.ndarray, outcomes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each history, and of each history and outcome."""
+    joint = history.copy()
+    return tally(history, histories), tally(joint, join(joint, histories, present, outcomes))
 
 
 def by_frequency(labels: np.ndarray, count: int) -> tuple[np.ndarray, int]:

@@ -16,7 +16,7 @@ from numba.extending import intrinsic, models, overload, register_model
 LANES = 16
 WORD = 32  # rows in one packed word
 PLANES = 64  # planes in one word of the row-major bit matrix
-STACK = 32
+STACK = 64
 
 _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, LANES)

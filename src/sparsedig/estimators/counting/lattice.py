@@ -6,7 +6,7 @@ from sparsedig.estimators.counting.tables import (
     NO_LOSS,
     Sources,
     Target,
-    contexts_of,
+    cells_of,
     table_entropy,
     with_penalty,
 )
@@ -32,10 +32,8 @@ def best_subsets(
     sources: Sources, target: Target, chosen: np.ndarray, candidates: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each size, the least loss and its subset. The first candidate is the highest bit."""
-    cell_of_row, contexts = contexts_of(sources, target, chosen)
+    cell_of_row, contexts = cells_of(sources, target, chosen)
     count = len(candidates)
-    for row in range(len(cell_of_row)):
-        cell_of_row[row] = cell_of_row[row] * np.uint32(target.outcomes) + target.present[row]
     strides, size, width = np.empty(count, np.int64), contexts * target.outcomes, 0
     for place in range(count - 1, -1, -1):
         strides[place], symbols = size, sources.symbols[candidates[place]]

@@ -11,16 +11,17 @@ import numpy as np
 
 from sparsedig.estimators.counting import lanes
 from sparsedig.estimators.counting.lanes import LANES, PLANES, WORD
-from sparsedig.estimators.counting.tables import Sources, Target, contexts_of, table_entropy, tally
+from sparsedig.estimators.counting.tables import Sources, Target, cells_of, tally
 from sparsedig.jit import kernel, step
 
 GROUPS_IN_WORD = PLANES // LANES
 
 
 class Planes(NamedTuple):
-    """All planes, row by row."""
+    """All planes."""
 
     matrix: np.ndarray  # (words of 64 planes, rows + 1); the last row is empty, for padding
+    in_order: np.ndarray  # the same bits as (group, word, lane), with the rows unsorted
     first_groups: np.ndarray  # for each block, and one past the last
     shift: int  # empty lanes before the first source: a scan visits the last block the most
 
@@ -48,13 +49,16 @@ def build_planes(sources: Sources) -> Planes:
     first_groups = first_groups_of(sources.states)
     words = -(-first_groups[-1] // GROUPS_IN_WORD)
     matrix = np.zeros((words, sources.symbols.shape[1] + 1), np.uint64)
-    planes = Planes(matrix, first_groups, -len(sources.states) % LANES)
+    in_order = aligned(
+        words * PLANES * -(-sources.symbols.shape[1] // WORD), np.empty(0, np.uint32)
+    )
+    planes = Planes(matrix, in_order, first_groups, -len(sources.states) % LANES)
     _set_bits(sources, planes)
     return planes
 
 
 @step
-def _locate(planes: Planes, source: int) -> tuple[int, int]:
+def locate(planes: Planes, source: int) -> tuple[int, int]:
     """A source's first group, and its lane."""
     block, lane = divmod(source + planes.shift, LANES)
     return planes.first_groups[block], lane
@@ -63,12 +67,19 @@ def _locate(planes: Planes, source: int) -> tuple[int, int]:
 @kernel
 def _set_bits(sources: Sources, planes: Planes) -> None:
     for source, symbols in enumerate(sources.symbols):
-        group, lane = _locate(planes, source)
+        group, lane = locate(planes, source)
         for symbol in range(1, sources.states[source]):
             plane = (group + symbol - 1) * LANES + lane
             words, shift = planes.matrix[plane // PLANES], np.uint64(plane % PLANES)
             for row in range(len(symbols)):
                 words[row] |= np.uint64(symbols[row] == symbol) << shift
+    rows, stride = np.empty(WORD, np.uint32), len(planes.in_order) // len(planes.matrix)
+    for column, words in enumerate(planes.matrix):
+        for word in range(stride // PLANES):
+            for place in range(WORD):
+                rows[place] = min(word * WORD + place, len(words) - 1)
+            destination = planes.in_order[column * stride + word * LANES :]
+            lanes.transpose(words, rows, np.int64(0), destination, stride // GROUPS_IN_WORD)
 
 
 @kernel
@@ -118,31 +129,10 @@ def pack(planes: Planes, packed: Packed, segments: int, first_block: int) -> Non
             lanes.store(packed.singles, place, lanes.to_float(count))
 
 
-@step
-def count_singles(planes: Planes, packed: Packed) -> None:
-    """Fill in only the single counts. With no bits to keep, the work stays in the cache."""
-    segments, stride = packed.segment_room, np.int64(LANES)
-    fresh, sums = packed.bits[:PLANES], packed.bits[PLANES:]
-    for column in range(len(planes.matrix)):
-        for segment in range(segments):
-            for place in range(0, PLANES, LANES):
-                lanes.store(sums, place, lanes.zeros_like(sums))
-            for word in range(packed.starts[segment], packed.starts[segment + 1]):
-                lanes.transpose(planes.matrix[column], packed.rows, word * WORD, fresh, stride)
-                for place in range(0, PLANES, LANES):
-                    count = lanes.popcount(lanes.load(fresh, place))
-                    lanes.store(sums, place, lanes.load(sums, place) + count)
-            for group in range(GROUPS_IN_WORD):
-                place = ((column * GROUPS_IN_WORD + group) * segments + segment) * LANES
-                lanes.store(packed.singles, place, lanes.to_float(lanes.load(sums, group * LANES)))
-
-
 @kernel
 def sort_contexts(sources: Sources, planes: Planes, target: Target, parents: np.ndarray) -> Packed:
     """Sort all rows, with a segment for each outcome of each context that occurs."""
-    cells, contexts = contexts_of(sources, target, parents)
-    for row in range(len(cells)):
-        cells[row] = cells[row] * np.uint32(target.outcomes) + target.present[row]
+    cells, contexts = cells_of(sources, target, parents)
     counts = tally(cells, contexts * target.outcomes)
     occurring, segments = np.zeros(contexts, np.int64), 0
     for cell, count in enumerate(counts):
@@ -164,7 +154,7 @@ def sort_contexts(sources: Sources, planes: Planes, target: Target, parents: np.
 @step
 def select_rows(planes: Planes, whole: Packed, source: int, symbols: int, part: Packed) -> None:
     """Make segments of the rows in which `source` has each of its `symbols` after the first."""
-    segment, (first_group, lane) = np.int64(0), _locate(planes, source)
+    segment, (first_group, lane) = np.int64(0), locate(planes, source)
     for group in range(first_group, first_group + symbols):
         bits = whole.bits[group * whole.word_room * LANES + lane :]
         for outer in range(whole.segment_room):
@@ -176,26 +166,3 @@ def select_rows(planes: Planes, whole: Packed, source: int, symbols: int, part: 
                     place += lanes.store_selected(part.rows, place, rows, wanted >> half)
             _close_segment(part, segment, place - first, planes.matrix.shape[1] - 1)
             segment += 1
-
-
-@kernel
-def extension_entropies(
-    sources: Sources, planes: Planes, target: Target, chosen: np.ndarray, candidates: np.ndarray
-) -> np.ndarray:
-    """The entropy of the target given `chosen` and each candidate in turn."""
-    packed = sort_contexts(sources, planes, target, chosen)
-    count_singles(planes, packed)
-    segments, entropies = packed.segment_room, np.empty(len(candidates), np.int64)
-    common = np.empty(segments, np.float32)
-    for place, source in enumerate(candidates):
-        group, lane = _locate(planes, source)
-        first, others = group * segments * LANES + lane, sources.states[source] - 1
-        for segment in range(segments):
-            common[segment] = packed.sizes[segment]
-            for symbol in range(others):
-                common[segment] -= packed.singles[first + (symbol * segments + segment) * LANES]
-        contexts, outcomes, weights = segments // target.outcomes, target.outcomes, target.weights
-        entropies[place] = table_entropy(
-            packed.singles, first, np.int64(LANES), others * contexts, outcomes, weights
-        ) + table_entropy(common, np.int64(0), np.int64(1), contexts, outcomes, weights)
-    return entropies

@@ -125,6 +125,15 @@ def contexts_of(sources: Sources, target: Target, parents: np.ndarray) -> tuple[
 
 
 @kernel
+def cells_of(sources: Sources, target: Target, parents: np.ndarray) -> tuple[np.ndarray, int]:
+    """Each row's place in a `(contexts, outcomes)` table, and the number of contexts."""
+    cells, contexts = contexts_of(sources, target, parents)
+    for row in range(len(cells)):
+        cells[row] = cells[row] * np.uint32(target.outcomes) + target.present[row]
+    return cells, contexts
+
+
+@kernel
 def tally(labels: np.ndarray, count: int) -> np.ndarray:
     # Few labels mean runs of the same one, which would wait on each other's stores.
     copies = 4 if count <= 256 else 1

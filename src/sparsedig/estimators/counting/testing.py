@@ -11,15 +11,12 @@ from typing import Protocol
 
 import numpy as np
 
-from sparsedig.estimators.counting.bias import noise_information
 from sparsedig.estimators.counting.contingency import occupied_cells, parent_statistics
 from sparsedig.estimators.counting.tables import (
     Sources,
     Target,
     contexts_of,
     entropy_of,
-    join,
-    tally,
 )
 from sparsedig.estimators.scorer import Evidence, Parents
 from sparsedig.estimators.surrogates import shifts, surrogate_log_p
@@ -34,23 +31,9 @@ class Counts(Protocol):
     windows: Windows
     codes: np.ndarray
     sources: Sources
-    rows: int
     unit: float
-    correction: bool
 
     def target(self, target: int) -> Target: ...
-    def penalties(self, target: int) -> np.ndarray: ...
-
-
-def degrees(counts: Counts, target: int, width: np.ndarray) -> np.ndarray:
-    if counts.correction:
-        noise = counts.penalties(target)
-    else:
-        history, histories, present, outcomes, *_ = counts.target(target)
-        joint = history.copy()
-        cells = tally(joint, join(joint, histories, present, outcomes))
-        noise = noise_information(tally(history, histories), cells)
-    return 2 * math.log(2) * counts.rows * noise.take(width, mode="clip")
 
 
 def evidence(counts: Counts, target: int, parents: Parents) -> Evidence:

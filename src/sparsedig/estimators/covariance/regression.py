@@ -21,15 +21,16 @@ class Regression:
         kept: np.ndarray,
         live: np.ndarray,
         inverse: Inverse,
+        noise: Noise,
         samples: Callable[[np.ndarray], np.ndarray],
     ) -> None:
-        self.kept, self.inverse, self._samples = kept, inverse, samples
+        self.kept, self.inverse, self.noise, self._samples = kept, inverse, noise, samples
         self.testable = live & ~inverse.dependent
-        self._rows = np.empty(0, np.int64)
+        rows = noise.windows.rows
+        self._rows = rows[:: max(len(rows) * len(kept) // MOST_SAMPLE_CELLS, 1)]
 
     def log_p(
         self,
-        noise: Noise,
         target: int,
         system: System,
         sources: Sequence[int] | np.ndarray,
@@ -39,6 +40,7 @@ class Regression:
         """For each source, whose columns are a row of `blocks`. `None` if there is no inverse."""
         if self.inverse.slack >= 1:
             return None
+        noise = self.noise
         places = np.minimum(np.searchsorted(self.kept, blocks), len(self.kept) - 1)
         used = (self.kept[places] == blocks) & self.testable[places]
         cross, precision = system.cross[:, self.kept], self.inverse.matrix
@@ -54,7 +56,7 @@ class Regression:
         )
         wald = noise.discount(target, np.asarray(sources) % noise.windows.nodes, wald)
         if not noise.gaussian[target]:
-            uneven = self._unevenness(noise, target, coefficients[0])
+            uneven = self._unevenness(target, coefficients[0])
             wald /= np.maximum((uneven[places] * used).max(axis=1), 1)
         responses = int(np.count_nonzero(cross.any(axis=1)))
         return [
@@ -62,12 +64,10 @@ class Regression:
             for statistic, width in zip(wald.tolist(), used.sum(axis=1).tolist(), strict=True)
         ]
 
-    def _unevenness(self, noise: Noise, target: int, coefficients: np.ndarray) -> np.ndarray:
+    def _unevenness(self, target: int, coefficients: np.ndarray) -> np.ndarray:
         """For each column, its coefficient's robust (HC3) variance over the classical one."""
-        rows = noise.windows.rows
-        self._rows = rows[:: max(len(rows) * len(self.kept) // MOST_SAMPLE_CELLS, 1)]
-        samples, weights, leverage = self._geometry
-        present = noise.features[self._rows, 0, target]
+        rows, (samples, weights, leverage) = self.noise.windows.rows, self._geometry
+        present = self.noise.features[self._rows, 0, target]
         residual = (present - present.mean()) / max(present.std(), 1e-300) - samples @ coefficients
         left_out = residual / np.maximum(1 - leverage / len(rows), 1e-6)
         classical = np.mean(residual**2) / (1 - len(self.kept) / len(rows)) ** 2

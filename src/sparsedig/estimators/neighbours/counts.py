@@ -1,8 +1,10 @@
 """Count each sample's neighbours in the maximum norm.
 
-Every count that the estimate needs involves the history. So with the samples in the order of one
-history column, a sample's neighbours all lie in a strip around it, which is scanned in blocks.
+The samples lie in slabs of one column, each in the order of a second. A sample's neighbours are
+then all in a box: a few slabs, and a short stretch of each.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,30 @@ from sparsedig.jit import inlined, kernel
 BLOCK = 64
 # Distances this close are equal. Values on a grid then tie whatever their units.
 ROUNDING = 1e-9
+# A box is first tried at this many times the last sample's radius, and grows by as much.
+GUESS, LEAST_GROWTH = 1.4, 0.01
+
+
+class Slabs(NamedTuple):
+    """Samples as `(columns, samples)`, in slabs of `size` by `history[0]`."""
+
+    present: np.ndarray
+    history: np.ndarray
+    sources: np.ndarray
+    second: np.ndarray  # one of those columns, which ascends within each slab
+    size: int
+    lowest: np.ndarray  # of `history[0]` in each slab
+    highest: np.ndarray
+
+
+@inlined
+def _first_from(values: np.ndarray, start: int, stop: int, least: float) -> int:
+    """The first place, in an ascending stretch, whose value is not below `least`."""
+    count = stop - start
+    while count > 1:
+        half = count >> 1
+        start, count = start + half * (values[np.uint64(start + half - 1)] < least), count - half
+    return start + (count > 0 and values[start] < least)
 
 
 @inlined
@@ -63,48 +89,54 @@ def _count(
     return joint, alone, with_present, with_sources
 
 
-@kernel
-def neighbour_counts(
-    present: np.ndarray, history: np.ndarray, sources: np.ndarray, neighbours: int
-) -> np.ndarray:
-    """How many samples are closer to each than its k-th neighbour in the joint space, with itself.
+@inlined
+def _gather(slabs: Slabs, sample: int, reach: float, distances: np.ndarray) -> int:
+    """Fill in the three distances of the samples in a box, and return how many it holds."""
+    first, second, used = slabs.history[0, sample], slabs.second[sample], 0
+    slab = _first_from(slabs.highest, np.int64(0), len(slabs.highest), first - reach)
+    while slab < len(slabs.lowest) and slabs.lowest[slab] <= first + reach:
+        end = min((slab + 1) * slabs.size, len(slabs.second))
+        start = _first_from(slabs.second, slab * slabs.size, end, second - reach)
+        count = _first_from(slabs.second, start, end, second + reach) - start
+        _distances(slabs.present, sample, start, distances[0][used : used + count])
+        _distances(slabs.history, sample, start, distances[1][used : used + count])
+        _distances(slabs.sources, sample, start, distances[2][used : used + count])
+        slab, used = slab + 1, used + count
+    return used
 
-    The arguments are `(columns, samples)`, in ascending order of `history[0]`. The result's rows
-    count in all columns, the history, the history and present, and the history and sources. Where
-    several samples tie with that neighbour, all but one of them count too.
+
+@kernel
+def neighbour_counts(slabs: Slabs, neighbours: int, radii: np.ndarray) -> np.ndarray:
+    """How many samples lie within each one's radius, itself included, as `(2, 4, samples)`.
+
+    The radius is the distance to the k-th neighbour in the joint space. It is filled in where
+    `radii` has NaN. The first counts leave out the boundary, and the others take it in. The four
+    spaces are all columns, the history, the history and present, and the history and sources. A
+    count is complete only for a space that has the slabs' second column.
     """
-    key, count = history[0], history.shape[1]
-    counts, nearest = np.empty((4, count), np.int64), np.empty(neighbours + 1)
-    by_present, by_history, by_sources = np.empty(count), np.empty(count), np.empty(count)
+    count, radius = len(radii), 0.1
+    counts, nearest = np.empty((2, 4, count), np.int64), np.empty(neighbours + 1)
+    distances = np.empty((3, count))
+    by_present, by_history, by_sources = distances[0], distances[1], distances[2]
     for sample in range(count):
-        for slot in range(len(nearest)):
-            nearest[slot] = np.inf
-        low = high = sample
+        known = not np.isnan(radii[sample])
+        reach = (radii[sample] if known else GUESS * radius) + 3 * ROUNDING
         while True:
-            below = key[sample] - key[low - 1] if low > 0 else np.inf
-            above = key[high] - key[sample] if high < count else np.inf
-            if min(below, above) >= nearest[neighbours] + ROUNDING:
+            used = _gather(slabs, sample, reach, distances)
+            if known:
                 break
-            if below < above:
-                start, stop = max(low - BLOCK, 0), low
-                low = start
-            else:
-                start, stop = high, min(high + BLOCK, count)
-                high = stop
-            _distances(present, sample, start, by_present[start:stop])
-            _distances(history, sample, start, by_history[start:stop])
-            _distances(sources, sample, start, by_sources[start:stop])
-            _keep_nearest(
-                by_present[start:stop], by_history[start:stop], by_sources[start:stop], nearest
-            )
-        strip = by_present[low:high], by_history[low:high], by_sources[low:high]
-        inside = _count(*strip, nearest[neighbours] - ROUNDING)
-        touching = _count(*strip, nearest[neighbours] + ROUNDING)
-        # A value is one sample's present and the next one's history, so two on a boundary is no
-        # sign of a grid, unless both are on that of the joint space.
-        tied = touching[0] > inside[0] + 1
-        for space in range(1, 4):
-            tied |= touching[space] > inside[space] + 2
-        for space in range(4):
-            counts[space, sample] = max(inside[space], tied * (touching[space] - 1))
+            for slot in range(len(nearest)):
+                nearest[slot] = reach
+            for start in range(0, used, BLOCK):
+                block = slice(start, min(start + BLOCK, used))
+                _keep_nearest(by_present[block], by_history[block], by_sources[block], nearest)
+            radii[sample] = nearest[neighbours]
+            if radii[sample] + 2 * ROUNDING < reach or reach == np.inf:
+                break
+            reach = GUESS * reach + LEAST_GROWTH
+        radius, box = radii[sample], (by_present[:used], by_history[:used], by_sources[:used])
+        for side in range(2):
+            found = _count(*box, radius + (2 * side - 1) * ROUNDING)
+            for space in range(4):
+                counts[side, space, sample] = found[space]
     return counts

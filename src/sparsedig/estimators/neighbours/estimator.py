@@ -1,14 +1,14 @@
-"""The KSG estimate of conditional information, and the scorer that knows what it costs."""
+"""The settings of the knn estimator, and the scorer that knows what it costs."""
 
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import digamma
 
 from sparsedig.errors import InputError, listed, warn
 from sparsedig.estimators.encoding import frequency_ranks
 from sparsedig.estimators.estimator import Estimator, SampleScorer, check_whole
+from sparsedig.estimators.neighbours.ksg import ksg
 from sparsedig.estimators.nonlinear import Nonlinear
 from sparsedig.estimators.scorer import Branch, Scorer
 from sparsedig.estimators.surrogates import SURROGATES
@@ -68,20 +68,6 @@ class Knn(Estimator):
         return super().settings() | {"neighbours": int(self.neighbours)}
 
 
-def ksg(*blocks: np.ndarray, neighbours: int) -> float:
-    """I(sources; present | history) in bits, for blocks `present, history, sources` as they are."""
-    from sparsedig.estimators.neighbours.counts import neighbour_counts
-
-    present, history, sources = blocks
-    if not history.shape[1]:
-        history = np.zeros((len(present), 1))
-    order = np.argsort(history[:, 0])
-    columns = (each.T.take(order, axis=1) for each in (present, history, sources))
-    counts = neighbour_counts(*map(np.ascontiguousarray, columns), neighbours)
-    terms = digamma(np.arange(1, counts.max() + 1)).take(counts - 1)
-    return float((terms[0] - terms[2] + (terms[1] - terms[3])).mean()) / math.log(2)
-
-
 def _standardised(columns: np.ndarray) -> np.ndarray:
     centred = columns - np.nanmean(columns, axis=0, dtype=np.float64)
     spread = np.nanstd(centred, axis=0)
@@ -107,20 +93,18 @@ class KnnScorer(SampleScorer):
     """KSG values have no bias to correct, and need not grow with a set, so nothing is pruned."""
 
     def __init__(self, estimator: Knn, windows: Windows) -> None:
-        super().__init__(estimator, windows)
-        self.neighbours, recording = estimator.neighbours, windows.recording
-        self._series = _standardised(recording.values)
+        recording, series = windows.recording, _standardised(windows.recording.values)
         for node in recording.categories:
-            self._series[:, node] = CATEGORY_DISTANCE * frequency_ranks(recording.values[:, node])
+            series[:, node] = CATEGORY_DISTANCE * frequency_ranks(recording.values[:, node])
+        super().__init__(estimator, replace(windows, recording=replace(recording, values=series)))
+        self.neighbours = estimator.neighbours
         self.evidence_work = 2 * SURROGATES * self._work(0, 2)
-
-    def columns(self, terms: list[tuple[int, int]]) -> np.ndarray:
-        nodes, lags = np.array(terms, np.int64).reshape(-1, 2).T
-        return self._series[self.windows.rows[:, None] - lags, nodes]
 
     def twins(self) -> np.ndarray:
         """The nodes that are another node in other units."""
-        present = _standardised(self.columns([(node, 0) for node in range(self.windows.nodes)]))
+        present = _standardised(
+            self.windows.samples([(node, 0) for node in range(self.windows.nodes)])
+        )
         return np.flatnonzero(
             (np.abs(present.T @ present) > self.rows * (1 - 1e-10)).sum(axis=1) > 1
         )
@@ -139,5 +123,6 @@ class KnnScorer(SampleScorer):
     def _work(self, target: int, parents: int) -> float:
         given = len(self.windows.given_terms(target))
         columns = 1 + given + parents * len(self.windows.source_terms(0))
-        strip = min(2 * (self.neighbours / self.rows) ** (1 / columns), 1) if given else 1
-        return 1e5 + self.rows * (800 + strip * self.rows * (0.4 + 0.15 * columns))
+        side = min(2 * (self.neighbours / self.rows) ** (1 / columns), 1)
+        box = side * (side if given else 1) * self.rows * (1 if given > 1 else 2)
+        return 1e5 + self.rows * (800 + box * (0.4 + 0.15 * columns))

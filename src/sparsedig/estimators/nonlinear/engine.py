@@ -6,27 +6,22 @@ set under that grant has not earned it, the branch is cut in two on a source tha
 """
 
 import math
-from copy import copy
 from dataclasses import replace
-from typing import Self
 
 import numpy as np
 
-from sparsedig.estimators.covariance import sweeps
 from sparsedig.estimators.covariance.engine import CovarianceScorer
 from sparsedig.estimators.nonlinear.products import (
-    Pair,
     Product,
     ProductFinder,
     feature_blocks,
     product_values,
 )
+from sparsedig.estimators.nonlinear.widening import WidenedScorer
 from sparsedig.estimators.regression import Given
 from sparsedig.estimators.scorer import Branch, Evidence, Outcome, Parents, Scorer
 from sparsedig.estimators.wrapping import WrappingScorer
 from sparsedig.execution import Runner
-
-PIECE_ROWS = 2048
 
 
 def with_products(engine: CovarianceScorer, runner: Runner) -> Scorer:
@@ -34,82 +29,7 @@ def with_products(engine: CovarianceScorer, runner: Runner) -> Scorer:
     products = finder.find(runner)
     if not any(products):
         return engine
-    return ProductScorer(engine, WidenedScorer(engine, finder.factors, products, runner))
-
-
-class WidenedScorer(CovarianceScorer):
-    """An engine whose matrix ends in product columns. Only those that need no source count."""
-
-    def __init__(
-        self,
-        plain: CovarianceScorer,
-        factors: np.ndarray,
-        products: list[list[Product]],
-        runner: Runner,
-    ) -> None:
-        self.factors, self.products = factors, products
-        self.present = plain.features[:, : plain.cross.shape[1]]
-        pairs = sorted({each.pair for found in products for each in found})
-        self._places = {pair: place for place, pair in enumerate(pairs, len(plain.matrix))}
-        among, with_present, self._with_past = self._moments(plain, pairs)
-        responses = self.present.shape[1]
-        super().__init__(plain.windows, plain.features, responses, plain.correction, runner.each)
-        self.matrix = np.block([[self.matrix, self._with_past.T], [self._with_past, among]])
-        self.cross = np.ascontiguousarray(np.concatenate([self.cross, with_present.T], axis=2))
-        self.live = np.r_[self.live, np.ones(len(pairs), bool)]
-        self._granted = np.empty(0, np.int64)
-        self._plain = plain
-        self._own: dict[int, tuple[sweeps.System, np.ndarray, float]] = {}
-
-    def _moments(self, plain: CovarianceScorer, pairs: list[Pair]) -> tuple[np.ndarray, ...]:
-        """The standardised products' covariance with each other, the responses and the past."""
-        rows, features, lags = plain.windows.rows, plain.features, range(plain.windows.depth + 1)
-        pieces = np.array_split(rows, -(-len(rows) // PIECE_ROWS))
-        means = sum(product_values(self.factors, each, pairs).sum(axis=0) for each in pieces)
-        among = np.zeros((len(pairs), len(pairs)))
-        lagged = np.zeros((len(lags), len(pairs), features[0].size))
-        for piece in pieces:
-            values = product_values(self.factors, piece, pairs) - means / len(rows)
-            among += values.T @ values
-            for lag in lags:
-                shifted = features[piece - lag] - features[rows[0] - lag]
-                lagged[lag] += values.T @ shifted.reshape(len(piece), -1)
-        scale = 1 / np.sqrt(among.diagonal())
-        lagged *= scale[:, None] / len(rows) ** 0.5
-        with_past = np.empty((len(pairs), len(plain.matrix)))
-        with_past[:, plain.columns.ravel()] = np.hstack(list(lagged[1:]))
-        spread = self.present[rows].std(axis=0)
-        with_present = lagged[0, :, : spread.size].reshape(-1, *spread.shape)
-        return among * scale * scale[:, None], with_present / np.where(spread, spread, 1), with_past
-
-    def _whiten(self, places: int) -> np.ndarray:
-        # The products ride along as further responses, and so undergo the same change of basis.
-        count, self.cross = len(self.cross), np.vstack([self.cross, self._with_past])
-        live = super()._whiten(places)
-        self.cross, self._with_past = self.cross[:count], self.cross[count:]
-        return live
-
-    def _target(self, target: int) -> tuple[sweeps.System, np.ndarray, float]:
-        if target not in self._own:
-            system, given, _ = super()._target(target)
-            own = [each for each in self.products[target] if not each.sources]
-            given = np.r_[given, self._columns(own)]
-            base = sweeps.set_determinant(system, given, given[:0], self.block, self.stride)
-            self._own[target] = system, given, math.log2(base)
-        system, given, base = self._own[target]
-        return system, np.concatenate([given, self._granted]), base
-
-    def _columns(self, products: list[Product]) -> np.ndarray:
-        return np.array([self._places[each.pair] for each in products], np.int64)
-
-    def penalties(self, target: int) -> np.ndarray:
-        return self._plain.penalties(target)
-
-    def granting(self, products: list[Product]) -> Self:
-        """A view of the engine in which every set has these products as well."""
-        view = copy(self)
-        view._granted = self._columns(products)
-        return view
+    return ProductScorer(engine, WidenedScorer(engine, finder.factors, products))
 
 
 class ProductScorer(WrappingScorer):
@@ -117,7 +37,7 @@ class ProductScorer(WrappingScorer):
 
     def __init__(self, plain: CovarianceScorer, engine: WidenedScorer) -> None:
         super().__init__(plain)
-        self.engine, self.windows = engine, engine.windows
+        self.engine, self.windows, self.features = engine, plain.windows, plain.features
         self.evidence_work += self.rows * (4 * engine.block) ** 2
         self._products = [[each for each in found if each.sources] for found in engine.products]
 
@@ -147,14 +67,12 @@ class ProductScorer(WrappingScorer):
     def raw_bounds(
         self, target: int, chosen: Parents, candidates: np.ndarray, depth: int
     ) -> np.ndarray:
-        self.prepare_bounds()
         view = self.engine.granting(self._reachable(target, chosen, candidates, depth))
         return view.raw_bounds(target, chosen, candidates, depth)
 
     def best(self, branch: Branch) -> Outcome:
         if branch.slots == 1:
             return super().best(branch)
-        self.prepare_bounds()
         granted = self._reachable(branch.target, branch.chosen, branch.candidates, branch.slots)
         start = self._head_start(branch, granted)
         relaxed = self.engine.granting(granted)
@@ -206,11 +124,11 @@ class ProductScorer(WrappingScorer):
         """The better of a parent's curves and its products, which pay for having been chosen."""
         engine, windows, rows = self.engine, self.windows, self.windows.rows
         others = [term for each in parents if each != parent for term in windows.source_terms(each)]
-        given = feature_blocks(engine.features, rows, windows.given_terms(target) + others)
+        given = feature_blocks(self.features, rows, windows.given_terms(target) + others)
         rest = [each.pair for each in held if parent not in each.sources]
         model = Given(len(rows), [*given, product_values(engine.factors, rows, rest)])
-        curves = feature_blocks(engine.features, rows, windows.source_terms(parent))
-        present = engine.present[rows, :, target]
+        curves = feature_blocks(self.features, rows, windows.source_terms(parent))
+        present = self.features[rows, : engine.responses, target]
         log_p = model.added(present, np.hstack(curves)).log_p
         if own := [each.pair for each in held if parent in each.sources]:
             gain = model.added(present, product_values(engine.factors, rows, own), *curves)

@@ -72,7 +72,7 @@ class ProductFinder:
 
     def __init__(self, engine: "CovarianceScorer") -> None:
         self.engine, self.windows = engine, (windows := engine.windows)
-        self.responses = engine.cross.shape[1]
+        self.responses = engine.responses
         self.factors = robust_scores(engine.features[:, 0])
         # Three or more categories have no one number to multiply.
         unordered = engine.features[:, 1 : self.responses].any(axis=(0, 1))

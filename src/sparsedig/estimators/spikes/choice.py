@@ -16,20 +16,28 @@ def _best(
     prices: np.ndarray,
     side: int,
     given: int,
+    gains: np.ndarray,
 ) -> tuple[int, float]:
     """One side's best coupling and its net gain, beside the coupling `given` unless that is −1."""
     count = prices.shape[1]
     weight = 1 / diagonal[given] if given >= 0 else 0.0
-    pick, most = side * count, -np.inf
+    overlaps, own, sizes = (
+        gram[given][side * count :],
+        score[side * count :],
+        diagonal[side * count :],
+    )
+    excites, inhibits, beside = prices[0], prices[1], score[given]
+    # Apart from the search for the best, this loop runs on vectors.
     for shape in range(count):
-        at = side * count + shape
-        share = gram[given, at] * weight
-        left = score[at] - share * score[given]
-        gain = left**2 / (diagonal[at] - share * gram[given, at])
-        gain -= prices[1, shape] if left < 0 else prices[0, shape]
-        if gain > most:
-            pick, most = at, gain
-    return pick, most - ENTRY
+        share = overlaps[shape] * weight
+        left, price, other = own[shape] - share * beside, excites[shape], inhibits[shape]
+        size = sizes[shape] - share * overlaps[shape]
+        gains[shape] = left * left / size - (other if left < 0 else price)
+    pick, most = 0, -np.inf
+    for shape in range(count):
+        if gains[shape] > most:
+            pick, most = shape, gains[shape]
+    return side * count + pick, most - ENTRY
 
 
 @kernel
@@ -49,7 +57,7 @@ def choose_shapes(
     pairs, baselines = len(scores), len(grams)
     picks = np.empty((pairs, baselines, 2), np.int64)
     gains = np.empty((pairs, baselines, 3))
-    diagonal = np.empty(grams.shape[1])
+    diagonal, room = np.empty(grams.shape[1]), np.empty(prices.shape[3])
     for baseline in range(baselines):
         gram = grams[baseline]
         for shape in range(len(diagonal)):
@@ -57,7 +65,7 @@ def choose_shapes(
         for pair in range(pairs):
             score, pick, gain = scores[pair, baseline], picks[pair, baseline], gains[pair, baseline]
             for side in range(2):
-                pick[side], most = _best(score, gram, diagonal, prices[pair, side], side, -1)
+                pick[side], most = _best(score, gram, diagonal, prices[pair, side], side, -1, room)
                 gain[side] = max(most, 0.0)
             side = 0 if gain[0] >= gain[1] else 1
             gain[2] = gain[side]
@@ -66,7 +74,9 @@ def choose_shapes(
                 first = score[given] ** 2 / diagonal[given] - ENTRY
                 first -= price[int(score[given] < 0), given % price.shape[1]]
                 side = 1 - side
-                pick[side], most = _best(score, gram, diagonal, prices[pair, side], side, given)
+                pick[side], most = _best(
+                    score, gram, diagonal, prices[pair, side], side, given, room
+                )
                 if most <= 0:
                     break
                 gain[2] = max(gain[2], first + most)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_toeplitz
 
-from sparsedig.estimators.covariance.gram import Mapper
 from sparsedig.estimators.spikes.events import Events
+from sparsedig.execution import Mapper
 from sparsedig.jit import kernel
 
 # Fewer spikes than this shrink a unit's own filter, which they cannot pin down.

@@ -4,18 +4,20 @@ A coupling is tested by a likelihood ratio in which the baseline may change to t
 test pays for the choice of a shape and a sign, each by how rare it is in the recording.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_ndtr, xlogy
 
-from sparsedig.estimators.covariance.gram import Mapper
 from sparsedig.estimators.spikes.choice import ENTRY, choose_shapes
 from sparsedig.estimators.spikes.correlograms import Correlograms, both_sides
 from sparsedig.estimators.spikes.habits import Habits
 from sparsedig.estimators.spikes.shapes import Shapes
+from sparsedig.execution import Mapper
 
-PAIRS_AT_ONCE = 128
+PAIRS_AT_ONCE, MOST_SAMPLED = 128, 2000
+# In standard errors. Among enough pairs to be sampled, a clear coupling needs over five.
+LIVELY = 4.2
 # A coupling is clear if it is significant at this rate over all pairs.
 CLEAR = 0.01
 # No shape fits a tall feature to better than about this share of its deviance.
@@ -44,32 +46,71 @@ class Couplings(NamedTuple):
 
 def fit_couplings(found: Correlograms, shapes: Shapes, mapper: Mapper) -> Couplings:
     """Fit every pair twice: the first round shows what is usual in this recording."""
-    habits = Habits.assumed(shapes, len(found.spikes))
-    first, misfits = _fit_all(found, shapes, habits, mapper)
+    habits, pairs = Habits.assumed(shapes, len(found.spikes)), np.triu_indices(len(found.spikes), 1)
+    # That round needs the clear couplings, and only a sample of the other pairs.
+    sampled = np.arange(len(pairs[0])) % -(-len(pairs[0]) // MOST_SAMPLED or 1) == 0
+    tried = sampled if sampled.all() else sampled | _lively(found, shapes, mapper)[pairs]
+    first, misfits = _fit_pairs(found, shapes, habits, np.array(pairs)[:, tried], mapper)
     seen = first.clear()[..., None] & np.stack([first.height > 0, first.height < 0], axis=-1)
-    return _fit_all(found, shapes, habits.learnt(shapes, first.shape, seen, misfits), mapper)[0]
+    habits = habits.learnt(shapes, first.shape, seen, misfits[sampled[tried]])
+    return _fit_pairs(found, shapes, habits, np.array(pairs), mapper)[0]
 
 
-def _fit_all(
-    found: Correlograms, shapes: Shapes, habits: Habits, mapper: Mapper
+def _lively(found: Correlograms, shapes: Shapes, mapper: Mapper) -> np.ndarray:
+    """For each unit and each later one, whether any coupling stands out of a flat baseline."""
+    nodes = len(found.spikes)
+    contrasts = shapes.contrasts[0].T / np.sqrt(shapes.grams[0].diagonal())
+    lively = np.zeros((nodes, nodes), bool)
+
+    def screen(unit: int) -> None:
+        later = np.arange(unit + 1, nodes)
+        scores = _Pairs.of(found, np.full_like(later, unit), later).steady @ contrasts
+        lively[unit, later] = np.abs(scores).max(axis=1) > LIVELY
+
+    list(mapper(screen, list(range(nodes - 1)), 0.05 * nodes * contrasts.size))
+    return lively
+
+
+def _fit_pairs(
+    found: Correlograms, shapes: Shapes, habits: Habits, pairs: np.ndarray, mapper: Mapper
 ) -> tuple[Couplings, np.ndarray]:
     """Also gives each pair's misfit under each baseline."""
-    nodes = len(found.spikes)
-    first, second = np.triu_indices(nodes, 1)
+    nodes, (first, second) = len(found.spikes), pairs
     result = Couplings(*(np.zeros((nodes, nodes), kind) for kind in (int, int, *[float] * 3)))
     misfits = np.empty((len(first), len(habits.baselines)))
 
     def fit(start: int) -> None:
         part = slice(start, start + PAIRS_AT_ONCE)
-        pairs = PairFits(found, first[part], second[part], shapes, habits)
-        misfits[part] = pairs.misfits
+        fits = PairFits(found, first[part], second[part], shapes, habits)
+        misfits[part] = fits.misfits
         for side, cells in enumerate(((first[part], second[part]), (second[part], first[part]))):
-            for whole, values in zip(result, pairs.couplings(side), strict=True):
+            for whole, values in zip(result, fits.couplings(side), strict=True):
                 whole[cells] = values
 
     cost = 0.1 * PAIRS_AT_ONCE * shapes.contrasts.size
     list(mapper(fit, list(range(0, len(first), PAIRS_AT_ONCE)), cost))
     return result, misfits
+
+
+class _Pairs(NamedTuple):
+    """Some pairs' correlograms, a row each."""
+
+    counts: np.ndarray
+    excess: np.ndarray
+    level: np.ndarray
+    dispersion: np.ndarray
+    steady: np.ndarray  # the excess, with noise of variance 1 at every lag
+
+    @classmethod
+    def of(cls, found: Correlograms, first: np.ndarray, second: np.ndarray) -> Self:
+        counts = both_sides(found.counts, first, second, found.reach).astype(float)
+        excess = _centred(found.excess[first, second].astype(float))
+        level = np.maximum(counts.mean(axis=1, keepdims=True), 1 / counts.shape[1])
+        noise = np.maximum(found.energy / np.maximum(found.spikes, 1), LEAST_NOISE)
+        dispersion = (noise[first] * noise[second])[:, None]
+        # Square roots give every lag the same noise, and keep a tall peak from swaying the fit.
+        steady = 2 * np.sqrt((np.maximum(level + excess, 0) + 3 / 8) / dispersion)
+        return cls(counts, excess, level, dispersion, _centred(steady))
 
 
 class PairFits:
@@ -89,16 +130,11 @@ class PairFits:
         habits: Habits,
     ) -> None:
         self.shapes, self.pairs, lags = shapes, np.arange(len(first)), 2 * found.reach + 1
-        self.counts = both_sides(found.counts, first, second, found.reach).astype(float)
-        self.excess = _centred(found.excess[first, second].astype(float))
-        self.level = np.maximum(self.counts.mean(axis=1, keepdims=True), 1 / lags)
-        noise = np.maximum(found.energy / np.maximum(found.spikes, 1), LEAST_NOISE)
-        self.dispersion = (noise[first] * noise[second])[:, None]
-        # Square roots give every lag the same noise, and keep a tall peak from swaying the fit.
-        steady = (np.maximum(self.level + self.excess, 0) + 3 / 8) / self.dispersion
-        steady = _centred(2 * np.sqrt(steady))
+        self.counts, self.excess, self.level, self.dispersion, steady = _Pairs.of(
+            found, first, second
+        )
         self.synchrony = steady[:, found.reach] ** 2
-        scores = steady @ shapes.contrasts.reshape(-1, lags).T
+        scores = steady.astype(np.float32) @ shapes.rough_contrasts
         self.scores = scores.reshape(len(first), *shapes.contrasts.shape[:2])
         signs = np.stack([habits.signs[first, second], habits.signs[second, first]], axis=1)
         self.prices = -2 * (np.log(signs)[..., None] + np.log(habits.shapes))

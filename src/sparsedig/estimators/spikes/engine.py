@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtri_exp
 
-from sparsedig.estimators.covariance import branching
-from sparsedig.estimators.covariance.engine import CovarianceScorer
-from sparsedig.estimators.covariance.gram import Mapper
+from sparsedig.estimators.covariance.moments import Backward
+from sparsedig.estimators.covariance.sweeping import Conditioning, SweepScorer
 from sparsedig.estimators.covariance.sweeps import System
-from sparsedig.estimators.scorer import Evidence, Parents, Scorer
+from sparsedig.estimators.scorer import Evidence, Parents
 from sparsedig.estimators.spikes.correlograms import correlograms
 from sparsedig.estimators.spikes.couplings import fit_couplings
 from sparsedig.estimators.spikes.events import Events
 from sparsedig.estimators.spikes.overlaps import overlaps
 from sparsedig.estimators.spikes.shapes import shapes
 from sparsedig.estimators.tails import chi_square_log_p
+from sparsedig.execution import Mapper
 
 # Above this p-value a coupling is valued by its evidence, which is net of the search for its shape.
 LOG_BEYOND_DOUBT = math.log(1e-10)
@@ -48,18 +48,18 @@ class Design:
         return self.window + 25
 
 
-class SpikeScorer(CovarianceScorer):
+class SpikeScorer(SweepScorer):
     """A source's score is the signed root of its deviance, so one parent has its Poisson value.
 
     The best shape of a source differs between targets, so each target has its own matrix.
     """
 
-    block, evidence_work = 1, 2e5
+    evidence_work = 2e5
     shortlist = 3
 
     def __init__(self, events: Events, design: Design, mapper: Mapper) -> None:
-        Scorer.__init__(self, np.ones(events.nodes, np.int64))
-        self.design, self.rows, self.stride = design, events.rows, events.nodes
+        super().__init__(np.ones(events.nodes, np.int64), 1, 1, events.rows)
+        self.design = design
         found = correlograms(events, design.reach, design.history, mapper)
         forms = shapes(design.window, design.reach, design.slow)
         couplings = fit_couplings(found, forms, mapper)
@@ -88,7 +88,7 @@ class SpikeScorer(CovarianceScorer):
         self._least = [each.least_eigenvalue() for each in self.overlaps]
         self.cross = np.array([[self._cross(target)] for target in range(self.stride)])
         self._given = np.array(design.covariates, np.int64)
-        self._last: tuple[int, tuple[System, np.ndarray, float]] | None = None
+        self._last: tuple[int, Conditioning] | None = None
 
     def _cross(self, target: int) -> np.ndarray:
         """The correlations with the target that have the couplings' information."""
@@ -107,12 +107,12 @@ class SpikeScorer(CovarianceScorer):
     def _base(self, target: int) -> float:
         return math.log2(1 - self._explained(target, self._given)) if len(self._given) else 0.0
 
-    def _target(self, target: int) -> tuple[System, np.ndarray, float]:
+    def conditioning(self, target: int) -> Conditioning:
         # All targets' matrices would take memory cubic in the units, and one is quickly made.
         last = self._last
         if last is None or last[0] != target:
             system = System(self.overlaps[target].matrix(), self.cross[target], np.ones((1, 1)))
-            last = self._last = target, (system, self._given, self._base(target))
+            last = self._last = target, Conditioning(system, self._given, self._base(target))
         return last[1]
 
     def raw(self, target: int, parents: Parents) -> float:
@@ -122,19 +122,11 @@ class SpikeScorer(CovarianceScorer):
     def penalties(self, target: int) -> np.ndarray:
         return np.arange(self.stride + 1) * self.design.correction / (2 * self.rows * math.log(2))
 
-    def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
-        return width
-
-    def prepare_bounds(self) -> None:
-        """The least eigenvalues are at hand."""
-
-    def _problem(self, target: int) -> branching.Problem:
-        system, given, _ = self._target(target)
+    def backward(self, target: int) -> Backward:
+        """Only the least eigenvalue bounds a branch."""
+        system = self.conditioning(target).system
         unbounded = System(system.matrix, np.zeros_like(system.cross), np.zeros((1, 1)))
-        inflation, fixed = np.exp2(2 * self.penalties(target)), np.zeros(self.stride, bool)
-        return branching.Problem(
-            system, unbounded, given, fixed, 1, self.widths, inflation, self._least[target]
-        )
+        return Backward(unbounded, np.zeros(self.stride, bool), self._least[target])
 
     def raw_bounds(
         self, target: int, chosen: Parents, candidates: np.ndarray, depth: int

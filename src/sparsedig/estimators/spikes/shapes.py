@@ -27,6 +27,8 @@ class Shapes(NamedTuple):
         precisions: `(baselines, lags, lags)`, the inverse covariance of baseline plus noise.
         contrasts: `(baselines, 2 × shapes, lags)`, each coupling times each precision.
         grams: `(baselines, 2 × shapes, 2 × shapes)`, the couplings' products under each.
+        rough_contrasts: `(lags, baselines × 2 × shapes)` in single precision, which halves the
+            time of the product with every correlogram.
     """
 
     couplings: np.ndarray
@@ -35,6 +37,7 @@ class Shapes(NamedTuple):
     log_determinants: np.ndarray
     contrasts: np.ndarray
     grams: np.ndarray
+    rough_contrasts: np.ndarray
 
     @property
     def forward(self) -> np.ndarray:
@@ -53,9 +56,8 @@ def shapes(window: int, reach: int, slow: bool) -> Shapes:
     precisions = np.linalg.inv(covariances)
     contrasts = couplings @ precisions
     log_determinants = np.linalg.slogdet(covariances)[1]
-    return Shapes(
-        couplings, chances, precisions, log_determinants, contrasts, contrasts @ couplings.T
-    )
+    grams, rough = contrasts @ couplings.T, contrasts.reshape(-1, len(lags)).astype(np.float32).T
+    return Shapes(couplings, chances, precisions, log_determinants, contrasts, grams, rough)
 
 
 def _couplings(lags: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:

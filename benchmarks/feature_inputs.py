@@ -28,6 +28,12 @@ def table_of(kind, nodes, rows):
     table = simulated(kind, nodes, rows).table()
     if kind == "seasons":
         table.iloc[:, 1::2] += 2 * np.sin(np.arange(rows) * np.pi / 12)[:, None]
+    if kind == "heavy":
+        noise = np.random.default_rng(rows).standard_t(3, (rows, nodes))
+        table.iloc[:, 1:] += 0.3 * noise
+    if kind == "factor":
+        factor = simulated("var", 2, rows).recording.values[:, :1]
+        table.iloc[:, 1:] += factor * np.random.default_rng(rows).uniform(0.5, 1.5, nodes)
     if kind == "long":
         table["time"] = pd.date_range("2020", periods=rows, freq="min")
         return table.melt("time", var_name="name")

@@ -148,6 +148,8 @@ FEATURES = {
         "trends, none": changing(adjust=None),
         "trends, a season": changing("seasons.npy", adjust=None),
         "all, continuous": fitting("var.npy", VAR),
+        "all, heavy tails": fitting("heavy.npy", VAR),
+        "all, hidden factor": fitting("factor.npy", VAR),
         "all, binary": fitting("boolean.npy", PAIRS),
     },
     "Outputs": {

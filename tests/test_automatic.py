@@ -179,3 +179,9 @@ def test_edge_scores_rank_links_above_stand_ins():
 def test_children_of_a_curved_link_are_not_taken_for_a_hidden_factor():
     simulation = sd.simulate.nonlinear(nodes=20, rows=2000, coupling="square", seed=1)
     assert edge_set(sd.fit(simulation.recording)) == set(simulation.edges)
+
+
+def test_a_target_may_have_more_parents_than_the_table_proposes():
+    data = np.random.default_rng(0).standard_normal((3000, 16))
+    data[1:, 0] += 0.4 * data[:-1, 1:13].sum(axis=1)
+    assert sd.fit(data, lag=1).parents[0] == tuple(range(1, 13))

@@ -132,3 +132,21 @@ def test_bad_settings_are_refused(flags, message):
 def test_an_unknown_estimator_cannot_be_rebuilt():
     with pytest.raises(sd.InputError, match="'custom' cannot be rebuilt"):
         estimator_from_settings({"estimator": "custom"})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ratings_with_faint_links_get_straight_lines(seed):
+    simulation = simulate.var(12, rows=1500, lag=2, seed=seed)
+    ratings = pd.DataFrame(simulation.recording.values, columns=simulation.recording.names)
+    ratings = ratings.round().clip(-3, 3)
+    chosen, counted = sd.fit(ratings), sd.fit(ratings, estimator="discrete")
+    assert chosen.settings["estimator"] == "mixed"
+    assert any("--estimator discrete" in note for note in chosen.notes)
+    assert edge_set(chosen) >= set(simulation.edges) > edge_set(counted)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gates_and_noise_of_several_states_keep_their_tables(seed):
+    assert sd.fit(symbols(seed, 1000, [4] * 10)).settings["estimator"] == "discrete"
+    noise = np.random.default_rng(seed).integers(0, 5, (1000, 10))
+    assert sd.fit(noise).settings["estimator"] == "discrete"

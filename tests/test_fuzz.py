@@ -40,7 +40,24 @@ MATLAB = {
     "study": {"data": FRAME.to_numpy()[:6], "names": np.array(["a", "bc"], object)},
     "links": scipy.sparse.csc_matrix(np.eye(3)),
 }
+
+
+def write_nwb(path):
+    with pytest.importorskip("h5py").File(path, "w") as file:
+        file["units/id"], file["units/spike_times_index"] = [4, 5, 6], [10, 20, 30]
+        file["units/spike_times"] = SPIKES["time"]
+
+
+def write_hdf5_matlab(path):
+    with pytest.importorskip("h5py").File(path, "w", userblock_size=512) as file:
+        file["data"] = FRAME.to_numpy().T
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+
+
 RECORDINGS = {
+    "units.nwb": write_nwb,
+    "hdf5.mat": write_hdf5_matlab,
     "plain.csv": lambda path: FRAME.to_csv(path, index=False),
     "bare.txt": lambda path: np.savetxt(path, FRAME, "%g"),
     "dated.csv": lambda path: DATED.to_csv(path, sep=";", decimal=","),
@@ -126,6 +143,18 @@ def test_damaged_recordings(name, tmp_path):
     RECORDINGS[name](tmp_path / name)
     for recording in outcomes(tmp_path / name, sd.read):
         assert 0 < len(recording.names) == len(set(recording.names))
+
+
+@pytest.mark.parametrize(
+    "name", ["spike_times.npy", "spike_clusters.npy", "params.py", "cluster_group.tsv"]
+)
+def test_damaged_phy_folders(name, tmp_path):
+    np.save(tmp_path / "spike_times.npy", (SPIKES["time"] * 30_000).to_numpy(np.uint64))
+    np.save(tmp_path / "spike_clusters.npy", SPIKES["unit"].to_numpy(np.int32))
+    (tmp_path / "params.py").write_text("dtype = 'int16'\nsample_rate = 30000.\n")
+    (tmp_path / "cluster_group.tsv").write_text("cluster_id\tgroup\n0\tgood\n1\tnoise\n")
+    for recording in outcomes(tmp_path / name, lambda _: sd.read(tmp_path)):
+        assert np.isfinite(recording.times).all()
 
 
 @pytest.mark.parametrize("name", EDGE_FILES)

@@ -11,7 +11,8 @@ from statsmodels.api import OLS, add_constant
 
 import sparsedig as sd
 from sparsedig.estimators.counting import contingency
-from sparsedig.estimators.covariance.noise import _moments
+from sparsedig.estimators.covariance.noise import Noise, _moments
+from sparsedig.estimators.covariance.robust import CLIP, score_tests
 from sparsedig.estimators.tails import chi_square_log_p, f_log_p
 from sparsedig.inference.significance import Adjustment
 
@@ -135,3 +136,30 @@ def test_tails_keep_falling_past_the_smallest_float():
     for tail in (lambda value: chi_square_log_p(value, 3), lambda value: f_log_p(value, 3, 5000)):
         assert (np.diff([tail(value) for value in statistics]) < 0).all()
     assert chi_square_log_p(20, 3) == pytest.approx(stats.chi2.logsf(20, 3))
+
+
+@pytest.mark.parametrize("lag", [1, 2])
+def test_robust_scores_equal_those_of_one_regression_for_each_parent(lag):
+    random = np.random.default_rng(lag)
+    data = numbers(lag, 400, 5) * np.abs(random.standard_t(3, (400, 1)))
+    scorer, parents = scorer_for(sd.Gaussian(), [data[:150], data[150:]], lag), (1, 3, 4)
+    windows = scorer.windows
+    noise = Noise(windows, scorer.features, 1)
+    assert not noise.gaussian[0]
+
+    def less_others(columns, others):
+        design = np.column_stack([np.ones(len(others)), others])
+        return columns - design @ np.linalg.lstsq(design, columns)[0]
+
+    for parent, found in zip(parents, score_tests(noise, 0, parents)[0], strict=True):
+        rest = [term for each in parents if each != parent for term in windows.source_terms(each)]
+        others = windows.samples(windows.given_terms(0) + rest)
+        left = less_others(windows.samples([(0, 0), *windows.source_terms(parent)]), others)
+        limits = CLIP * np.abs(left).mean(axis=0)
+        left = less_others(left.clip(-limits, limits), others)
+        scores = left[:, 1:] * left[:, :1]
+        views = [scores, *(scores[:, [each]] for each in range(lag) if lag > 1)]
+        sums = [
+            each.sum(axis=0) @ np.linalg.solve(each.T @ each, each.sum(axis=0)) for each in views
+        ]
+        assert found == pytest.approx(sums, rel=1e-6)

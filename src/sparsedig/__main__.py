@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 
 from sparsedig.cli import main
 
@@ -17,6 +18,8 @@ def run() -> None:
     """
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    # A fit holds BLAS to one thread, so starting one for each processor would be wasted.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     main(prog_name="sparsedig")
 
 

@@ -4,25 +4,20 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-import numpy as np
-
-from sparsedig.errors import counted, warn
+from sparsedig.errors import warn
 from sparsedig.estimators import Discrete
 from sparsedig.estimators.scorer import Evidence, Parents
 from sparsedig.execution import Runner
 from sparsedig.inference.describing import Columns, describe
 from sparsedig.inference.diagnosis import (
-    same_step_correlations,
-    walk_notes,
-    warn_of_same_step,
     warn_of_thin_tables,
 )
-from sparsedig.inference.significance import Adjustment, Tester, examine_sets, searched_pairs
+from sparsedig.inference.links import supported_links
+from sparsedig.inference.significance import Adjustment, examine_sets, searched_pairs
 from sparsedig.inference.solving import final_parents, graphs_ending_in, graphs_for
 from sparsedig.inference.stability import edge_stability
-from sparsedig.inference.stand_ins import stand_in_evidence
 from sparsedig.inference.study import Study
-from sparsedig.inference.support import Support, searched_log_p, supported
+from sparsedig.inference.support import Support, searched_log_p
 from sparsedig.network import Budget
 from sparsedig.options import Options
 from sparsedig.search import ParentTable, Search
@@ -45,7 +40,7 @@ def analyse(study: Study, options: Options, runner: Runner) -> Analysis:
     if automatic:
         study.check_capacity(max(len(each.required) for each in study.choices))
         table = ParentTable(study.scorer, study.choices, len(study.choices))
-        found = _supported_links(study, table, search, options.alpha, notes)
+        found = supported_links(study, table, search, options.alpha, notes)
         graphs = graphs_ending_in(table, [each.parents for each in found], search)
         tested = {(target, each.parents): each.evidence for target, each in enumerate(found)}
         notes.append(
@@ -93,46 +88,6 @@ def analyse(study: Study, options: Options, runner: Runner) -> Analysis:
     return Analysis(
         describe(graphs, study.scorer, study.usable, columns, runner), settings, tuple(notes)
     )
-
-
-def _supported_links(
-    study: Study, table: ParentTable, search: Search, alpha: float, notes: list[str]
-) -> list[Support]:
-    """The supported edges, found again without the stand-ins if the series share hidden factors."""
-    pairs = searched_pairs(study.choices)
-    found = supported(table, search, alpha, pairs)
-    if study.windows is None or study.estimator is None:
-        return found
-    parents = [each.parents for each in found]
-    correlations = same_step_correlations(study.windows, parents, study.estimator.takes_states)
-    warn_of_same_step(study.windows, correlations, parents, study.estimator)
-    if not study.estimator.takes_states:
-        notes += walk_notes(study.windows)
-    if not any(parents) or not (screen := stand_in_evidence(study, correlations, search.runner)):
-        return found
-    notes.append(
-        f"The series share {counted(screen.factors, 'hidden factor')}. Sources "
-        "that only stand in for such a factor were left out."
-    )
-    choices = []
-    for each in study.choices:
-        log_p = screen.log_p[each.candidates, each.target]
-        passing = np.count_nonzero(log_p <= math.log(alpha / pairs))
-        links = each.candidates[np.argsort(log_p, kind="stable")[:passing]]
-        most = min(each.most, len(links))
-        choices.append(
-            each._replace(candidates=np.sort(links[:most] if screen.decides else links), most=most)
-        )
-    if not screen.decides:
-        return supported(ParentTable(study.scorer, choices, len(choices)), search, alpha, pairs)
-    found = []
-    for each in choices:
-        sources = each.sources
-        columns = Tester(study.scorer, each).alone(sources).columns
-        found.append(
-            Support(sources, Evidence(screen.log_p[list(sources), each.target].tolist(), columns))
-        )
-    return found
 
 
 def _fullest_node(study: Study, options: Options) -> int:

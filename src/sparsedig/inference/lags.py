@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsedig.estimators import Estimator
+from sparsedig.estimators import Estimator, Gaussian
 from sparsedig.estimators.scorer import Outcome, Parents, Scorer, without
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.execution import Runner
@@ -87,7 +87,7 @@ def choose_lags(
         search.fill(table, goal)
     else:
         search.grow(table, goal)
-        _offer_changes(table, windows, estimator, level, runner)
+        _offer_changes(table, windows, level, runner)
     pilots = [
         ((each, sets[size], own_level, math.log(level)), cost * (size + 1))
         for each, sets, size in zip(rows, table.sets, goal.sizes(table).tolist(), strict=True)
@@ -102,12 +102,11 @@ def choose_lags(
     return lag, own_lags
 
 
-def _offer_changes(
-    table: ParentTable, windows: Windows, estimator: Estimator, level: float, runner: Runner
-) -> None:
+def _offer_changes(table: ParentTable, windows: Windows, level: float, runner: Runner) -> None:
     """Propose links between the changes of slow series, as pairs of neighbouring lags.
 
-    Where one price follows the moves of another, no single lag of the level tells anything.
+    Where one price follows the moves of another, no single lag of the level tells anything. Only
+    a straight line in the changes is one in the levels too, so the proposals are linear.
     """
     if not (step_shares(windows) < SLOW).any():
         return
@@ -125,7 +124,7 @@ def _offer_changes(
     for each in table.choices:
         sources = each.candidates[each.candidates < lag * nodes]
         rows.append(Choices(each.target, (), sources, min(each.most // 2, len(sources))))
-    proposals = ParentTable(estimator.scorer(changes, True, runner), rows, MOST_PILOT_PARENTS)
+    proposals = ParentTable(Gaussian().scorer(changes, True, runner), rows, MOST_PILOT_PARENTS)
     goal = Priced(proposals, level)
     Search(runner, "greedy").grow(proposals, goal)
     for row, size in enumerate(goal.sizes(proposals).tolist()):

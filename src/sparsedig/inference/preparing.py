@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from sparsedig.errors import InputError, counted, warn
-from sparsedig.estimators import Estimator
+from sparsedig.estimators import Estimator, Mixed
 from sparsedig.estimators.choosing import choose_estimator, reconsider_estimator
+from sparsedig.estimators.ordered import lines_show_more
 from sparsedig.execution import Runner
 from sparsedig.inference.baselines import adjust, unadjusted
 from sparsedig.inference.lags import KEPT_FOR_OWN, choose_lags, lag_keeping, longest_lag
@@ -20,7 +21,7 @@ from sparsedig.recording.windows import Windows, unbroken_history, whole_rows
 from sparsedig.search import Choices, possible_edges
 from sparsedig.structures.knowledge import apply_knowledge
 
-NONLINEAR_LAGS = 3
+LOOKED_LAGS = 3  # how far back a choice of estimator looks
 
 
 def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
@@ -31,6 +32,10 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
         raise InputError("No column varies, so there is nothing to explain.")
     knowledge, live = apply_knowledge(recording, usable, options), recording.select(usable)
     estimator = choose_estimator(options.estimator, live)
+    reasons: tuple[str, ...] = ()
+    covered = possible_edges(knowledge.choices)
+    if options.estimator == "auto" and estimator.takes_states:
+        estimator, reasons = _tables_or_lines(live, estimator, covered, options, runner)
     adjusts = options.correction if options.adjust is None else options.adjust
     adjusted = adjust(live, estimator.takes_states, runner.each) if adjusts else unadjusted(live)
     history = unbroken_history(live) - estimator.reach
@@ -47,16 +52,15 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
     windows, lag_notes = _settle_lags(
         unsettled, history, estimator, knowledge.choices, options, runner
     )
-    reasons: tuple[str, ...] = ()
     if options.estimator == "auto":
-        covered = possible_edges(knowledge.choices)
         # The linear pilot cannot see a nonlinear link's delay, so the look reaches further back.
         looked = windows
-        lag = min(longest_lag(history, windows.nodes, estimator), NONLINEAR_LAGS)
+        lag = min(longest_lag(history, windows.nodes, estimator), LOOKED_LAGS)
         if options.lag == "auto" and lag > windows.depth:
             looked = replace(windows, rows=whole_rows(history, lag), lag=lag)
-        estimator, reasons = reconsider_estimator(estimator, looked, covered, runner)
-        if reasons:
+        estimator, bends = reconsider_estimator(estimator, looked, covered, runner)
+        if bends:
+            reasons = bends
             windows, lag_notes = _settle_lags(
                 unsettled, history, estimator, knowledge.choices, options, runner
             )
@@ -91,6 +95,22 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
         notes,
         windows,
         estimator,
+    )
+
+
+def _tables_or_lines(
+    live: Recording, estimator: Estimator, covered: np.ndarray, options: Options, runner: Runner
+) -> tuple[Estimator, tuple[str, ...]]:
+    """The estimator for series of states, and a note if that is not the one that counts them."""
+    history, nodes = unbroken_history(live), len(live.names)
+    lag = min(longest_lag(history, nodes, estimator), LOOKED_LAGS)
+    lag = lag if options.lag == "auto" else min(lag, int(options.lag))
+    rows, own_lags = whole_rows(history, lag), np.ones(nodes, np.int64)
+    if not lines_show_more(Windows(live, rows, lag, own_lags, separate_lags=True), covered, runner):
+        return estimator, ()
+    return Mixed(), (
+        "Estimator: mixed, since straight lines show many links that tables of states miss. If the "
+        "numbers are only labels, use --estimator discrete (estimator=).",
     )
 
 

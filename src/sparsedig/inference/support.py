@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from sparsedig.estimators.scorer import TIE, Evidence, Parents, Scorer, without
+from sparsedig.execution import Runner
 from sparsedig.inference.significance import Adjustment, Tester
 from sparsedig.search import Choices, ParentTable, Search
 
@@ -17,6 +18,7 @@ MOST_PROPOSED = 8
 class Support(NamedTuple):
     parents: Parents
     evidence: Evidence
+    is_settled: bool = True  # otherwise, further parents went untried
 
 
 class Priced:
@@ -50,34 +52,51 @@ class Priced:
         return self.sizes(table) + 1
 
 
-def supported(table: ParentTable, search: Search, alpha: float, pairs: float) -> list[Support]:
+def proposed(table: ParentTable, search: Search, alpha: float, pairs: float) -> list[Support]:
+    """Each row's best set at a price for each parent, untested.
+
+    This finds parents that tell nothing alone.
+    """
+    goal = Priced(table, alpha / pairs)
+    search.fill(table, goal)
+    sizes = zip(table.sets, goal.sizes(table).tolist(), strict=True)
+    return [Support(sets[size], Evidence([], {}), is_settled=False) for sets, size in sizes]
+
+
+def supported(
+    table: ParentTable,
+    starts: list[Support],
+    runner: Runner,
+    alpha: float,
+    pairs: float,
+    most: float = math.inf,
+) -> list[Support]:
     """Each row's parents, of which all but the required are significant at `alpha` over all pairs.
 
-    The table proposes sets, which finds parents that tell nothing alone. Tests then decide.
+    Tests change the `starts` that are not settled, and add no parent to a set that has `most`.
     """
-    scorer, goal = table.scorer, Priced(table, alpha / pairs)
-    search.fill(table, goal)
+    scorer, found = table.scorer, list(starts)
     # No adjustment accepts more than this, unless there are over two borderline edges a target.
     lenient = math.log(min(2 * max(int(np.count_nonzero(table.most)), 1) / pairs, 1) * alpha)
     tasks = [
         (
-            (choices, table.sets[row][size], lenient),
-            scorer.evidence_work * (size + scorer.shortlist),
+            (row, choices, start.parents, lenient, most),
+            scorer.evidence_work * (len(start.parents) + scorer.shortlist),
         )
-        for row, (choices, size) in enumerate(
-            zip(table.choices, goal.sizes(table).tolist(), strict=True)
-        )
+        for row, (choices, start) in enumerate(zip(table.choices, starts, strict=True))
+        if not start.is_settled
     ]
-    search.runner.progress.stage("Testing edges", sum(cost for _, cost in tasks))
-    found = [support for _, support in search.runner.map(_refine, scorer, tasks)]
+    runner.progress.stage("Testing edges", sum(cost for _, cost in tasks))
+    for (row, *_), support in runner.map(_refine, scorer, tasks):
+        found[row] = support
     return _hold_error_rate(scorer, table.choices, found, alpha, pairs)
 
 
-def _refine(scorer: Scorer, task: tuple[Choices, Parents, float]) -> Support:
+def _refine(scorer: Scorer, task: tuple[int, Choices, Parents, float, float]) -> Support:
     """Drop the parents that fail at a lenient level, and add any that pass."""
-    choices, parents, level = task
+    _, choices, parents, level, most = task
     tester, seen = Tester(scorer, choices), set()
-    most = min(len(choices.required) + choices.most, scorer.capacity)
+    allowed = min(len(choices.required) + choices.most, scorer.capacity)
     while True:
         while len(parents) > len(choices.required):
             weakest, log_p = tester.weakest(parents, tester.alone(parents).log_p)
@@ -87,8 +106,8 @@ def _refine(scorer: Scorer, task: tuple[Choices, Parents, float]) -> Support:
             ):
                 break
             parents = without(parents, weakest)
-        if parents in seen or len(parents) >= most:
-            return Support(parents, tester.searched(parents))
+        if parents in seen or len(parents) >= min(most, allowed):
+            return Support(parents, tester.searched(parents), not most <= len(parents) < allowed)
         seen.add(parents)
         options = _promising(scorer, choices, parents, level)
         tried = [(tester.alone(each).log_p[each.index(new)], each) for new, each in options]
@@ -121,13 +140,13 @@ def _hold_error_rate(
     while True:
         adjustment = Adjustment(pairs, searched_log_p(choices, found), alpha)
         settled = True
-        for row, (parents, evidence) in enumerate(found):
+        for row, (parents, evidence, is_settled) in enumerate(found):
             tester = Tester(scorer, choices[row])
             if len(parents) > len(choices[row].required):
                 weakest, log_p = tester.weakest(parents, evidence.log_p)
                 if adjustment.p_value(log_p) > alpha:
                     fewer, settled = without(parents, weakest), False
-                    found[row] = Support(fewer, tester.searched(fewer))
+                    found[row] = Support(fewer, tester.searched(fewer), is_settled)
         if settled:
             return found
 
@@ -136,7 +155,7 @@ def searched_log_p(choices: list[Choices], found: list[Support]) -> list[float]:
     """The log p-values of the edges that the search chose."""
     return [
         value
-        for each, (parents, evidence) in zip(choices, found, strict=True)
+        for each, (parents, evidence, _) in zip(choices, found, strict=True)
         for parent, value in zip(parents, evidence.log_p, strict=True)
         if parent not in each.required
     ]

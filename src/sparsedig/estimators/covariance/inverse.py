@@ -69,3 +69,14 @@ def _least_eigenvalue(covariance: np.ndarray, inverse: np.ndarray) -> float:
             return least * 0.999
         least *= 0.75
     return 0.0
+
+
+def pseudo_inverse(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For a stack of small covariances: their inverses without what is redundant, and ranks."""
+    if matrices.shape[-1] == 1:
+        kept = matrices > REDUNDANT
+        return kept / np.maximum(matrices, REDUNDANT), kept[..., 0, 0].astype(np.int64)
+    values, vectors = np.linalg.eigh(matrices)
+    kept = values > REDUNDANT
+    scaled = vectors * (kept / np.maximum(values, REDUNDANT))[..., None, :]
+    return scaled @ vectors.mT, kept.sum(axis=-1)

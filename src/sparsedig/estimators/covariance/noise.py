@@ -53,6 +53,7 @@ class Noise:
 
     def __init__(self, windows: Windows, features: np.ndarray, responses: int) -> None:
         self.windows, self.features, self.responses = windows, features, responses
+        self._series: dict[int, np.ndarray] = {}
         values, rows = np.ascontiguousarray(features[:, 0], np.float64), len(windows.rows)
         self.memory, kurtosis, self.leftover = _moments(
             values, windows.rows, values[windows.rows[0]].copy()
@@ -85,9 +86,16 @@ class Noise:
         return shared > 0.04 and abs(left) * math.sqrt(len(self.windows.rows)) > 2.5
 
     def samples(self, terms: list[tuple[int, int]]) -> np.ndarray:
-        """The features of `(node, lag)` terms less their means, as `(terms × features, rows)`."""
+        """The features of `(node, lag)` terms, centred and of length 1, as `(columns, rows)`."""
         rows = self.windows.rows
-        columns = np.vstack(
-            [self.features[:, :, node].take(rows - lag, axis=0).T for node, lag in terms]
-        )
-        return columns - columns.mean(axis=1, keepdims=True, dtype=float)
+        unbroken = rows[-1] - rows[0] < len(rows)
+        columns = np.empty((len(terms), self.features.shape[1], len(rows)))
+        for block, (node, lag) in zip(columns, terms, strict=True):
+            # A node is tested many times, and gathering it from the table is the slow part.
+            if (series := self._series.get(node)) is None:
+                series = self._series[node] = np.array(self.features[:, :, node].T, order="C")
+            picked = slice(rows[0] - lag, rows[-1] + 1 - lag) if unbroken else rows - lag
+            block[:] = series[:, picked]
+            block -= block.mean(axis=1, keepdims=True)
+            block *= 1 / np.maximum(np.sqrt(np.vecdot(block, block))[:, None], 1e-300)
+        return columns.reshape(-1, len(rows))

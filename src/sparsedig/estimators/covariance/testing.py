@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsedig.estimators.covariance.inverse import pseudo_inverse
 from sparsedig.estimators.covariance.noise import Noise
-from sparsedig.estimators.covariance.sweeps import REDUNDANT, UNEXPLAINED
+from sparsedig.estimators.covariance.robust import score_tests
+from sparsedig.estimators.covariance.sweeps import UNEXPLAINED
 from sparsedig.estimators.scorer import Evidence, Parents
 from sparsedig.estimators.tails import chi_square_log_p, f_log_p
 
-CLIP = 4.0  # times the mean absolute value
-SERIAL_LAGS = 30
 BEYOND_DOUBT = 300  # a statistic that no leftover memory explains, after one step of history
 
 
@@ -56,15 +56,12 @@ def evidence(noise: Noise, family: Family) -> Evidence:
 
     # A single lag leaves the other lags' degrees of freedom to the noise.
     freedom = np.maximum(family.freedom + ranks[:, :1] - ranks, 0)
-    if family.responses == 1:
-        wald = freedom * shares / np.maximum(1 - shares, UNEXPLAINED)
-    else:
-        wald = freedom * shares / np.maximum(1 - shares / family.responses, UNEXPLAINED)
+    wald = freedom * shares / np.maximum(1 - shares / family.responses, UNEXPLAINED)
     tests = Tests(noise.discount(family.target, nodes, wald), ranks * family.responses)
     doubtful = wald[:, 0].min() < BEYOND_DOUBT or not noise.windows.own_lags[family.target]
     gaussian, serial, robust = noise.gaussian[family.target], np.ones(len(nodes)), []
     if not gaussian or (doubtful and noise.may_be_serial(family.target, nodes)):
-        scores, serial = _score_tests(noise, family, lags, gaussian)
+        scores, serial = score_tests(noise, family.target, family.parents)
         scores = noise.discount(family.target, nodes, scores)
         robust = [] if gaussian else _log_p(Tests(scores, tests.degrees), serial, math.inf)
     log_p = _log_p(tests, serial, family.freedom * family.responses)
@@ -82,20 +79,9 @@ def _explained(
     own: np.ndarray, cross: np.ndarray, variance: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For stacks of blocks: the sum of squared canonical correlations, and each block's rank."""
-    inverse, ranks = _pseudo_inverse(own)
-    explained = (inverse @ cross) * (cross @ _pseudo_inverse(variance)[0])
+    inverse, ranks = pseudo_inverse(own)
+    explained = (inverse @ cross) * (cross @ pseudo_inverse(variance)[0])
     return explained.sum(axis=(-2, -1)), ranks
-
-
-def _pseudo_inverse(matrices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if matrices.shape[-1] == 1:
-        kept = matrices > REDUNDANT
-        return kept / np.maximum(matrices, REDUNDANT), kept[..., 0, 0].astype(np.int64)
-    values, vectors = np.linalg.eigh(matrices)
-    kept = values > REDUNDANT
-    return (vectors * (kept / np.maximum(values, REDUNDANT))[..., None, :]) @ vectors.mT, kept.sum(
-        axis=-1
-    )
 
 
 def _log_p(tests: Tests, stretch: np.ndarray, freedom: float) -> list[float]:
@@ -111,51 +97,3 @@ def _log_p(tests: Tests, stretch: np.ndarray, freedom: float) -> list[float]:
             block = min(block, min(singles) + math.log(len(singles))) + math.log(2)
         result.append(min(block, 0.0))
     return result
-
-
-def _score_tests(
-    noise: Noise, family: Family, lags: int, gaussian: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Self-normalised score statistics, and how far serial correlation inflates each parent's."""
-    windows, width = noise.windows, family.basis.shape[1]
-    terms = [term for parent in family.parents for term in windows.source_terms(parent)]
-    columns = _unit(noise.samples(terms + windows.given_terms(family.target)))
-    present = _unit(noise.samples([(family.target, 0)])[: noise.responses])
-    gram = columns @ columns.T
-    statistics, serial = np.zeros((len(family.parents), 1 + lags * (lags > 1))), []
-    for place in range(len(family.parents)):
-        rest = np.arange(len(columns)) // width != place
-        others, inverse = columns[rest], _pseudo_inverse(gram[np.ix_(rest, rest)])[0]
-        both = np.vstack([columns[~rest], present])
-        both -= both @ others.T @ inverse @ others
-        if not gaussian:
-            limits = CLIP * np.abs(both).mean(axis=1, keepdims=True)
-            both = np.clip(both, -limits, limits)
-            both -= both.mean(axis=1, keepdims=True)
-            both -= both @ others.T @ inverse @ others
-        source, residual = both[:width], both[width:]
-        serial.append(_serial_inflation(source, residual[0]))
-        if not gaussian:
-            scores = _unit((source[:, None] * residual).reshape(-1, source.shape[1]))
-            totals, spread, each = scores.sum(axis=1), scores @ scores.T, len(scores) // lags
-            parts = [slice(None), *(slice(lag * each, (lag + 1) * each) for lag in range(lags))]
-            for view, part in enumerate(parts[: statistics.shape[1]]):
-                inverse = _pseudo_inverse(spread[part, part])[0]
-                statistics[place, view] = totals[part] @ inverse @ totals[part]
-    return statistics, np.array(serial)
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.maximum(np.sqrt(np.vecdot(rows, rows))[:, None], 1e-300)
-
-
-def _serial_inflation(source: np.ndarray, residual: np.ndarray) -> float:
-    """Bartlett's factor for the variance of a correlation between two autocorrelated series."""
-    pair = _unit(np.vstack([source[np.abs(_unit(source) @ residual).argmax()], residual]))
-    factor = 1.0
-    for lag in range(1, min(SERIAL_LAGS, len(residual) // 10) + 1):
-        first, second = np.vecdot(pair[:, lag:], pair[:, :-lag]).tolist()
-        factor += 2 * first * second
-        if abs(first) < 0.1:
-            break
-    return max(factor, 1.0)

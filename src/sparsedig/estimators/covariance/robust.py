@@ -1,0 +1,84 @@
+"""Score tests on the samples, which heavy tails, changing variance and memory do not fool."""
+
+import numpy as np
+
+from sparsedig.estimators.covariance.inverse import pseudo_inverse
+from sparsedig.estimators.covariance.noise import Noise
+from sparsedig.estimators.covariance.sweeps import REDUNDANT
+from sparsedig.estimators.scorer import Parents
+
+CLIP = 4.0  # times the mean absolute value
+SERIAL_LAGS = 30
+
+
+def score_tests(noise: Noise, target: int, parents: Parents) -> tuple[np.ndarray, np.ndarray]:
+    """For each parent: its statistics, and how far serial correlation inflates them.
+
+    The statistics are those of the whole parent and then, if it has several, of each lag. They
+    stay 0 where the noise is Gaussian.
+    """
+    windows, lags = noise.windows, len(noise.windows.source_terms(0))
+    terms = [term for parent in parents for term in windows.source_terms(parent)]
+    terms += [*windows.given_terms(target), (target, 0)]
+    samples, each = noise.samples(terms), noise.features.shape[1]
+    count, width = len(samples) - each, lags * each
+    samples = samples[: count + noise.responses]
+    columns, gram = samples[:count], samples @ samples[:count].T
+    inverses = _inverses_without_each(gram[:count], len(parents), width)
+
+    # A few large products give every parent's columns and the present, less the other columns.
+    blocks = np.arange(len(parents) * width).reshape(-1, width)
+    picks = np.hstack([blocks, np.tile(np.arange(count, len(samples)), (len(parents), 1))])
+    weights = np.eye(len(samples))[picks]
+    weights[:, :, :count] -= gram[picks] @ inverses
+    left = weights.reshape(-1, len(samples)) @ samples
+    statistics = np.zeros((len(parents), 1 + lags * (lags > 1)))
+    by_parent = left.reshape(*picks.shape, -1)
+    if not noise.gaussian[target]:
+        for row in left:
+            limit = CLIP * np.abs(row).mean()
+            row -= row.clip(-limit, limit, out=row).mean()
+        shared = (left @ columns.T).reshape(*picks.shape, count)
+        left -= (shared @ inverses).reshape(-1, count) @ columns
+        statistics = _statistics(by_parent, width, lags)
+    return statistics, np.array([_serial_inflation(one[:width], one[width]) for one in by_parent])
+
+
+def _inverses_without_each(gram: np.ndarray, parents: int, width: int) -> np.ndarray:
+    """For each of the leading blocks, the inverse of the rest, with zeros in the block's place."""
+    whole = np.linalg.inv(gram + REDUNDANT * np.eye(len(gram)))
+    blocks = np.arange(parents * width).reshape(parents, width)
+    rows = whole[blocks]
+    inverses = whole - rows.mT @ np.linalg.solve(whole[blocks[:, :, None], blocks[:, None]], rows)
+    others = np.arange(len(gram)) // width != np.arange(parents)[:, None]
+    return inverses * others[:, None] * others[:, :, None]
+
+
+def _statistics(by_parent: np.ndarray, width: int, lags: int) -> np.ndarray:
+    """Self-normalised sums of the products of each parent's columns and the responses."""
+    totals, spreads = [], []
+    for rows in by_parent:
+        scores = (rows[:width, None] * rows[width:]).reshape(-1, rows.shape[1])
+        totals.append(scores.sum(axis=1))
+        spreads.append(scores @ scores.T)
+    scale = 1 / np.sqrt(np.maximum(np.einsum("pcc->pc", spreads), 1e-300))
+    total, spread = totals * scale, spreads * scale[:, None] * scale[:, :, None]
+    columns, views = np.arange(total.shape[1]), []
+    for parts in (1, lags)[: 1 + (lags > 1)]:
+        part = columns.reshape(parts, -1)
+        inverse = pseudo_inverse(spread[:, part[:, :, None], part[:, None]])[0]
+        views.append(np.einsum("pva,pvab,pvb->pv", total[:, part], inverse, total[:, part]))
+    return np.hstack(views)
+
+
+def _serial_inflation(source: np.ndarray, residual: np.ndarray) -> float:
+    """Bartlett's factor for the variance of a correlation between two autocorrelated series."""
+    sizes = np.maximum(np.vecdot(source, source), 1e-300)
+    strongest = ((source @ residual) ** 2 / sizes).argmax()
+    series, size, factor = source[strongest], max(residual @ residual, 1e-300), 1.0
+    for lag in range(1, min(SERIAL_LAGS, len(residual) // 10) + 1):
+        memory = series[lag:] @ series[:-lag] / sizes[strongest]
+        factor += 2 * memory * (residual[lag:] @ residual[:-lag]) / size
+        if abs(memory) < 0.1:
+            break
+    return max(float(factor), 1.0)

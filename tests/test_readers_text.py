@@ -262,3 +262,12 @@ def test_a_compressed_file_is_counted_before_it_is_parsed(tmp_path, monkeypatch)
     path.write_bytes(gzip.compress(b"0,0\n" * 5000))
     with pytest.raises(InputError, match="limit is 1,000"):
         read(path)
+
+
+def test_a_whole_column_may_have_the_other_decimal_mark(tmp_path):
+    rows = [f"{row},5;0.{row}25;{row},75" for row in range(9, 0, -2)]
+    (path := tmp_path / "pasted.csv").write_text("\n".join(["a;b;c", *rows]))
+    assert read(path).values[0].tolist() == [9.5, 0.925, 9.75]
+    path.write_text("\n".join(["a;b", *(f"{row},5;1.{row}00" for row in range(9)), "2,5;0.5"]))
+    with pytest.raises(InputError, match=r"'0\.5' among numbers"):
+        read(path)

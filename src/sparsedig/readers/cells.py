@@ -135,7 +135,11 @@ def series(
         return _states(codes, texts, column.name)
     bare = _without_unit(texts)
     decimal = options.decimal or table.decimal or decimal_mark(bare) or "."
-    numbers = [np.nan if text in MISSING_NUMBER else number(text, decimal) for text in bare]
+    numbers = _read_numbers(bare, decimal)
+    # A column that was pasted in keeps its own mark. A few such cells would only be slips.
+    if options.decimal is None and 2 * numbers.count(None) > len(numbers):
+        others = _read_numbers(bare, "," if decimal == "." else ".")
+        numbers = numbers if None in others else others
     is_word = np.array([value is None for value in numbers] + [False])[codes]
     values = np.array([*numbers, np.nan], dtype=float)[codes]
     if not is_word.any():
@@ -150,6 +154,10 @@ def series(
             f"{option('missing')}, or leave the column out with {option('exclude')}."
         )
     return _states(codes, texts, column.name) if few else None
+
+
+def _read_numbers(texts: list[str], decimal: str) -> list[float | None]:
+    return [np.nan if text in MISSING_NUMBER else number(text, decimal) for text in texts]
 
 
 def _states(

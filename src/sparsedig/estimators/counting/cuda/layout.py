@@ -23,7 +23,6 @@ ALL_ROWS = 0  # as a job's symbol: the most common one is never counted by itsel
 class Batch(NamedTuple):
     """Jobs that are launched together: `parts` for each prefix, then those of all rows."""
 
-    first_prefix: int
     prefixes: int
     stride: int  # the planes that each job has room for
     jobs: np.ndarray
@@ -97,5 +96,5 @@ def batches(prefixes: np.ndarray, parts: int, room: Callable[[int], int]) -> Ite
         own[:, WHOLE] = len(own) * parts + opens.cumsum() - 1
         jobs = np.concatenate([np.repeat(own, parts, axis=0), own[opens]])
         jobs[: len(own) * parts, SYMBOL] = np.tile(np.arange(1, parts + 1), len(own))
-        yield Batch(start, len(own), stride, jobs)
+        yield Batch(len(own), stride, jobs)
         start = stop

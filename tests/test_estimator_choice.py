@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from helpers import PAPER, edge_set, numbers, scorer_for, symbols
 from linear_series import KINDS, linear_series
+from scipy.signal import lfilter
 
 import sparsedig as sd
 from sparsedig import simulate
@@ -150,3 +151,11 @@ def test_gates_and_noise_of_several_states_keep_their_tables(seed):
     assert sd.fit(symbols(seed, 1000, [4] * 10)).settings["estimator"] == "discrete"
     noise = np.random.default_rng(seed).integers(0, 5, (1000, 10))
     assert sd.fit(noise).settings["estimator"] == "discrete"
+
+
+def test_bursts_of_shared_variance_are_no_sign_of_a_product():
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        level = lfilter([0.2], [1, -0.97], random.standard_normal(1100))[100:, None]
+        data = random.standard_normal((1000, 8)) * np.exp(level)
+        assert reconsidered(data, lag=10) == (sd.Gaussian(), ())

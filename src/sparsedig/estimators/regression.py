@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from sparsedig.estimators.tails import chi_square_log_p, f_log_p
 NEGLIGIBLE, RIDGE = 1e-10, 1e-12
 # A row with this much leverage has too much say in a fit to be judged against it.
 HIGH_LEVERAGE = 0.05
+LEAST_LEFT = 0.1
 
 
 class Gain(NamedTuple):
@@ -51,6 +53,12 @@ class Given:
         weights = np.linalg.solve(self._gram, self._scale * (self._columns.T @ columns))
         return columns - self._columns @ (self._scale * weights)
 
+    @cached_property
+    def leverages(self) -> np.ndarray:
+        """The share of each row's noise that the fit to these columns takes up."""
+        scaled = self._columns * self._scale.T
+        return np.vecdot(scaled @ np.linalg.inv(self._gram), scaled) + 1 / len(scaled)
+
     def added(self, present: np.ndarray, block: np.ndarray, *also: np.ndarray) -> Gain:
         """What `block` adds to the mean of `present`, given these columns and `also` those."""
         parts = [centred(each) for each in (present, block, np.hstack([block[:, :0], *also]))]
@@ -62,10 +70,11 @@ class Given:
             whitened(each - further @ (further.T @ each), size)
             for each, size in zip((errors, inputs), sizes, strict=False)
         )
-        return _gain(errors, inputs, self.freedom - further.shape[1])
+        leverages = self.leverages + np.vecdot(further, further)
+        return _gain(errors, inputs, leverages, self.freedom - further.shape[1])
 
 
-def _gain(errors: np.ndarray, inputs: np.ndarray, freedom: int) -> Gain:
+def _gain(errors: np.ndarray, inputs: np.ndarray, leverages: np.ndarray, freedom: int) -> Gain:
     """Test orthonormal `inputs` against orthonormal `errors`.
 
     The p-value is the larger of the usual one and one that lets each row have its own variance, so
@@ -80,8 +89,10 @@ def _gain(errors: np.ndarray, inputs: np.ndarray, freedom: int) -> Gain:
 
     trust = np.maximum(1 - np.einsum("rc,rc->r", inputs, inputs) / HIGH_LEVERAGE, 0)
     noise = errors - trust[:, None] * (inputs @ overlap)
+    # The wildest rows are also the ones that the given columns fit best, which hides their noise.
+    noise /= np.sqrt(np.maximum(1 - leverages, LEAST_LEFT))[:, None]
     scores = (inputs[:, :, None] * noise[:, None, :]).reshape(len(noise), -1)
-    spread = scores.T @ scores * len(noise) / freedom
+    spread = scores.T @ scores
     spread.flat[:: len(spread) + 1] += NEGLIGIBLE / len(noise)
     statistic = float(overlap.ravel() @ np.linalg.solve(spread, overlap.ravel()))
     bits = -float(np.log(unexplained).sum()) / (2 * math.log(2))

@@ -158,8 +158,9 @@ def test_robust_scores_equal_those_of_one_regression_for_each_parent(lag):
         limits = CLIP * np.abs(left).mean(axis=0)
         left = less_others(left.clip(-limits, limits), others)
         scores = left[:, 1:] * left[:, :1]
-        views = [scores, *(scores[:, [each]] for each in range(lag) if lag > 1)]
-        sums = [
-            each.sum(axis=0) @ np.linalg.solve(each.T @ each, each.sum(axis=0)) for each in views
-        ]
+        hidden = (np.linalg.qr(others - others.mean(axis=0))[0] ** 2).sum(axis=1, keepdims=True)
+        total, restored = scores.sum(axis=0), scores / np.sqrt(1 - hidden)
+        views = [[*range(lag)], *([each] for each in range(lag) if lag > 1)]
+        spread = restored.T @ restored
+        sums = [total[at] @ np.linalg.solve(spread[np.ix_(at, at)], total[at]) for at in views]
         assert found == pytest.approx(sums, rel=1e-6)

@@ -37,6 +37,14 @@ def centred(columns: np.ndarray) -> np.ndarray:
     return shifted
 
 
+def noise_scales(leverages: np.ndarray) -> np.ndarray:
+    """What brings each row's residual back to the size of its noise (MacKinnon and White's HC2).
+
+    The wildest rows are also the ones that a regression fits best, which hides their noise.
+    """
+    return 1 / np.sqrt(np.maximum(1 - leverages, LEAST_LEFT))
+
+
 class Given:
     """A constant and some blocks of columns, to be regressed on. They may be redundant."""
 
@@ -89,8 +97,7 @@ def _gain(errors: np.ndarray, inputs: np.ndarray, leverages: np.ndarray, freedom
 
     trust = np.maximum(1 - np.einsum("rc,rc->r", inputs, inputs) / HIGH_LEVERAGE, 0)
     noise = errors - trust[:, None] * (inputs @ overlap)
-    # The wildest rows are also the ones that the given columns fit best, which hides their noise.
-    noise /= np.sqrt(np.maximum(1 - leverages, LEAST_LEFT))[:, None]
+    noise *= noise_scales(leverages)[:, None]
     scores = (inputs[:, :, None] * noise[:, None, :]).reshape(len(noise), -1)
     spread = scores.T @ scores
     spread.flat[:: len(spread) + 1] += NEGLIGIBLE / len(noise)

@@ -5,6 +5,7 @@ import numpy as np
 from sparsedig.estimators.covariance.inverse import pseudo_inverse
 from sparsedig.estimators.covariance.noise import Noise
 from sparsedig.estimators.covariance.sweeps import REDUNDANT
+from sparsedig.estimators.regression import noise_scales
 from sparsedig.estimators.scorer import Parents
 
 CLIP = 4.0  # times the mean absolute value
@@ -24,10 +25,12 @@ def score_tests(noise: Noise, target: int, parents: Parents) -> tuple[np.ndarray
     count, width = len(samples) - each, lags * each
     samples = samples[: count + noise.responses]
     columns, gram = samples[:count], samples @ samples[:count].T
-    inverses = _inverses_without_each(gram[:count], len(parents), width)
+    blocks = np.arange(len(parents) * width).reshape(-1, width)
+    whole = np.linalg.inv(gram[:count] + REDUNDANT * np.eye(count))
+    own = whole[blocks[:, :, None], blocks[:, None]]
+    inverses = _inverses_without_each(whole, blocks, own)
 
     # A few large products give every parent's columns and the present, less the other columns.
-    blocks = np.arange(len(parents) * width).reshape(-1, width)
     picks = np.hstack([blocks, np.tile(np.arange(count, len(samples)), (len(parents), 1))])
     weights = np.eye(len(samples))[picks]
     weights[:, :, :count] -= gram[picks] @ inverses
@@ -35,31 +38,34 @@ def score_tests(noise: Noise, target: int, parents: Parents) -> tuple[np.ndarray
     statistics = np.zeros((len(parents), 1 + lags * (lags > 1)))
     by_parent = left.reshape(*picks.shape, -1)
     if not noise.gaussian[target]:
+        leverages = np.einsum("cr,cr->r", whole @ columns, columns) - [
+            np.einsum("cr,cr->r", precision @ rows[:width], rows[:width])
+            for precision, rows in zip(own, by_parent, strict=True)
+        ]
         for row in left:
             limit = CLIP * np.abs(row).mean()
             row -= row.clip(-limit, limit, out=row).mean()
         shared = (left @ columns.T).reshape(*picks.shape, count)
         left -= (shared @ inverses).reshape(-1, count) @ columns
-        statistics = _statistics(by_parent, width, lags)
+        statistics = _statistics(by_parent, noise_scales(leverages), width, lags)
     return statistics, np.array([_serial_inflation(one[:width], one[width]) for one in by_parent])
 
 
-def _inverses_without_each(gram: np.ndarray, parents: int, width: int) -> np.ndarray:
+def _inverses_without_each(whole: np.ndarray, blocks: np.ndarray, own: np.ndarray) -> np.ndarray:
     """For each of the leading blocks, the inverse of the rest, with zeros in the block's place."""
-    whole = np.linalg.inv(gram + REDUNDANT * np.eye(len(gram)))
-    blocks = np.arange(parents * width).reshape(parents, width)
     rows = whole[blocks]
-    inverses = whole - rows.mT @ np.linalg.solve(whole[blocks[:, :, None], blocks[:, None]], rows)
-    others = np.arange(len(gram)) // width != np.arange(parents)[:, None]
+    inverses = whole - rows.mT @ np.linalg.solve(own, rows)
+    others = np.arange(len(whole)) // blocks.shape[1] != np.arange(len(blocks))[:, None]
     return inverses * others[:, None] * others[:, :, None]
 
 
-def _statistics(by_parent: np.ndarray, width: int, lags: int) -> np.ndarray:
+def _statistics(by_parent: np.ndarray, scales: np.ndarray, width: int, lags: int) -> np.ndarray:
     """Self-normalised sums of the products of each parent's columns and the responses."""
     totals, spreads = [], []
-    for rows in by_parent:
+    for rows, by_row in zip(by_parent, scales, strict=True):
         scores = (rows[:width, None] * rows[width:]).reshape(-1, rows.shape[1])
         totals.append(scores.sum(axis=1))
+        scores *= by_row
         spreads.append(scores @ scores.T)
     scale = 1 / np.sqrt(np.maximum(np.einsum("pcc->pc", spreads), 1e-300))
     total, spread = totals * scale, spreads * scale[:, None] * scale[:, :, None]

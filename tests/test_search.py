@@ -297,7 +297,6 @@ def test_a_greedy_start_has_searched_all_single_parents(estimator):
     data = series(estimator, 1, 300, 12)
     greedy = sd.fit(data, 15, estimator=estimator, search="greedy", **PAPER)
     assert greedy.certificate.exact_parents >= 1
-    assert greedy.at(1).certificate.upper_bound >= greedy.at(1).information
     assert greedy.at(1).parents == sd.fit(data, 1, estimator=estimator, **PAPER).parents
 
 

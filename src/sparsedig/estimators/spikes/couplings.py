@@ -4,6 +4,7 @@ A coupling is tested by a likelihood ratio in which the baseline may change to t
 test pays for the choice of a shape and a sign, each by how rare it is in the recording.
 """
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -48,7 +49,8 @@ def fit_couplings(found: Correlograms, shapes: Shapes, mapper: Mapper) -> Coupli
     """Fit every pair twice: the first round shows what is usual in this recording."""
     habits, pairs = Habits.assumed(shapes, len(found.spikes)), np.triu_indices(len(found.spikes), 1)
     # That round needs the clear couplings, and only a sample of the other pairs.
-    sampled = np.arange(len(pairs[0])) % -(-len(pairs[0]) // MOST_SAMPLED or 1) == 0
+    count = len(pairs[0])
+    sampled = np.arange(count) % max(math.ceil(count / MOST_SAMPLED), 1) == 0
     tried = sampled if sampled.all() else sampled | _lively(found, shapes, mapper)[pairs]
     first, misfits = _fit_pairs(found, shapes, habits, np.array(pairs)[:, tried], mapper)
     seen = first.clear()[..., None] & np.stack([first.height > 0, first.height < 0], axis=-1)

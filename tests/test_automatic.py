@@ -1,5 +1,7 @@
 """What `fit` chooses with no settings."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import edge_set
@@ -185,3 +187,13 @@ def test_a_target_may_have_more_parents_than_the_table_proposes():
     data = np.random.default_rng(0).standard_normal((3000, 16))
     data[1:, 0] += 0.4 * data[:-1, 1:13].sum(axis=1)
     assert sd.fit(data, lag=1).parents[0] == tuple(range(1, 13))
+
+
+def test_a_long_own_history_does_not_let_stand_ins_through():
+    simulation, random = sd.simulate.var(100, rows=1000, seed=0), np.random.default_rng(0)
+    factor = np.convolve(random.standard_normal(1019), 0.6 ** np.arange(20), "valid")
+    data = simulation.recording.values + np.outer(factor, random.uniform(0.5, 1.5, 100))
+    with pytest.warns(sd.DataWarning, match="move together"):
+        network = sd.fit(replace(simulation.recording, values=data), lag=1, target_lag=8)
+    found, truth = edge_set(network), set(simulation.edges)
+    assert len(found - truth) <= 0.1 * len(truth) and len(found & truth) >= 0.8 * len(truth)

@@ -7,6 +7,7 @@ mix of the loadings, and only what stands out of that fit counts.
 """
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -40,12 +41,13 @@ def stand_in_evidence(study: Study, correlations: np.ndarray, runner: Runner) ->
         return None
     from sparsedig.estimators.covariance.engine import CovarianceScorer
 
-    windows = study.windows
-    nodes, columns = windows.nodes, windows.depth * windows.nodes
-    if (freedom := len(windows.rows) - columns - windows.fitted_terms - 1) < max(
-        columns, 2 * nodes
-    ):
+    windows, nodes = study.windows, study.windows.nodes
+    rows = len(windows.rows) - windows.fitted_terms - 1
+    # A factor lengthens own histories, and here all nodes get the longest, if the rows allow.
+    depth = max(min(windows.depth, rows // (2 * nodes)), windows.lag)
+    if (freedom := rows - depth * nodes) < max(depth, 2) * nodes:
         return None
+    windows = replace(windows, own_lags=np.minimum(windows.own_lags, depth))
     engine = CovarianceScorer(windows, windows.recording.values[:, None], 1, False, runner.each)
     if (found := _apart_from_factors(engine, freedom)) is None:
         return None

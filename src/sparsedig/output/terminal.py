@@ -44,9 +44,7 @@ def print_table(table: pd.DataFrame) -> None:
         click.style(line, dim=True) if significant == "no" else line
         for line, significant in zip_longest(lines, cells.get("significant", ()))
     ]
-    click.echo(
-        "\n".join([heading, "-" * len(_SPACING.join(" " * each for each in widths)), *lines])
-    )
+    click.echo("\n".join([heading, "-" * _line_width(widths), *lines]))
 
 
 def print_graph(graph: FittedGraph) -> None:
@@ -62,11 +60,15 @@ def _widths(rows: list[list[str]], numeric: list[bool]) -> list[int]:
     """Names fold to fit a terminal. Numbers would be misread, and a pipe wants whole lines."""
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     names = [column for column, is_numeric in enumerate(numeric) if not is_numeric]
-    excess = sum(widths) + len(_SPACING) * (len(widths) - 1) - shutil.get_terminal_size().columns
+    excess = _line_width(widths) - shutil.get_terminal_size().columns
     for _ in range(excess if names and sys.stdout.isatty() else 0):
         widest = max(names, key=widths.__getitem__)
         widths[widest] -= widths[widest] > _NARROWEST_NAME
     return widths
+
+
+def _line_width(widths: list[int]) -> int:
+    return sum(widths) + len(_SPACING) * (len(widths) - 1)
 
 
 def _aligned(row: list[str], widths: list[int], numeric: list[bool]) -> str:

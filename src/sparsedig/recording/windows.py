@@ -60,6 +60,13 @@ class Windows:
         own = [(target, lag) for lag in range(1, self.own_lags[target] + 1)]
         return own + [(node, lag) for node in self.covariates for lag in range(1, self.lag + 1)]
 
+    def rows_before(self, lag: int) -> slice | np.ndarray:
+        """The rows `lag` steps before each window's present: a slice, if none is left out."""
+        rows = self.rows
+        if rows[-1] - rows[0] == len(rows) - 1:
+            return slice(rows[0] - lag, rows[-1] + 1 - lag)
+        return rows - lag
+
     def samples(self, terms: list[tuple[int, int]]) -> np.ndarray:
         """The values of `(node, lag)` terms, as `(rows, terms)`. Lag 0 is the present."""
         nodes, lags = np.array(terms, np.int64).reshape(-1, 2).T

@@ -63,10 +63,7 @@ class CountingScorer(Scorer):
 
     def column(self, node: int, lag: int) -> np.ndarray:
         """A node's symbols `lag` steps before each row."""
-        rows = self.windows.rows
-        if rows[-1] - rows[0] == len(rows) - 1:
-            return self.codes[node, rows[0] - lag : rows[-1] + 1 - lag]
-        return self.codes[node].take(rows - lag)
+        return self.codes[node][self.windows.rows_before(lag)]
 
     def labels(self, terms: list[tuple[int, int]]) -> tuple[np.ndarray, int]:
         """Label each row by the symbols of some `(node, lag)` terms."""

@@ -9,7 +9,7 @@ from scipy.special import digamma
 from sparsedig.errors import InputError
 from sparsedig.estimators.covariance import sweeps, testing
 from sparsedig.estimators.covariance.gram import lagged_covariance
-from sparsedig.estimators.covariance.inverse import dependent_columns, invert
+from sparsedig.estimators.covariance.inverse import Inverse, dependent_columns, invert
 from sparsedig.estimators.covariance.moments import Backward, Moments
 from sparsedig.estimators.covariance.noise import Noise
 from sparsedig.estimators.covariance.regression import Regression
@@ -131,15 +131,18 @@ class CovarianceScorer(SweepScorer):
         kept = np.union1d(given, blocks[live[blocks]])
         if (freedom := self._freedom(len(kept))) < max(len(kept) // 4, 5):
             return None
-        regression = self._whole if len(kept) == live.sum() else self._regression(kept)
+        if len(kept) == live.sum():
+            regression = self._whole
+        else:
+            inverse = invert(self.moments.matrix[np.ix_(kept, kept)], self.rows)
+            regression = self._regression(kept, inverse)
         return regression.log_p(target, system, sources, blocks, freedom)
 
     @cached_property
     def _whole(self) -> Regression:
-        return self._regression(np.arange(len(self.moments.live)))
+        return self._regression(np.arange(len(self.moments.live)), self.moments.inverse)
 
-    def _regression(self, kept: np.ndarray) -> Regression:
-        inverse = invert(self.moments.matrix[np.ix_(kept, kept)], self.rows)
+    def _regression(self, kept: np.ndarray, inverse: Inverse) -> Regression:
         return Regression(kept, self.moments.live[kept], inverse, self._noise, self._samples)
 
     def _samples(self, rows: np.ndarray) -> np.ndarray:

@@ -88,14 +88,12 @@ class Noise:
     def samples(self, terms: list[tuple[int, int]]) -> np.ndarray:
         """The features of `(node, lag)` terms, centred and of length 1, as `(columns, rows)`."""
         rows = self.windows.rows
-        unbroken = rows[-1] - rows[0] < len(rows)
         columns = np.empty((len(terms), self.features.shape[1], len(rows)))
         for block, (node, lag) in zip(columns, terms, strict=True):
             # A node is tested many times, and gathering it from the table is the slow part.
             if (series := self._series.get(node)) is None:
                 series = self._series[node] = np.array(self.features[:, :, node].T, order="C")
-            picked = slice(rows[0] - lag, rows[-1] + 1 - lag) if unbroken else rows - lag
-            block[:] = series[:, picked]
+            block[:] = series[:, self.windows.rows_before(lag)]
             block -= block.mean(axis=1, keepdims=True)
             block *= 1 / np.maximum(np.sqrt(np.vecdot(block, block))[:, None], 1e-300)
         return columns.reshape(-1, len(rows))

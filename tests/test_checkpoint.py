@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from helpers import numbers, symbols
+from released_searches import SEARCHES
 from searches import EXACT, Squares, assert_same, counted, own, pruned
 
 import sparsedig as sd
@@ -18,6 +19,7 @@ from sparsedig.estimators import Discrete
 from sparsedig.estimators.counting.engine import CountingScorer
 from sparsedig.estimators.covariance.engine import CovarianceScorer
 from sparsedig.execution import Runner
+from sparsedig.execution.checkpoint import Checkpoint
 from sparsedig.search import waves
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsedig.errors.DataWarning")
@@ -91,6 +93,8 @@ def test_a_search_stopped_again_and_again_gets_there(search, path, monkeypatch):
 
 KILLED = """
 import os, signal, sys
+from released_searches import SEARCHES
+from sparsedig.execution.checkpoint import Checkpoint
 from searches import counted
 from sparsedig.estimators.counting.engine import CountingScorer
 from sparsedig.execution import checkpoint, runner
@@ -153,6 +157,24 @@ def test_version_1_files_stay_readable(path, monkeypatch):
     monkeypatch.setattr(CountingScorer, "sweep", None)
     assert_same(small(path), expected)
     assert path.read_bytes() == stored.read_bytes()
+
+
+@pytest.mark.parametrize("name", SEARCHES)
+def test_a_released_checkpoint_resumes_with_all_its_work(name, path, monkeypatch):
+    expected = SEARCHES[name](None)
+    shutil.copy(TESTS / "data" / "checkpoints" / f"{name.replace(' ', '_')}.checkpoint", path)
+    get, missed = Checkpoint.get, []
+
+    def watched(checkpoint, key):
+        if (record := get(checkpoint, key)) is None:
+            missed.append(key)
+        return record
+
+    monkeypatch.setattr(Checkpoint, "get", watched)
+    network = SEARCHES[name](path)
+    assert not missed
+    assert network.parents == expected.parents
+    assert network.information == pytest.approx(expected.information, rel=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -34,9 +34,14 @@ def entropy_left(windows: Windows, features: np.ndarray, responses: int, target:
 class CeilingScorer(WrappingScorer):
     """Bends the values of some targets towards their `ceilings`, in bits."""
 
+    stored_as = "CeilingScorer"
+
     def __init__(self, inner: Scorer, ceilings: dict[int, float]) -> None:
         super().__init__(inner)
         self.ceilings = ceilings
+
+    def identity(self) -> str:
+        return self._identity([None] * 5, self.inner)
 
     def _bent(self, target: int, values: np.ndarray | float) -> np.ndarray:
         if (ceiling := self.ceilings.get(target)) is None:

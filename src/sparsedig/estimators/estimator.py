@@ -51,10 +51,15 @@ class Estimator:
 class SampleScorer(Scorer):
     """Hands the samples of each set to an estimator's `information`."""
 
+    stored_as = "SampleScorer"
+
     def __init__(self, estimator: Estimator, windows: Windows) -> None:
         super().__init__(np.ones(windows.sources, np.int64))
         self.estimator, self.windows = estimator, windows
         self.rows, self._shifts = len(windows.rows), shifts(windows)
+
+    def identity(self) -> str:
+        return self._identity(self.windows.identity())
 
     def measure(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
         return finite(self.estimator.information(present, history, sources))

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sparsedig.execution.fingerprint import digest
+
 Parents = tuple[int, ...]
 
 # Values closer than this, in bits, are a tie. The set that comes first in node order wins it.
@@ -84,6 +86,8 @@ class Scorer(ABC):
     and never measured, so that a search takes the same course on every machine.
     """
 
+    # Its name in checkpoints. Stored work is found by it, so it must never change.
+    stored_as = "Scorer"
     # Whether `best` uses floors and allowances, and so usually costs far less than `cost`.
     prunes = False
     # Longer enumerations are split, which keeps progress and Ctrl-C alive.
@@ -103,6 +107,13 @@ class Scorer(ABC):
     @abstractmethod
     def raw(self, target: int, parents: Parents) -> float:
         """The uncorrected information from one or more parents to the target."""
+
+    def identity(self) -> str:
+        """What tells this scorer from others on the same recording, for a checkpoint's keys."""
+        return self._identity([None] * 5)
+
+    def _identity(self, design: list[Any], inner: "Scorer | None" = None) -> str:
+        return digest([self.stored_as], self.rows, self.widths, design, inner and inner.identity())
 
     def evidence(self, target: int, parents: Parents) -> Evidence | None:
         """Test each of one or more parents. `None` where there are no samples to test."""

@@ -14,14 +14,18 @@ from sparsedig.recording import Recording
 
 # The options that change what a parent set is worth. The others only change which are wanted.
 VALUED = ("lag", "target_lag", "correction", "adjust")
-LABELS = ("names", "notes", "categories")  # the fields of a recording that change no value
+# The attributes of a recording that change a value. Stored checkpoints depend on this list.
+DATA = (
+    *("values", "trial_starts", "gaps", "skipped"),
+    *("times", "units", "trials", "spans", "open_ended"),
+)
 BLOCK_BYTES = 1 << 24
 DEEPEST = 8
 
 
 def fit_fingerprint(recording: Recording, options: Options) -> dict[str, str]:
     """What a checkpoint must agree on, under the names that a refusal gives."""
-    data = {name: value for name, value in _state(recording).items() if name not in LABELS}
+    data = {name: getattr(recording, name) for name in DATA if hasattr(recording, name)}
     estimator = options.estimator
     if not isinstance(estimator, str) and hasattr(estimator, "settings"):
         # Other attributes of a caller's own estimator may change as it runs.

@@ -49,6 +49,10 @@ class Windows:
     def sources(self) -> int:
         return self.nodes * self.lag if self.separate_lags else self.nodes
 
+    def identity(self) -> list[object]:
+        """What tells apart the designs of one recording. Checkpoints depend on the order."""
+        return [self.rows, self.lag, self.own_lags, self.covariates, self.separate_lags]
+
     def source_terms(self, source: int) -> list[tuple[int, int]]:
         """The `(node, lag)` samples that stand for a source."""
         if self.separate_lags:

@@ -102,7 +102,9 @@ class Search:
             if not tasks:
                 return
             self.runner.progress.stage("Adding parents", sum(cost for _, cost in tasks))
-            for (row, choices, start, _), found in self._ledger(table).map(local.forward, tasks):
+            for (row, choices, start, _), found in self._ledger(table).map(
+                "forward", local.forward, tasks
+            ):
                 for outcome in found:
                     table.offer(row, outcome)
                 table.extended.update((row, each.parents) for each in found[:-1])
@@ -143,7 +145,7 @@ class Search:
             return False
         self.spent += total
         self.runner.progress.stage("Scoring all parent sets", total)
-        for (row, _), found in self._ledger(table).map(_sweep, tasks, optional=True):
+        for (row, _), found in self._ledger(table).map("sweep", _sweep, tasks, optional=True):
             for outcome in found[: table.most[row]]:
                 table.offer(row, outcome)
             table.upper[row] = table.lower[row]
@@ -188,7 +190,9 @@ class Search:
             if not tasks:
                 return
             self.runner.progress.stage("Swapping parents", sum(cost for _, cost in tasks))
-            for (row, _, parents), found in self._ledger(table).map(local.extend, tasks, True):
+            for (row, _, parents), found in self._ledger(table).map(
+                "extend", local.extend, tasks, True
+            ):
                 table.extended.add((row, parents))
                 for outcome in found:
                     table.offer(row, outcome)

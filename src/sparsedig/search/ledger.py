@@ -11,9 +11,6 @@ from sparsedig.execution.checkpoint import Checkpoint
 from sparsedig.execution.fingerprint import digest
 from sparsedig.search.table import ParentTable
 
-# What tells apart the windows of one recording.
-WINDOW_FIELDS = ("rows", "lag", "own_lags", "covariates", "separate_lags")
-
 
 class Ledger:
     """Reads and writes the records of one table. With no checkpoint, it remembers nothing.
@@ -27,20 +24,23 @@ class Ledger:
         self.remembers = checkpoint is not None
         self._row_names: dict[int, str] = {}
         self._cell_keys: dict[tuple[int, int], str] = {}
-        self._scorer_name = _scorer_name(table.scorer) if checkpoint else ""
+        self._scorer_name = table.scorer.identity() if checkpoint else ""
 
     def map(
         self,
+        kind: str,
         work: Callable[[Scorer, Any], list[Outcome]],
         tasks: list[tuple[Any, float]],
         optional: bool = False,
     ) -> Iterator[tuple[Any, list[Outcome]]]:
-        """`Runner.map`, for tasks that begin with a row and its choices."""
+        """`Runner.map`, for tasks that begin with a row and its choices.
+
+        `kind` names the work in checkpoints, and so must never change.
+        """
         scorer, checkpoint = self.table.scorer, self._checkpoint
         if checkpoint is None:
             yield from self.runner.map(work, scorer, tasks, optional)
             return
-        kind = work.__name__.strip("_")
         keys = [digest(self._row_name(task[0]), kind, *task[2:]) for task, _ in tasks]
         records = [checkpoint.get(key) for key in keys]
         missing = [each for each, record in zip(tasks, records, strict=True) if record is None]
@@ -95,9 +95,3 @@ class Ledger:
 def _rounded(bits: float | np.ndarray) -> np.ndarray:
     """Without the last digits, which depend on the processor, or the sign of zero."""
     return np.atleast_1d(np.round(bits, 8) + 0.0)
-
-
-def _scorer_name(scorer: Scorer) -> str:
-    windows, inner = getattr(scorer, "windows", None), getattr(scorer, "inner", None)
-    shape = [getattr(windows, name, None) for name in WINDOW_FIELDS]
-    return digest(type(scorer), scorer.rows, scorer.widths, shape, inner and _scorer_name(inner))

@@ -39,6 +39,8 @@ class CountingScorer(Scorer):
     # Tests that look for a plain rise or fall can rank a source above its whole table's value.
     shortlist = 4
 
+    stored_as = "CountingScorer"
+
     def __init__(self, windows: Windows, codes: np.ndarray, correction: bool) -> None:
         self.windows, self.codes, self.correction = windows, codes, correction
         self.rows = len(windows.rows)
@@ -60,6 +62,9 @@ class CountingScorer(Scorer):
         state: dict[str, object] = vars(self) | {"_targets": {}, "_summaries": {}}
         state.pop("planes", None)
         return state
+
+    def identity(self) -> str:
+        return self._identity(self.windows.identity())
 
     def column(self, node: int, lag: int) -> np.ndarray:
         """A node's symbols `lag` steps before each row."""

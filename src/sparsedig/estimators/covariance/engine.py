@@ -32,6 +32,8 @@ class CovarianceScorer(SweepScorer):
         responses: A target's present is its first this many features.
     """
 
+    stored_as = "CovarianceScorer"
+
     def __init__(
         self,
         windows: Windows,
@@ -76,6 +78,9 @@ class CovarianceScorer(SweepScorer):
         self._penalties: dict[tuple[int, int], np.ndarray] = {}
         fixed = 1 + (int(windows.own_lags.max()) + windows.lag * len(windows.covariates)) * each
         self.capacity = max(rows - fixed - responses, 0) // block
+
+    def identity(self) -> str:
+        return self._identity(self.windows.identity())
 
     def whitened(self, rows: np.ndarray) -> np.ndarray:
         """Rows of `(lag, feature, node)` values, as the matrix's columns."""

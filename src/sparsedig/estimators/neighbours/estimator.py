@@ -92,6 +92,8 @@ def _without_repeats(windows: Windows) -> np.ndarray:
 class KnnScorer(SampleScorer):
     """KSG values have no bias to correct, and need not grow with a set, so nothing is pruned."""
 
+    stored_as = "KnnScorer"
+
     def __init__(self, estimator: Knn, windows: Windows) -> None:
         recording, series = windows.recording, _standardised(windows.recording.values)
         for node in recording.categories:

@@ -35,11 +35,16 @@ def with_products(engine: CovarianceScorer, runner: Runner) -> Scorer:
 class ProductScorer(WrappingScorer):
     """Takes its values from the widened engine, and tests of curves alone from the plain one."""
 
+    stored_as = "ProductScorer"
+
     def __init__(self, plain: CovarianceScorer, engine: WidenedScorer) -> None:
         super().__init__(plain)
         self.engine, self.windows, self.features = engine, plain.windows, plain.features
         self.evidence_work += self.rows * (4 * engine.block) ** 2
         self._products = [[each for each in found if each.sources] for found in engine.products]
+
+    def identity(self) -> str:
+        return self._identity(self.windows.identity(), self.inner)
 
     def _earned(self, target: int, parents: Parents) -> list[Product]:
         return [each for each in self._products[target] if each.sources.issubset(parents)]

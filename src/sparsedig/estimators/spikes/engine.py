@@ -57,6 +57,8 @@ class SpikeScorer(SweepScorer):
     evidence_work = 2e5
     shortlist = 3
 
+    stored_as = "SpikeScorer"
+
     def __init__(self, events: Events, design: Design, mapper: Mapper) -> None:
         super().__init__(np.ones(events.nodes, np.int64), 1, 1, events.rows)
         self.design = design

@@ -16,13 +16,13 @@ from distributed import Client
 from timing import best_time, row
 
 import sparsedig as sd
+from sparsedig.design.design import Design
 from sparsedig.estimators.scorer import Outcome
 from sparsedig.execution.checkpoint import Checkpoint
 from sparsedig.execution.cluster import ClusterRunner
 from sparsedig.execution.fingerprint import digest
-from sparsedig.recording.windows import Windows
 from sparsedig.search import Choices, ParentTable, enumeration
-from sparsedig.search.ledger import Ledger
+from sparsedig.search.cache import TableCache
 
 OPTIONS = {"lag": 1, "correction": False, "max_parents": 3, "search": "exact", "progress": False}
 
@@ -79,7 +79,7 @@ def scheduler(_, nodes=3000, workers=2):
     The chunks are those of a real search, but the workers answer at once.
     """
     recording = sd.read(noise(nodes), transpose=False)
-    windows = Windows(recording, np.arange(1, len(recording.values)), 1, np.ones(nodes, int))
+    windows = Design(recording, np.arange(1, len(recording.values)), 1, np.ones(nodes, int))
     choices = [Choices(node, (), np.delete(np.arange(nodes), node), 3) for node in range(nodes)]
     with (
         local_cluster(workers) as client,
@@ -88,12 +88,12 @@ def scheduler(_, nodes=3000, workers=2):
         ClusterRunner(client) as runner,
     ):
         scorer = sd.estimators.Discrete().scorer(windows, False, runner)
-        ledger = Ledger(runner, ParentTable(scorer, choices, 3), None)
+        cache = TableCache(runner, ParentTable(scorer, choices, 3), None)
         total = sum(scorer.cost(each.branch(3)) for each in choices)
         rows, counter = list(range(nodes)), patch("sparsedig.execution.cluster.uuid", wraps=uuid)
-        enumeration.enumerate_cells(ledger, 3, rows[:workers], total)
+        enumeration.enumerate_cells(cache, 3, rows[:workers], total)
         with counter as keys:
-            elapsed, _ = best_time(lambda: enumeration.enumerate_cells(ledger, 3, rows, total), 1)
+            elapsed, _ = best_time(lambda: enumeration.enumerate_cells(cache, 3, rows, total), 1)
         chunks = keys.uuid4.call_count
     row(f"{chunks:,} chunks", f"{elapsed:.1f} s")
     whole = choices[0].branch(3)

@@ -10,11 +10,11 @@ import numpy as np
 from timing import best_time, header, row
 
 import sparsedig as sd
+from sparsedig.design.design import Design
 from sparsedig.estimators import Discrete
 from sparsedig.estimators.counting.cuda import routing
 from sparsedig.estimators.scorer import Branch
 from sparsedig.execution import Runner
-from sparsedig.recording.windows import Windows
 
 # (nodes, rows, states, lag, parents)
 CASES = [
@@ -33,7 +33,7 @@ def noise(nodes, rows, states):
 
 def one_target(nodes, rows, states, lag, parents):
     recording = sd.read(noise(nodes, rows, states), transpose=False)
-    windows = Windows(recording, np.arange(lag, rows), lag, np.full(nodes, lag))
+    windows = Design(recording, np.arange(lag, rows), lag, np.full(nodes, lag))
     with Runner() as runner:
         scorer = Discrete().scorer(windows, False, runner)
     branch = Branch(0, (), np.arange(1, nodes), parents, nodes)

@@ -15,9 +15,9 @@ from timing import best_time, header, row
 
 import sparsedig as sd
 from sparsedig import simulate
-from sparsedig.estimators.choosing import reconsider_estimator
+from sparsedig.design.design import Design
 from sparsedig.execution import Runner
-from sparsedig.recording.windows import Windows
+from sparsedig.selection.estimator import reconsider_estimator
 from sparsedig.simulate.nonlinear import SHAPES
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -121,7 +121,7 @@ def noticing():
     def look(values):
         rows, nodes = values.shape
         recording = sd.Recording(values, tuple(range(nodes)))
-        windows = Windows(recording, np.arange(1, rows), 1, np.ones(nodes, int))
+        windows = Design(recording, np.arange(1, rows), 1, np.ones(nodes, int))
         with Runner(1) as runner:
             return reconsider_estimator(sd.Gaussian(), windows, ~np.eye(nodes, dtype=bool), runner)
 

@@ -11,7 +11,7 @@ import numpy as np
 from timing import best_time, header, row
 
 from sparsedig.simulate import consensus
-from sparsedig.simulate.experiment import BASELINES, MOST_EDGES, NODES, game_ratios
+from sparsedig.simulate.experiment import BASELINES, MAX_EDGES, NODES, game_ratios
 
 # Each figure's place among a game's ratios, and its value in the paper.
 PUBLISHED = {
@@ -52,7 +52,7 @@ def plain_ratios(game):
             )
         true = [target, *map(recording.position, parents)]
         truth += own - uncertainty(present[target], past, true)
-    best = np.r_[0.0, np.full(MOST_EDGES, -np.inf)]
+    best = np.r_[0.0, np.full(MAX_EDGES, -np.inf)]
     for gains in table:
         shifted = [np.r_[np.full(size, -np.inf), best][: len(best)] for size in range(NODES)]
         best = (np.array(shifted) + gains[:, None]).max(axis=0)

@@ -12,7 +12,7 @@ from feature_inputs import input_file
 from timing import COMMAND, header, row, run_process
 
 IMPORTS = "import pandas, numba, scipy.linalg"
-REPEATS, MOST_FIRST_SECONDS = 9, 20
+REPEATS, MAX_FIRST_SECONDS = 9, 20
 
 
 def main(folder):
@@ -36,8 +36,8 @@ def main(folder):
         met &= seconds <= target * least[0]
     for name, path in files.items():
         seconds = run_process("env", f"NUMBA_CACHE_DIR={folder / name}", COMMAND, "fit", path)[0]
-        row(f"first fit, {name}", f"{seconds:.1f}", "", f"{MOST_FIRST_SECONDS} s")
-        met &= seconds < MOST_FIRST_SECONDS
+        row(f"first fit, {name}", f"{seconds:.1f}", "", f"{MAX_FIRST_SECONDS} s")
+        met &= seconds < MAX_FIRST_SECONDS
     return int(not met)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import sparsedig as sd
+from sparsedig.design.design import Design, unbroken_history, whole_rows
 from sparsedig.execution import Runner
-from sparsedig.recording.windows import Windows, unbroken_history, whole_rows
 
 PAPER = {"lag": 1, "correction": False}
 
@@ -24,9 +24,9 @@ def scorer_for(estimator, trials, lag=1, target_lag=None, correction=False, **wi
     recording = sd.read(trials, transpose=False)
     own = lag if target_lag is None else target_lag
     rows = whole_rows(unbroken_history(recording), max(lag, own))
-    windows = Windows(recording, rows, lag, np.full(len(recording.names), own), **window_options)
+    design = Design(recording, rows, lag, np.full(len(recording.names), own), **window_options)
     with Runner(1) as runner:
-        return estimator.scorer(windows, correction, runner)
+        return estimator.scorer(design, correction, runner)
 
 
 def symbols(seed, rows, states):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparsedig.network import Budget, Certificate, Family
 from sparsedig.output import Network
+from sparsedig.results.network import Budget, Certificate, Family
 
 AWKWARD_NAMES = (
     "</script>",

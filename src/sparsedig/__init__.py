@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sparsedig import simulate as simulate
+    from sparsedig.analyses.graph_score import GraphScore as GraphScore
     from sparsedig.api.fitting import directed_information as directed_information
     from sparsedig.api.fitting import edge_scores as edge_scores
     from sparsedig.api.fitting import fit as fit
@@ -21,13 +22,12 @@ if TYPE_CHECKING:
     from sparsedig.estimators import Mixed as Mixed
     from sparsedig.estimators import Nonlinear as Nonlinear
     from sparsedig.estimators.spikes import Spikes as Spikes
-    from sparsedig.inference.scoring import GraphScore as GraphScore
-    from sparsedig.network import Certificate as Certificate
     from sparsedig.output import Network as Network
     from sparsedig.output import load as load
     from sparsedig.readers import read as read
     from sparsedig.readers.spikes import from_spikes as from_spikes
     from sparsedig.recording import Recording as Recording
+    from sparsedig.results.network import Certificate as Certificate
 
 __version__ = "0.1.0"
 

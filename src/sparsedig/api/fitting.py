@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sparsedig.analyses.directed_information import measure
+from sparsedig.analyses.edge_columns import describe
+from sparsedig.analyses.edge_scores import rank_edges
+from sparsedig.analyses.fit import analyse
+from sparsedig.design.screening import within_range
 from sparsedig.errors import InputError, collected_warnings, listed
 from sparsedig.estimators import Estimator
 from sparsedig.estimators.oracle import Information, OracleScorer
 from sparsedig.execution import Runner
 from sparsedig.execution.setup import runner_for
-from sparsedig.inference.analysis import analyse
-from sparsedig.inference.describing import describe
-from sparsedig.inference.measuring import measure
 from sparsedig.inference.preparing import prepare
-from sparsedig.inference.ranking import rank_edges
-from sparsedig.inference.solving import best_graphs
 from sparsedig.options import Edges, Names, Options, PerNode, is_whole
 from sparsedig.output import Network
 from sparsedig.readers import read
 from sparsedig.recording import Recording
-from sparsedig.recording.screening import within_range
 from sparsedig.search import Search
 from sparsedig.structures.knowledge import apply_knowledge
+from sparsedig.structures.optimum import best_graphs
 
 READING = ("time", "trial")
 ESTIMATING = ("estimator", "lag", "target_lag", "correction", "adjust", "workers", "progress")

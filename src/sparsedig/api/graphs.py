@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from sparsedig.analyses.full_graph import full_budgets
+from sparsedig.analyses.graph_score import GraphScore, score
 from sparsedig.api.fitting import ESTIMATING, prepared_call
 from sparsedig.errors import collected_warnings
 from sparsedig.estimators import Estimator
-from sparsedig.estimators.choosing import estimator_from_settings
 from sparsedig.estimators.spikes import Spikes
-from sparsedig.inference.full import full_budgets
-from sparsedig.inference.scoring import GraphScore, score
 from sparsedig.output import Network, load
+from sparsedig.selection.estimator import estimator_from_settings
 
 
 def full_graph(data: Any, **options: Any) -> Network:

@@ -1,7 +1,7 @@
 """Ways to value parent sets. Each estimator binds to data and gives a `Scorer`."""
 
+from sparsedig.estimators.base import Estimator
 from sparsedig.estimators.discrete import Discrete
-from sparsedig.estimators.estimator import Estimator
 from sparsedig.estimators.gaussian import Copula, Gaussian, Mixed
 from sparsedig.estimators.neighbours import Knn
 from sparsedig.estimators.nonlinear import Nonlinear

@@ -11,24 +11,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparsedig.design.design import Design
+from sparsedig.design.least_squares import Given, centred, whitened
 from sparsedig.estimators.encoding import state_counts
-from sparsedig.estimators.regression import Given, centred, whitened
 from sparsedig.estimators.scorer import Branch, Outcome, Parents, Scorer
 from sparsedig.estimators.wrapping import WrappingScorer
-from sparsedig.recording.windows import Windows
 
-LEAST_CEILING = 1e-9
+MIN_CEILING = 1e-9
 
 
-def entropy_left(windows: Windows, features: np.ndarray, responses: int, target: int) -> float:
+def entropy_left(design: Design, features: np.ndarray, responses: int, target: int) -> float:
     """The bits of a target's state that its own past and the covariates leave open."""
-    counts = state_counts(windows.recording, target)
+    counts = state_counts(design.recording, target)
     entropy = float(-(counts / counts.sum()) @ np.log2(counts / counts.sum()))
-    present = whitened(centred(features[windows.rows, :responses, target]))
-    given = [features[windows.rows - lag, :, node] for node, lag in windows.given_terms(target)]
+    present = whitened(centred(features[design.rows, :responses, target]))
+    given = [features[design.rows - lag, :, node] for node, lag in design.given_terms(target)]
     left = Given(len(present), given).residuals(present)
     known = -math.log2(max(np.linalg.det(left.T @ left), 1e-300)) / 2
-    return max(entropy * math.exp(-known / max(entropy, LEAST_CEILING)), LEAST_CEILING)
+    return max(entropy * math.exp(-known / max(entropy, MIN_CEILING)), MIN_CEILING)
 
 
 class CeilingScorer(WrappingScorer):

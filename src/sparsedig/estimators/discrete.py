@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from sparsedig.design.design import Design
 from sparsedig.errors import InputError, listed, warn
-from sparsedig.estimators.estimator import Estimator, check_whole
+from sparsedig.estimators.base import Estimator, check_whole
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
 from sparsedig.recording.transforms import bin_values
-from sparsedig.recording.windows import Windows
 
-MOST_STATES = 65_536
-LONGEST_PATTERN = 8  # 40,320 orders
+MAX_STATES = 65_536
+MAX_PATTERN = 8  # 40,320 orders
 BLOCK, TILE = 64, 512  # columns and rows turned over at a time, which stay in the cache
 
 
@@ -40,9 +40,9 @@ class Discrete(Estimator):
         if self.bins is not None and self.ordinal is not None:
             raise InputError("Give bins or ordinal, not both: each turns numbers into states.")
         if self.ordinal is not None:
-            check_whole("ordinal", self.ordinal, 2, LONGEST_PATTERN)
+            check_whole("ordinal", self.ordinal, 2, MAX_PATTERN)
         if self.bins is not None:
-            check_whole("bins", self.bins, 2, MOST_STATES)
+            check_whole("bins", self.bins, 2, MAX_STATES)
         if self.binning not in ("quantile", "width"):
             raise InputError(f"binning must be 'quantile' or 'width', not {self.binning!r}.")
 
@@ -50,12 +50,12 @@ class Discrete(Estimator):
     def reach(self) -> int:
         return self.ordinal - 1 if self.ordinal else 0
 
-    def scorer(self, windows: Windows, correction: bool, runner: Runner) -> Scorer:
+    def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         from sparsedig.estimators.counting.engine import CountingScorer
 
-        codes = self.codes(windows.recording, runner)
-        _warn_of_twins(windows.recording, codes)
-        return CountingScorer(windows, codes, correction)
+        codes = self.codes(design.recording, runner)
+        _warn_of_twins(design.recording, codes)
+        return CountingScorer(design, codes, correction)
 
     def settings(self) -> dict[str, object]:
         if self.bins:
@@ -93,9 +93,9 @@ class Discrete(Estimator):
                 "needs states. Bin them with --bins (estimator=Discrete(bins=4)), or use the "
                 "gaussian estimator."
             )
-        if len(states) > MOST_STATES:
+        if len(states) > MAX_STATES:
             raise InputError(
-                f"{name!r} has {len(states):,} states, and the limit is {MOST_STATES:,}. Bin them "
+                f"{name!r} has {len(states):,} states, and the limit is {MAX_STATES:,}. Bin them "
                 "with --bins (estimator=Discrete(bins=4)), or use the gaussian estimator."
             )
         # No window reads a missing value, so any label will do for it.

@@ -5,7 +5,7 @@ import numpy as np
 from sparsedig.errors import listed, warn
 from sparsedig.recording import Recording
 
-MOST_CATEGORIES = 16
+MAX_CATEGORIES = 16
 # A numeric series with no more distinct values than this can tell, or be told, only so much.
 FEW_VALUES = 32
 
@@ -25,12 +25,12 @@ def with_indicators(recording: Recording, numbers: np.ndarray) -> np.ndarray:
     if not recording.categories:
         return numbers[:, None, :]
     states = {node: frequency_ranks(recording.values[:, node]) for node in recording.categories}
-    if crowded := [node for node in states if states[node].max() >= MOST_CATEGORIES]:
+    if crowded := [node for node in states if states[node].max() >= MAX_CATEGORIES]:
         warn(
-            f"These have more than {MOST_CATEGORIES} categories, so the rarest count as one: "
+            f"These have more than {MAX_CATEGORIES} categories, so the rarest count as one: "
             f"{listed(recording.names[node] for node in crowded)}."
         )
-    width = min(max(1, *(int(each.max()) for each in states.values())), MOST_CATEGORIES - 1)
+    width = min(max(1, *(int(each.max()) for each in states.values())), MAX_CATEGORIES - 1)
     features = np.zeros((len(numbers), width, numbers.shape[1]))
     features[:, 0] = numbers
     for node, each in states.items():

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri
 
+from sparsedig.design.design import Design
 from sparsedig.errors import listed, warn
+from sparsedig.estimators.base import Estimator
 from sparsedig.estimators.ceilings import CeilingScorer, entropy_left
 from sparsedig.estimators.encoding import nodes_with_states, with_indicators
-from sparsedig.estimators.estimator import Estimator
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
-from sparsedig.recording.windows import Windows
 
 if TYPE_CHECKING:
     from sparsedig.estimators.covariance.engine import CovarianceScorer
@@ -28,26 +28,26 @@ class Gaussian(Estimator):
 
     name = "gaussian"
 
-    def scorer(self, windows: Windows, correction: bool, runner: Runner) -> Scorer:
+    def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         from sparsedig.estimators.covariance.engine import CovarianceScorer
 
-        features, responses = self.features(windows)
-        engine = CovarianceScorer(windows, features, responses, correction, runner.each)
-        if dependent := [windows.recording.names[node] for node in engine.dependent_nodes()]:
+        features, responses = self.features(design)
+        engine = CovarianceScorer(design, features, responses, correction, runner.each)
+        if dependent := [design.recording.names[node] for node in engine.dependent_nodes()]:
             warn(
                 "These columns are copies or linear mixes of each other, so some add nothing to "
                 f"the rest and the first win ties: {listed(dependent)}."
             )
         scorer = self.extended(engine, runner)
         ceilings = {
-            node: entropy_left(windows, features, responses, node)
-            for node in self.limited_nodes(windows.recording)
+            node: entropy_left(design, features, responses, node)
+            for node in self.limited_nodes(design.recording)
         }
         return CeilingScorer(scorer, ceilings) if ceilings else scorer
 
-    def features(self, windows: Windows) -> tuple[np.ndarray, int]:
+    def features(self, design: Design) -> tuple[np.ndarray, int]:
         """`(rows, features, nodes)`, and how many of the features stand for a target's present."""
-        features = with_indicators(windows.recording, windows.recording.values)
+        features = with_indicators(design.recording, design.recording.values)
         return features, features.shape[1]
 
     def extended(self, engine: "CovarianceScorer", runner: Runner) -> Scorer:
@@ -78,12 +78,12 @@ class Copula(Gaussian):
 
     name = "copula"
 
-    def features(self, windows: Windows) -> tuple[np.ndarray, int]:
-        values = windows.recording.values
+    def features(self, design: Design) -> tuple[np.ndarray, int]:
+        values = design.recording.values
         scores = np.empty(values.shape)
         for node in range(values.shape[1]):
             scores[:, node] = normal_scores(values[:, node])
-        features = with_indicators(windows.recording, scores)
+        features = with_indicators(design.recording, scores)
         return features, features.shape[1]
 
 

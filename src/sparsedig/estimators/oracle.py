@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from sparsedig.estimators.estimator import finite
+from sparsedig.estimators.base import finite
 from sparsedig.estimators.scorer import Parents, Scorer
 
 Information = Callable[[Hashable, tuple[Hashable, ...]], float]

@@ -5,19 +5,19 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import stdtr
 
+from sparsedig.design.design import Design
 from sparsedig.estimators.tails import TINY
-from sparsedig.recording.windows import Windows
 
 SURROGATES = 40
 
 
-def shifts(windows: Windows, count: int = SURROGATES) -> np.ndarray:
+def shifts(design: Design, count: int = SURROGATES) -> np.ndarray:
     """Amounts by which to rotate a source's windows, which keeps its own dynamics whole.
 
     Many equal trials are rotated by whole trials, so that each row keeps its place in a trial.
     """
-    rows = len(windows.rows)
-    lengths = np.diff(np.searchsorted(windows.rows, windows.recording.trial_starts), append=rows)
+    rows = len(design.rows)
+    lengths = np.diff(np.searchsorted(design.rows, design.recording.trial_starts), append=rows)
     if len(lengths) > count and np.ptp(lengths) == 0:
         return np.linspace(1, len(lengths) - 1, count).astype(np.int64) * lengths[0]
     # Steps of the golden ratio cannot fall in with a season.

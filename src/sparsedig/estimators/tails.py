@@ -16,10 +16,12 @@ def chi_square_log_p(statistic: float, degrees: float) -> float:
     return (half - 1) * math.log(statistic / 2) - statistic / 2 - math.lgamma(half)
 
 
-def f_log_p(statistic: float, degrees: float, freedom: float) -> float:
-    """For a Wald statistic (F times `degrees`) whose noise was estimated with `freedom`."""
-    if degrees <= 0 or freedom <= 0 or statistic <= 0:
+def f_log_p(statistic: float, degrees: float, residual_df: float) -> float:
+    """For a Wald statistic (F times `degrees`) whose noise was estimated with `residual_df`."""
+    if degrees <= 0 or residual_df <= 0 or statistic <= 0:
         return 0.0
-    if (chance := fdtrc(degrees, freedom, statistic / degrees)) > TINY:
+    if (chance := fdtrc(degrees, residual_df, statistic / degrees)) > TINY:
         return math.log(chance)
-    return min(chi_square_log_p(freedom * math.log1p(statistic / freedom), degrees), math.log(TINY))
+    return min(
+        chi_square_log_p(residual_df * math.log1p(statistic / residual_df), degrees), math.log(TINY)
+    )

@@ -11,9 +11,9 @@ from sparsedig.errors import InputError, listed
 from sparsedig.files import atomic_path, check_writable
 
 FORMAT, FORMAT_VERSION = "sparsedig checkpoint", 1
-LEAST_PAUSE = 2.0  # seconds between saves
+MIN_PAUSE = 2.0  # seconds between saves
 PAUSES_PER_SAVE = 200  # a slow save is followed by this many times as long without one
-LONGEST_HEADER = 1 << 16
+MAX_HEADER_BYTES = 1 << 16
 
 
 class Checkpoint:
@@ -29,7 +29,7 @@ class Checkpoint:
         check_writable(path)
         self.path, self.fingerprint = path, fingerprint
         self._records: dict[str, Any] = self._read() if Path(path).exists() else {}
-        self._changed, self._due = False, time.monotonic() + LEAST_PAUSE
+        self._changed, self._due = False, time.monotonic() + MIN_PAUSE
 
     def get(self, key: str) -> Any:
         return self._records.get(key)
@@ -58,12 +58,12 @@ class Checkpoint:
             file.flush()
             os.fsync(file.fileno())
         now = time.monotonic()
-        self._changed, self._due = False, now + max(LEAST_PAUSE, PAUSES_PER_SAVE * (now - started))
+        self._changed, self._due = False, now + max(MIN_PAUSE, PAUSES_PER_SAVE * (now - started))
 
     def _read(self) -> dict[str, Any]:
         try:
             with Path(self.path).open("rb") as file:
-                header = json.loads(file.readline(LONGEST_HEADER))
+                header = json.loads(file.readline(MAX_HEADER_BYTES))
                 body = file.read() if header["format"] == FORMAT else None
             version = header["format_version"]
         except OSError as error:

@@ -16,7 +16,7 @@ from distributed import Client, Future, KilledWorker
 from distributed.comm import CommClosedError
 
 from sparsedig.errors import InputError
-from sparsedig.execution.parcel import Parcel, run_on_worker
+from sparsedig.execution.broadcast import Broadcast, run_on_worker
 from sparsedig.execution.runner import CHUNK_WORK, Result, Runner, Shared, Task, chunked
 
 # A chunk's work, in rough nanoseconds. The scheduler spends a millisecond or two on each, so
@@ -24,9 +24,9 @@ from sparsedig.execution.runner import CHUNK_WORK, Result, Runner, Shared, Task,
 USUAL_CHUNK, CHUNK_PER_THREAD = 5e8, 5e6
 CHUNKS_PER_THREAD = 16  # short stages are cut at least this finely, so that all finish together
 AHEAD = 4  # chunks under way for each thread
-KEPT_PARCELS = 4
+KEPT_BROADCASTS = 4
 RECOUNT_SECONDS = 2.0
-PARCEL_PREFIX = "sparsedig "
+BROADCAST_PREFIX = "sparsedig "
 
 
 def connect(address: str) -> Client:
@@ -49,7 +49,7 @@ class ClusterRunner(Runner):
             raise InputError(f"The Dask client is {client.status}. Pass one that is connected.")
         super().__init__(*settings)
         self._client = client
-        self._parcels: dict[str, object] = {}
+        self._broadcasts: dict[str, object] = {}
         self._threads, self._counted = 0, -math.inf
 
     def __enter__(self) -> Self:
@@ -57,7 +57,7 @@ class ClusterRunner(Runner):
             self._remove_orphans()
             if not self._client.nthreads():
                 self.progress.say("Waiting for the Dask cluster's first worker.")
-        self._exits.callback(self._keep_parcels, 0)
+        self._exits.callback(self._keep_broadcasts, 0)
         return super().__enter__()
 
     def threads(self) -> int:
@@ -109,7 +109,7 @@ class ClusterRunner(Runner):
         if not chunks:
             return []
         # Packed as bytes, so that Dask neither searches the tasks for keys nor rebuilds them.
-        call = partial(run_on_worker, work, self._parcel(shared))
+        call = partial(run_on_worker, work, self._broadcast(shared))
         packed = [cloudpickle.dumps(chunk) for chunk, _ in chunks]
         keys = [f"sparsedig-{uuid.uuid4().hex}" for _ in chunks]
         futures = self._client.map(call, packed, key=keys)
@@ -123,37 +123,40 @@ class ClusterRunner(Runner):
         done = list(takewhile(Future.done, futures))
         return self._client.gather(done) if done else []
 
-    def _parcel(self, shared: object) -> str:
+    def _broadcast(self, shared: object) -> str:
         """The name under which every worker holds `shared`."""
-        for name, held in self._parcels.items():
+        for name, held in self._broadcasts.items():
             if held is shared:
-                self._parcels[name] = self._parcels.pop(name)
+                self._broadcasts[name] = self._broadcasts.pop(name)
                 return name
-        self._keep_parcels(KEPT_PARCELS - 1)
-        name, parcel = f"{PARCEL_PREFIX}{self._client.id} {uuid.uuid4().hex}", Parcel(shared)
-        self._parcels[name] = shared
-        self._client.register_plugin(parcel, name=name)
+        self._keep_broadcasts(KEPT_BROADCASTS - 1)
+        name, broadcast = (
+            f"{BROADCAST_PREFIX}{self._client.id} {uuid.uuid4().hex}",
+            Broadcast(shared),
+        )
+        self._broadcasts[name] = shared
+        self._client.register_plugin(broadcast, name=name)
         return name
 
-    def _keep_parcels(self, newest: int) -> None:
-        while len(self._parcels) > newest:
-            name = next(iter(self._parcels))
-            del self._parcels[name]
+    def _keep_broadcasts(self, newest: int) -> None:
+        while len(self._broadcasts) > newest:
+            name = next(iter(self._broadcasts))
+            del self._broadcasts[name]
             self._remove(name)
 
     def _remove(self, name: str) -> None:
-        # A cluster that has gone, or a worker that never got the parcel, has nothing to free.
+        # A cluster that has gone, or a worker that never got the broadcast, has nothing to free.
         with suppress(Exception):
             self._client.unregister_worker_plugin(name)
 
     def _remove_orphans(self) -> None:
-        """Free the parcels of runs that were killed."""
+        """Free the broadcasts of runs that were killed."""
         names, clients = self._client.run_on_scheduler(
             lambda dask_scheduler: ([*dask_scheduler.worker_plugins], [*dask_scheduler.clients])
         )
         for name in names:
-            owner = name.removeprefix(PARCEL_PREFIX).rpartition(" ")[0]
-            if name.startswith(PARCEL_PREFIX) and owner not in clients:
+            owner = name.removeprefix(BROADCAST_PREFIX).rpartition(" ")[0]
+            if name.startswith(BROADCAST_PREFIX) and owner not in clients:
                 self._remove(name)
 
     @contextmanager

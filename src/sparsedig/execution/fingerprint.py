@@ -20,7 +20,7 @@ DATA = (
     *("times", "units", "trials", "spans", "open_ended"),
 )
 BLOCK_BYTES = 1 << 24
-DEEPEST = 8
+MAX_DEPTH = 8
 
 
 def fit_fingerprint(recording: Recording, options: Options) -> dict[str, str]:
@@ -45,7 +45,7 @@ def digest(*values: object) -> str:
     True
     """
     state = hashlib.sha256()
-    for piece in _pieces(values, DEEPEST):
+    for piece in _pieces(values, MAX_DEPTH):
         state.update(piece.encode(errors="backslashreplace") if isinstance(piece, str) else piece)
     return state.hexdigest()[:24]
 

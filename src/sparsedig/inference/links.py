@@ -7,32 +7,32 @@ import numpy as np
 from sparsedig.errors import counted
 from sparsedig.estimators.scorer import Evidence
 from sparsedig.inference.diagnosis import same_step_correlations, walk_notes, warn_of_same_step
-from sparsedig.inference.significance import Tester, searched_pairs
 from sparsedig.inference.stand_ins import Screen, stand_in_evidence
 from sparsedig.inference.study import Study
-from sparsedig.inference.support import MOST_PROPOSED, Support, proposed, supported
 from sparsedig.search import ParentTable, Search
+from sparsedig.statistics.multiple_testing import Tester, searched_pairs
+from sparsedig.statistics.stepwise import MAX_PROPOSED, Support, proposed, supported
 
 
 def supported_links(
     study: Study, table: ParentTable, search: Search, alpha: float, notes: list[str]
 ) -> list[Support]:
     """Each target's parents. What was noticed on the way is added to `notes`."""
-    pairs, windows, estimator = searched_pairs(study.choices), study.windows, study.estimator
+    pairs, design, estimator = searched_pairs(study.choices), study.design, study.estimator
     found = proposed(table, search, alpha, pairs)
-    if windows is None or estimator is None:
+    if design is None or estimator is None:
         return supported(table, found, search.runner, alpha, pairs)
     # Every series can stand in for a factor, so sets stay small until none is known to be there.
-    for most in (MOST_PROPOSED, math.inf):
+    for most in (MAX_PROPOSED, math.inf):
         found = supported(table, found, search.runner, alpha, pairs, most)
         parents = [each.parents for each in found]
-        correlations = same_step_correlations(windows, parents, estimator.takes_states)
+        correlations = same_step_correlations(design, parents, estimator.takes_states)
         screen = stand_in_evidence(study, correlations, search.runner) if any(parents) else None
         if screen or all(each.is_settled for each in found):
             break
-    warn_of_same_step(windows, correlations, parents, estimator)
+    warn_of_same_step(design, correlations, parents, estimator)
     if not estimator.takes_states:
-        notes += walk_notes(windows)
+        notes += walk_notes(design)
     if screen is None:
         return found
     notes.append(

@@ -4,21 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparsedig.design.design import Design, unbroken_history, whole_rows
+from sparsedig.design.screening import usable_nodes
 from sparsedig.errors import InputError, counted, warn
 from sparsedig.estimators import Estimator, Mixed
-from sparsedig.estimators.choosing import choose_estimator, reconsider_estimator
-from sparsedig.estimators.ordered import lines_show_more
 from sparsedig.execution import Runner
-from sparsedig.inference.baselines import adjust, unadjusted
-from sparsedig.inference.lags import KEPT_FOR_OWN, choose_lags, lag_keeping, longest_lag
-from sparsedig.inference.resampling import BlockResampler
 from sparsedig.inference.spike_study import prepare_spikes, wants_spikes
 from sparsedig.inference.study import Study
 from sparsedig.options import Options
 from sparsedig.recording import Recording
-from sparsedig.recording.screening import usable_nodes
-from sparsedig.recording.windows import Windows, unbroken_history, whole_rows
 from sparsedig.search import Choices, possible_edges
+from sparsedig.selection.deterministic import adjust, unadjusted
+from sparsedig.selection.estimator import choose_estimator, reconsider_estimator
+from sparsedig.selection.lags import KEPT_FOR_OWN, choose_lags, lag_keeping, longest_lag
+from sparsedig.selection.ordinal import lines_show_more
+from sparsedig.statistics.bootstrap import BlockResampler
 from sparsedig.structures.knowledge import apply_knowledge
 
 LOOKED_LAGS = 3  # how far back a choice of estimator looks
@@ -39,7 +39,7 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
     adjusts = options.correction if options.adjust is None else options.adjust
     adjusted = adjust(live, estimator.takes_states, runner.each) if adjusts else unadjusted(live)
     history = unbroken_history(live) - estimator.reach
-    unsettled = Windows(
+    unsettled = Design(
         adjusted.recording,
         history[:0],
         1,
@@ -49,42 +49,42 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
         fitted_terms=adjusted.fitted_terms,
         slow_terms=adjusted.slow_terms,
     )
-    windows, lag_notes = _settle_lags(
+    design, lag_notes = _settle_lags(
         unsettled, history, estimator, knowledge.choices, options, runner
     )
     if options.estimator == "auto":
         # The linear pilot cannot see a nonlinear link's delay, so the look reaches further back.
-        looked = windows
-        lag = min(longest_lag(history, windows.nodes, estimator), LOOKED_LAGS)
-        if options.lag == "auto" and lag > windows.depth:
-            looked = replace(windows, rows=whole_rows(history, lag), lag=lag)
+        looked = design
+        lag = min(longest_lag(history, design.nodes, estimator), LOOKED_LAGS)
+        if options.lag == "auto" and lag > design.depth:
+            looked = replace(design, rows=whole_rows(history, lag), lag=lag)
         estimator, bends = reconsider_estimator(estimator, looked, covered, runner)
         if bends:
             reasons = bends
-            windows, lag_notes = _settle_lags(
+            design, lag_notes = _settle_lags(
                 unsettled, history, estimator, knowledge.choices, options, runner
             )
-    scorer = estimator.scorer(windows, options.correction, runner)
+    scorer = estimator.scorer(design, options.correction, runner)
 
-    own_lags = np.full(len(recording.names), windows.own_lags.min())
-    own_lags[usable] = windows.own_lags
+    own_lags = np.full(len(recording.names), design.own_lags.min())
+    own_lags[usable] = design.own_lags
     settings = estimator.settings() | {
-        "lag": windows.lag,
+        "lag": design.lag,
         "target_lag": own_lags.tolist() if np.ptp(own_lags) else own_lags.item(0),
         "correction": bool(options.correction),
         "adjust": bool(adjusts),
         "adjusted_for": adjusted.found,
-        "rows": len(windows.rows),
+        "rows": len(design.rows),
     }
     notes = (
-        *_reading_notes(recording, live, windows),
+        *_reading_notes(recording, live, design),
         *([f"Allowed for {', '.join(adjusted.found)}."] if adjusted.found else []),
         *reasons,
-        _model_note(estimator, windows, options),
+        _model_note(estimator, design, options),
         *lag_notes,
     )
     resampler = BlockResampler(
-        windows, estimator, options.correction, windows.depth + estimator.reach
+        design, estimator, options.correction, design.depth + estimator.reach
     )
     return Study(
         usable,
@@ -93,7 +93,7 @@ def prepare(recording: Recording, options: Options, runner: Runner) -> Study:
         resampler,
         settings | knowledge.settings,
         notes,
-        windows,
+        design,
         estimator,
     )
 
@@ -106,7 +106,7 @@ def _tables_or_lines(
     lag = min(longest_lag(history, nodes, estimator), LOOKED_LAGS)
     lag = lag if options.lag == "auto" else min(lag, int(options.lag))
     rows, own_lags = whole_rows(history, lag), np.ones(nodes, np.int64)
-    if not lines_show_more(Windows(live, rows, lag, own_lags, separate_lags=True), covered, runner):
+    if not lines_show_more(Design(live, rows, lag, own_lags, separate_lags=True), covered, runner):
         return estimator, ()
     return Mixed(), (
         "Estimator: mixed, since straight lines show many links that tables of states miss. If the "
@@ -115,24 +115,24 @@ def _tables_or_lines(
 
 
 def _settle_lags(
-    windows: Windows,
+    design: Design,
     history: np.ndarray,
     estimator: Estimator,
     choices: list[Choices],
     options: Options,
     runner: Runner,
-) -> tuple[Windows, tuple[str, ...]]:
-    def cut(lag: int, own_lags: np.ndarray) -> Windows:
+) -> tuple[Design, tuple[str, ...]]:
+    def cut(lag: int, own_lags: np.ndarray) -> Design:
         rows = whole_rows(history, max(lag, int(own_lags.max())))
-        return replace(windows, rows=rows, lag=lag, own_lags=own_lags)
+        return replace(design, rows=rows, lag=lag, own_lags=own_lags)
 
     wanted = options.lag if options.target_lag is None else options.target_lag
     lag = 1 if options.lag == "auto" else int(options.lag)
     whole_rows(history, max(lag, 1 if wanted == "auto" else int(wanted)))
-    own_lags = np.full(windows.nodes, 1 if wanted == "auto" else int(wanted))
+    own_lags = np.full(design.nodes, 1 if wanted == "auto" else int(wanted))
     if "auto" not in (options.lag, wanted):
         return cut(lag, own_lags), ()
-    longest = longest_lag(history, windows.nodes, estimator)
+    longest = longest_lag(history, design.nodes, estimator)
     if longest == 1:
         return cut(lag, own_lags), ("The rows or the trials are too short to try lags above 1.",)
     pilot = estimator.pilot()
@@ -145,9 +145,9 @@ def _settle_lags(
     return cut(delay if options.lag == "auto" else lag, own_lags), (note,)
 
 
-def _reading_notes(recording: Recording, live: Recording, windows: Windows) -> tuple[str, ...]:
-    trials, used = len(recording.trial_starts), len(windows.rows)
-    lost = int(np.count_nonzero(live.ages() >= windows.depth)) - used
+def _reading_notes(recording: Recording, live: Recording, design: Design) -> tuple[str, ...]:
+    trials, used = len(recording.trial_starts), len(design.rows)
+    lost = int(np.count_nonzero(live.ages() >= design.depth)) - used
     if lost and (cells := np.count_nonzero(np.isnan(live.values))):
         warn(f"Missing values ({cells:,}) cost {lost:,} of {used + lost:,} rows.")
     return (
@@ -157,15 +157,15 @@ def _reading_notes(recording: Recording, live: Recording, windows: Windows) -> t
     )
 
 
-def _model_note(estimator: Estimator, windows: Windows, options: Options) -> str:
+def _model_note(estimator: Estimator, design: Design, options: Options) -> str:
     def marked(text: str, option: object) -> str:
         return f"{text} (chosen)" if option == "auto" else text
 
-    shortest, longest = windows.own_lags.min(), windows.own_lags.max()
+    shortest, longest = design.own_lags.min(), design.own_lags.max()
     own = f"own history {shortest}" + (f" to {longest}" if longest > shortest else "")
     parts = (
         marked(f"Estimator {estimator.name}", options.estimator),
-        marked(f"lag {windows.lag}", options.lag),
+        marked(f"lag {design.lag}", options.lag),
         marked(own, options.lag if options.target_lag is None else options.target_lag),
     )
     return ", ".join(parts) + "."

@@ -26,8 +26,8 @@ STEP = 0.001
 FINE_CLOCK = 0.03
 SLOWEST = 20  # seconds between spikes. Milliseconds that are read as seconds look slower still.
 WINDOW, HISTORY = 30, 40
-MOST_WINDOW, MOST_HISTORY = 100, 500
-MOST_CELLS = 500_000_000  # of the correlograms, at 4 bytes each
+MAX_WINDOW, MAX_HISTORY = 100, 500
+MAX_CELLS = 500_000_000  # of the correlograms, at 4 bytes each
 
 
 def wants_spikes(recording: Recording, options: Options) -> bool:
@@ -126,9 +126,9 @@ def _design(
     window = WINDOW if options.lag == "auto" else int(options.lag)
     own_is_free = options.target_lag in (None, "auto")
     history = HISTORY if own_is_free else int(options.target_lag or 0)
-    if window > MOST_WINDOW or history > MOST_HISTORY:
+    if window > MAX_WINDOW or history > MAX_HISTORY:
         raise InputError(
-            f"For spikes, lag goes up to {MOST_WINDOW} steps and target_lag to {MOST_HISTORY}. To "
+            f"For spikes, lag goes up to {MAX_WINDOW} steps and target_lag to {MAX_HISTORY}. To "
             "reach further, lengthen the step, as in estimator=sparsedig.Spikes(step=0.01)."
         )
     slow = options.correction if options.adjust is None else options.adjust
@@ -146,8 +146,8 @@ def _design(
             f"Too short: these lags need a trial of over {far} steps of {1000 * step:.6g} ms, and "
             f"the longest has {longest}. Check that the times are in seconds, or use shorter lags."
         )
-    if nodes**2 * (far + 2 * design.reach) > MOST_CELLS:
-        most = int((MOST_CELLS / (far + 2 * design.reach)) ** 0.5)
+    if nodes**2 * (far + 2 * design.reach) > MAX_CELLS:
+        most = int((MAX_CELLS / (far + 2 * design.reach)) ** 0.5)
         raise InputError(
             f"At these lags the limit is {most:,} units, and there are {nodes:,}. Choose some "
             "with --columns (columns=), or use shorter lags."

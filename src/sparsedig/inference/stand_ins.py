@@ -20,7 +20,7 @@ from sparsedig.inference.study import Study
 if TYPE_CHECKING:
     from sparsedig.estimators.covariance.engine import CovarianceScorer
 
-FEWEST_SERIES = 4  # that a factor must reach, in effect
+MIN_SERIES = 4  # that a factor must reach, in effect
 HUB = 30  # times the usual source's effect along the loadings
 FAINT = 20  # on its own a link needs a p-value of alpha over this, whatever the number of pairs
 MEDIAN_SQUARE = 0.455  # of a standard normal
@@ -34,44 +34,46 @@ class Screen(NamedTuple):
 
 def stand_in_evidence(study: Study, correlations: np.ndarray, runner: Runner) -> Screen | None:
     """`None` where the same-step `correlations` show no factor, or it has no stand-ins."""
-    if study.windows is None or np.count_nonzero(correlations, axis=0).max() < FEWEST_SERIES:
+    if study.design is None or np.count_nonzero(correlations, axis=0).max() < MIN_SERIES:
         return None
     # To straight lines, the children of one curved link look like a factor.
     if type(study.estimator) not in (Gaussian, Mixed, Copula, Discrete):
         return None
     from sparsedig.estimators.covariance.engine import CovarianceScorer
 
-    windows, nodes = study.windows, study.windows.nodes
-    rows = len(windows.rows) - windows.fitted_terms - 1
+    design, nodes = study.design, study.design.nodes
+    rows = len(design.rows) - design.fitted_terms - 1
     # A factor lengthens own histories, and here all nodes get the longest, if the rows allow.
-    depth = max(min(windows.depth, rows // (2 * nodes)), windows.lag)
-    if (freedom := rows - depth * nodes) < max(depth, 2) * nodes:
+    depth = max(min(design.depth, rows // (2 * nodes)), design.lag)
+    if (residual_df := rows - depth * nodes) < max(depth, 2) * nodes:
         return None
-    windows = replace(windows, own_lags=np.minimum(windows.own_lags, depth))
-    engine = CovarianceScorer(windows, windows.recording.values[:, None], 1, False, runner.each)
-    if (found := _apart_from_factors(engine, freedom)) is None:
+    design = replace(design, own_lags=np.minimum(design.own_lags, depth))
+    engine = CovarianceScorer(design, design.recording.values[:, None], 1, False, runner.each)
+    if (found := _apart_from_factors(engine, residual_df)) is None:
         return None
-    linear = type(study.estimator) is Gaussian and not windows.recording.categories
+    linear = type(study.estimator) is Gaussian and not design.recording.categories
     if not linear:
         # This test has no say over a link that an estimator sees without any slope.
         for target in range(nodes):
-            alone = engine.extensions(target, (), np.arange(nodes)) * 2 * math.log(2) * freedom
-            found[0][alone < 2 * windows.lag + 4, target] = -np.inf
+            alone = engine.extensions(target, (), np.arange(nodes)) * 2 * math.log(2) * residual_df
+            found[0][alone < 2 * design.lag + 4, target] = -np.inf
     return Screen(*found, linear)
 
 
-def _apart_from_factors(engine: "CovarianceScorer", freedom: int) -> tuple[np.ndarray, int] | None:
-    nodes, lag = engine.windows.nodes, engine.windows.lag
+def _apart_from_factors(
+    engine: "CovarianceScorer", residual_df: int
+) -> tuple[np.ndarray, int] | None:
+    nodes, lag = engine.design.nodes, engine.design.lag
     matrix, cross = engine.moments.matrix, engine.moments.cross[:, 0]
     precision = np.linalg.inv(matrix + 1e-8 * np.eye(len(matrix)))
     coefficients = cross @ precision
-    loadings, spreads = _factors(engine.same_step - coefficients @ cross.T, freedom)
+    loadings, spreads = _factors(engine.same_step - coefficients @ cross.T, residual_df)
     if not loadings.size:
         return None
     # Each source's coefficients, as independent draws in units of each target's own noise.
     blocks = np.arange(lag * nodes).reshape(lag, nodes).T
     roots = np.linalg.cholesky(precision[blocks[:, :, None], blocks[:, None, :]])
-    scale = math.sqrt(freedom) / spreads
+    scale = math.sqrt(residual_df) / spreads
     scores = np.linalg.solve(roots, coefficients.T[blocks]) * scale
     left = _outstanding(scores, loadings)
     # A factor that the past does not predict has no stand-ins.
@@ -104,16 +106,16 @@ def _outstanding(scores: np.ndarray, loadings: np.ndarray) -> np.ndarray:
     return scores - shared
 
 
-def _factors(covariance: np.ndarray, freedom: int) -> tuple[np.ndarray, np.ndarray]:
+def _factors(covariance: np.ndarray, residual_df: int) -> tuple[np.ndarray, np.ndarray]:
     """Factor analysis: the loadings of the widespread factors, in units of each series' own noise,
     and that noise's standard deviation."""
     nodes, variances = len(covariance), np.maximum(covariance.diagonal(), 1e-12)
     own = 1 / np.linalg.inv(covariance + np.diag(0.01 * variances)).diagonal()
-    chance = (1 + math.sqrt(nodes / freedom)) ** 2
+    chance = (1 + math.sqrt(nodes / residual_df)) ** 2
     for _ in range(4):
         spreads = np.sqrt(own)
         values, vectors = np.linalg.eigh(covariance / spreads / spreads[:, None])
-        real = (values > 2 * chance) & (1 / (vectors**4).sum(axis=0) >= FEWEST_SERIES)
+        real = (values > 2 * chance) & (1 / (vectors**4).sum(axis=0) >= MIN_SERIES)
         real[: nodes - max(nodes // 4, 1)] = False
         loadings = vectors[:, real] * np.sqrt(values[real] - 1)
         own = np.maximum(variances - own * (loadings**2).sum(axis=1), 0.01 * variances)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sparsedig.design.design import Design
 from sparsedig.errors import InputError
 from sparsedig.estimators import Estimator
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
-from sparsedig.recording.windows import Windows
 from sparsedig.search import Choices
 
 
@@ -28,7 +28,7 @@ class Study:
     resample: Callable[[np.random.Generator, Runner], Scorer]
     settings: dict[str, object]
     notes: tuple[str, ...]
-    windows: Windows | None = None
+    design: Design | None = None
     estimator: Estimator | None = None
 
     def check_capacity(self, parents: int) -> None:

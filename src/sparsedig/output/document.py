@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsedig.network import FittedGraph
 from sparsedig.output.names import node_names
 from sparsedig.output.tables import edge_table, is_missing
+from sparsedig.results.network import FittedGraph
 
 FORMAT = "sparsedig"
 # Raise this only when an older reader would misread a file. New keys need no new version.

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import MaxNLocator
 
-from sparsedig.network import FittedGraph
 from sparsedig.output import style
 from sparsedig.output.names import node_names, shortened, visible
 from sparsedig.output.tables import adjacency
+from sparsedig.results.network import FittedGraph
 
 # Matplotlib's own font has no Chinese, Japanese or Korean.
 _FALLBACK_FONTS = (

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from sparsedig.errors import InputError, import_extra
 from sparsedig.files import atomic_path, check_writable
-from sparsedig.network import FittedGraph
 from sparsedig.output.document import to_json
 from sparsedig.output.graph_files import to_dot, to_graphml
 from sparsedig.output.tables import to_csv
+from sparsedig.results.network import FittedGraph
 
 
 def _to_html(graph: FittedGraph) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from sparsedig.errors import import_extra
-from sparsedig.network import FittedGraph
 from sparsedig.output.names import node_names, visible
 from sparsedig.output.style import edge_styles
 from sparsedig.output.tables import edge_records
+from sparsedig.results.network import FittedGraph
 
 
 def to_networkx(graph: FittedGraph, names: Sequence[Hashable]) -> Any:

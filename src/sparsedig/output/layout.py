@@ -16,7 +16,7 @@ GAP = 30.0
 _PACKING_STEP = 8.0
 _ASPECT = 1.4
 # Stress majorisation takes time and memory in the square of a component's size.
-_MOST_FOR_STRESS = 2500
+_MAX_FOR_STRESS = 2500
 
 
 def place(half_sizes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -47,7 +47,7 @@ def _component(links: coo_array, half_sizes: np.ndarray, starts: int) -> np.ndar
     count = len(half_sizes)
     random = np.random.default_rng(0)
     points = _pivot_scaling(links, random)
-    if count <= _MOST_FOR_STRESS:
+    if count <= _MAX_FOR_STRESS:
         hops = shortest_path(links, directed=False, unweighted=True)
         # Without a cap, a long chain would lie straight and make every label tiny.
         hops = np.minimum(hops, max(7, 1.5 * np.sqrt(count)))
@@ -65,7 +65,7 @@ def _component(links: coo_array, half_sizes: np.ndarray, starts: int) -> np.ndar
 
 def _evened(points: np.ndarray) -> np.ndarray:
     """Move a large component toward an even disc: its core opens and its tails come in."""
-    share = np.clip((len(points) - 20) / 100, 0, 0.8 if len(points) <= _MOST_FOR_STRESS else 1)
+    share = np.clip((len(points) - 20) / 100, 0, 0.8 if len(points) <= _MAX_FOR_STRESS else 1)
     radii = np.maximum(np.linalg.norm(points, axis=1), 1e-9)
     even = np.sqrt(radii.argsort().argsort() + 0.5)
     even *= radii.mean() / even.mean()

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from sparsedig.errors import InputError
-from sparsedig.network import Budget, Certificate, Family, FittedGraph
 from sparsedig.output.document import FORMAT, FORMAT_VERSION, label_from_json
+from sparsedig.results.network import Budget, Certificate, Family, FittedGraph
 
 _REAL_COLUMNS = ("bits", "p_value", "stability", "bits_per_second")
 _WHOLE_COLUMNS = ("lag", "sign")

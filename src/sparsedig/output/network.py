@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from sparsedig.network import FittedGraph
 from sparsedig.output import formats, graph_files, preview, tables
 from sparsedig.output.loading import read_graph
+from sparsedig.results.network import FittedGraph
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

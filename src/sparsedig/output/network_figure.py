@@ -12,13 +12,13 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
 
-from sparsedig.network import FittedGraph
 from sparsedig.output import style
 from sparsedig.output.figures import new_axes, plain_text
 from sparsedig.output.labels import FONT_SIZE
 from sparsedig.output.scene import Positions, Scene, build_scene
 from sparsedig.output.tables import edge_records
 from sparsedig.output.wording import NOT_SIGNIFICANT
+from sparsedig.results.network import FittedGraph
 
 # A new figure has 9-point labels, and grows with the graph up to a poster's size.
 _INCHES_PER_UNIT = 0.75 / 72

@@ -6,14 +6,14 @@ import io
 
 import pandas as pd
 
-from sparsedig.network import FittedGraph
 from sparsedig.output.names import visible
 from sparsedig.output.tables import edge_table
 from sparsedig.output.wording import closing_lines, readable
+from sparsedig.results.network import FittedGraph
 
-_MOST_EDGES = 20
+_MAX_EDGES = 20
 # A larger drawing is slow, and illegible at the width of a notebook.
-_MOST_NODES_DRAWN = 100
+_MAX_NODES_DRAWN = 100
 _DOTS_PER_INCH = 192
 
 
@@ -23,7 +23,7 @@ def as_text(graph: FittedGraph) -> str:
 
 
 def as_html(graph: FittedGraph) -> str:
-    parts = [_picture(graph)] if len(graph.nodes) <= _MOST_NODES_DRAWN else []
+    parts = [_picture(graph)] if len(graph.nodes) <= _MAX_NODES_DRAWN else []
     if graph.k:
         with pd.option_context("display.max_colwidth", None):
             parts.append(_strongest(graph).to_html(index=False, border=0))
@@ -33,11 +33,11 @@ def as_html(graph: FittedGraph) -> str:
 
 
 def _strongest(graph: FittedGraph) -> pd.DataFrame:
-    return readable(edge_table(graph).head(_MOST_EDGES))
+    return readable(edge_table(graph).head(_MAX_EDGES))
 
 
 def _remarks(graph: FittedGraph) -> list[str]:
-    hidden = graph.k - _MOST_EDGES
+    hidden = graph.k - _MAX_EDGES
     return [
         *([f"... and {hidden:,} more in .edges"] if hidden > 0 else []),
         *(f"Warning: {visible(warning)}" for warning in graph.warnings),

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from sparsedig.network import Family, FittedGraph
 from sparsedig.output import labels, style, wording
 from sparsedig.output.document import json_value
 from sparsedig.output.names import node_names, visible
 from sparsedig.output.scene import build_scene
+from sparsedig.results.network import Family, FittedGraph
 
 _SCRIPTS = ("elements.js", "drawing.js", "viewport.js", "curve.js", "table.js", "main.js")
 _COLUMN_HELP = {

@@ -8,11 +8,11 @@ from scipy.spatial import KDTree
 # Sideways offsets of the control point, as shares of the edge's length. Straighter ones win ties.
 _BENDS = np.array([0, 0.16, -0.16, 0.3, -0.3, 0.46, -0.46])
 # A bend of a shorter edge is as wide as on this length, or two-way edges would merge.
-_SHORTEST_BEND_LENGTH = 75.0
+_MIN_BEND_LENGTH = 75.0
 _CLEARANCE = 5.0
 _ARROWHEAD_ROOM = 11.0
 # Past this many edges crossings cannot be avoided, and trying would only take time.
-_MOST_TO_STEER = 1000
+_MAX_TO_STEER = 1000
 
 
 def route(centres: np.ndarray, half_sizes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -27,7 +27,7 @@ def route(centres: np.ndarray, half_sizes: np.ndarray, pairs: np.ndarray) -> np.
     costs = np.tile(np.abs(_BENDS), (len(pairs), 1))
     two_way = np.array([pair[::-1] in present for pair in listed], dtype=bool)
     costs[np.outer(two_way, _BENDS <= 0)] = np.inf
-    if not 0 < len(pairs) <= _MOST_TO_STEER:
+    if not 0 < len(pairs) <= _MAX_TO_STEER:
         return options[np.arange(len(pairs)), costs.argmin(axis=1)]
 
     costs += _collisions(options, centres, half_sizes, pairs)
@@ -63,7 +63,7 @@ def _curves(
     start, end = border(sources, centres[targets]), border(targets, centres[sources])
     length = np.maximum(np.linalg.norm(end - start, axis=1, keepdims=True), 1e-9)
     left = (end - start)[:, ::-1] * [-1, 1] / length
-    control = (start + end) / 2 + left * bend * np.maximum(length, _SHORTEST_BEND_LENGTH)
+    control = (start + end) / 2 + left * bend * np.maximum(length, _MIN_BEND_LENGTH)
     return np.stack([border(sources, control), control, border(targets, control)], axis=1)
 
 

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from sparsedig.errors import InputError, listed
-from sparsedig.network import FittedGraph
 from sparsedig.output.labels import half_size, wrapped
 from sparsedig.output.layout import GAP, place
 from sparsedig.output.names import node_names
 from sparsedig.output.routes import points_along, route
 from sparsedig.output.tables import edge_records
+from sparsedig.results.network import FittedGraph
 
 Positions = Mapping[Hashable, ArrayLike]
 

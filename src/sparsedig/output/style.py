@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsedig.network import FittedGraph
 from sparsedig.output.tables import is_missing
+from sparsedig.results.network import FittedGraph
 
 # Okabe and Ito's vermilion and blue stay distinct under each kind of colour blindness.
 POSITIVE, NEGATIVE, UNSIGNED = "#d55e00", "#0072b2", "#59636e"

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
-from sparsedig.network import FittedGraph
 from sparsedig.output.names import node_names, visible
+from sparsedig.results.network import FittedGraph
 
 # One missing value would otherwise turn a whole column into floats.
 _NULLABLE_TYPES = {"lag": "Int64", "sign": "Int64", "significant": "boolean"}

@@ -10,10 +10,10 @@ import click
 import pandas as pd
 from rich.cells import cell_len, chop_cells
 
-from sparsedig.network import FittedGraph
 from sparsedig.output.names import visible
 from sparsedig.output.tables import edge_table
 from sparsedig.output.wording import closing_lines, readable
+from sparsedig.results.network import FittedGraph
 
 _SPACING = "  "
 _NARROWEST_NAME = 8

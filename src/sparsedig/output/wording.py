@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from sparsedig.errors import counted
-from sparsedig.network import Budget, FittedGraph
 from sparsedig.output.names import visible
 from sparsedig.output.tables import is_missing
+from sparsedig.results.network import Budget, FittedGraph
 
 NOT_SIGNIFICANT = "does not beat noise"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 from sparsedig.execution import Runner
 from sparsedig.search.branches import solve_branch, split
-from sparsedig.search.ledger import Ledger
+from sparsedig.search.cache import TableCache
 
 # A row, a branch of its cell, and how many of the cell's sets come up to the end of that branch.
 Part = tuple[int, Branch, float]
@@ -22,9 +22,9 @@ def check_device(runner: Runner, scorer: Scorer) -> None:
         list(runner.map(_find_gpu, scorer, [(None, 0.0)]))
 
 
-def enumerate_cells(ledger: Ledger, size: int, rows: list[int], total: float) -> None:
+def enumerate_cells(cache: TableCache, size: int, rows: list[int], total: float) -> None:
     """Close the cell of this size in each row. `total` is their cost."""
-    runner, table = ledger.runner, ledger.table
+    runner, table = cache.runner, cache.table
     ends = {row: table.choices[row].branch(size).sets for row in rows}
 
     def parts() -> Iterator[tuple[Part, float]]:
@@ -41,7 +41,7 @@ def enumerate_cells(ledger: Ledger, size: int, rows: list[int], total: float) ->
                 else:
                     runner.progress.advance(cost)
 
-    scored = {row: ledger.restore(row, size) or 0.0 for row in rows}
+    scored = {row: cache.restore(row, size) or 0.0 for row in rows}
     for row in rows:
         if scored[row] >= ends[row]:
             table.close(row, size, -math.inf)
@@ -49,7 +49,7 @@ def enumerate_cells(ledger: Ledger, size: int, rows: list[int], total: float) ->
     solve = _best_on_gpu if runner.device == "cuda" else solve_branch
     for (row, _, reached), outcome in runner.map(solve, table.scorer, parts(), True, total):
         table.offer(row, outcome)
-        ledger.store(row, size, reached)
+        cache.store(row, size, reached)
         if reached >= ends[row]:
             table.close(row, size, -math.inf)
 

@@ -9,17 +9,17 @@ from sparsedig.estimators.scorer import Outcome, Scorer
 from sparsedig.execution import Runner, Stopped
 from sparsedig.options import Options
 from sparsedig.search import local
+from sparsedig.search.branch_and_bound import BatchedSearch
+from sparsedig.search.cache import TableCache
 from sparsedig.search.enumeration import check_device, enumerate_cells
-from sparsedig.search.ledger import Ledger
 from sparsedig.search.table import Choices, Goal, ParentTable
-from sparsedig.search.waves import Waves
 from sparsedig.search.work import ENDLESS, remaining_work, row_work, size_notice
 
 # Amounts of work, in the scorers' rough nanoseconds.
 FULL_PROOF = 3e9  # always spent if that finishes the search
 LIMITED_PROOF = 4e10  # the same, where the user has limited the in-degree
 PASSES = 200  # otherwise the budget is this many passes over all single parents,
-LEAST_BUDGET, MOST_BUDGET = 3e8, 2e10  # within these limits
+MIN_BUDGET, MAX_BUDGET = 3e8, 2e10  # within these limits
 MOVING_SHARE = 0.5  # local moves then get this much of a budget
 WORTH_ANNOUNCING = 1e10
 
@@ -40,7 +40,7 @@ class Search:
         self.proof_budget = LIMITED_PROOF if limited else FULL_PROOF
         self.stopped, self.spent = False, 0.0
         self.endings = (Stopped, KeyboardInterrupt) if interruptible else (Stopped,)
-        self._last_ledger: Ledger | None = None
+        self._last_cache: TableCache | None = None
 
     @classmethod
     def for_options(cls, runner: Runner, options: Options) -> Self:
@@ -70,12 +70,12 @@ class Search:
     def budget(self, table: ParentTable) -> float:
         """The work that may go into a search that it cannot finish."""
         one_pass = table.scorer.cost(table.choices[int(table.most.argmax())].branch(1))
-        return min(max(PASSES * len(table.choices) * one_pass, LEAST_BUDGET), MOST_BUDGET)
+        return min(max(PASSES * len(table.choices) * one_pass, MIN_BUDGET), MAX_BUDGET)
 
-    def _ledger(self, table: ParentTable) -> Ledger:
-        if self._last_ledger is None or self._last_ledger.table is not table:
-            self._last_ledger = Ledger(self.runner, table, self.runner.checkpoint)
-        return self._last_ledger
+    def _cache(self, table: ParentTable) -> TableCache:
+        if self._last_cache is None or self._last_cache.table is not table:
+            self._last_cache = TableCache(self.runner, table, self.runner.checkpoint)
+        return self._last_cache
 
     def _bound(self, table: ParentTable) -> None:
         if table.bounded:
@@ -102,7 +102,7 @@ class Search:
             if not tasks:
                 return
             self.runner.progress.stage("Adding parents", sum(cost for _, cost in tasks))
-            for (row, choices, start, _), found in self._ledger(table).map(
+            for (row, choices, start, _), found in self._cache(table).map(
                 "forward", local.forward, tasks
             ):
                 for outcome in found:
@@ -145,7 +145,7 @@ class Search:
             return False
         self.spent += total
         self.runner.progress.stage("Scoring all parent sets", total)
-        for (row, _), found in self._ledger(table).map("sweep", _sweep, tasks, optional=True):
+        for (row, _), found in self._cache(table).map("sweep", _sweep, tasks, optional=True):
             for outcome in found[: table.most[row]]:
                 table.offer(row, outcome)
             table.upper[row] = table.lower[row]
@@ -160,7 +160,7 @@ class Search:
             return False
         self.spent += total
         self.runner.progress.stage(f"Scoring sets of {size}", total)
-        enumerate_cells(self._ledger(table), size, list(floors), total)
+        enumerate_cells(self._cache(table), size, list(floors), total)
         return True
 
     def _branch_and_bound(
@@ -169,12 +169,12 @@ class Search:
         """Search one size for some rows, until they are closed or the budget is spent."""
         self.runner.progress.stage(f"Proving sets of {size}", None)
         # Stored proofs would stretch a finite budget, and so change the graph.
-        ledger = self._ledger(table) if budget == math.inf else Ledger(self.runner, table, None)
-        waves = Waves(ledger, size, floors)
-        self.spent += waves.resume()
-        while waves.pending and self.spent < budget:
-            self.spent += waves.advance(budget - self.spent)
-        return not waves.pending
+        cache = self._cache(table) if budget == math.inf else TableCache(self.runner, table, None)
+        batches = BatchedSearch(cache, size, floors)
+        self.spent += batches.resume()
+        while batches.pending and self.spent < budget:
+            self.spent += batches.advance(budget - self.spent)
+        return not batches.pending
 
     def _polish(self, table: ParentTable, goal: Goal) -> None:
         """Improve the sets of open cells by local moves, until none helps or a budget is spent."""
@@ -190,7 +190,7 @@ class Search:
             if not tasks:
                 return
             self.runner.progress.stage("Swapping parents", sum(cost for _, cost in tasks))
-            for (row, _, parents), found in self._ledger(table).map(
+            for (row, _, parents), found in self._cache(table).map(
                 "extend", local.extend, tasks, True
             ):
                 table.extended.add((row, parents))

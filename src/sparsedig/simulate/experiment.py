@@ -3,28 +3,28 @@
 import numpy as np
 import pandas as pd
 
+from sparsedig.design.design import Design
 from sparsedig.errors import InputError
 from sparsedig.estimators import Discrete
 from sparsedig.execution import Runner
 from sparsedig.options import is_whole
-from sparsedig.recording.windows import Windows
 from sparsedig.search import Choices, ParentTable, Search
 from sparsedig.simulate.generators import consensus
 from sparsedig.simulate.truth import Simulation
 from sparsedig.structures.budget import EdgeBudget
 
 NODES = 10
-MOST_EDGES = NODES * (NODES - 1)
+MAX_EDGES = NODES * (NODES - 1)
 BASELINES = (1, 2)
 
 
 def game_ratios(game: Simulation) -> np.ndarray:
     """Ratio (8) for each k from 0 to every edge, then for each baseline in-degree."""
     recording, nodes = game.recording, np.arange(NODES)
-    windows = Windows(recording, np.flatnonzero(recording.ages()), 1, np.ones(NODES, np.int64))
+    design = Design(recording, np.flatnonzero(recording.ages()), 1, np.ones(NODES, np.int64))
     choices = [Choices(target, (), nodes[nodes != target], NODES - 1) for target in range(NODES)]
     with Runner(workers=1) as runner:
-        scorer, budget = Discrete().scorer(windows, False, runner), EdgeBudget(MOST_EDGES)
+        scorer, budget = Discrete().scorer(design, False, runner), EdgeBudget(MAX_EDGES)
         table = ParentTable(scorer, choices, NODES - 1)
         Search(runner, "exact").fill(table, budget)
     truth = sum(
@@ -50,9 +50,9 @@ def paper_experiment(
     ratios = 100 * np.array(played)
     return pd.DataFrame(
         {
-            "approximation": ["k-sparse"] * (MOST_EDGES + 1)
+            "approximation": ["k-sparse"] * (MAX_EDGES + 1)
             + [f"in-degree {each}" for each in BASELINES],
-            "k": [*range(MOST_EDGES + 1), *(NODES * each for each in BASELINES)],
+            "k": [*range(MAX_EDGES + 1), *(NODES * each for each in BASELINES)],
             "mean": ratios.mean(axis=0),
             "std": ratios.std(axis=0),
         }

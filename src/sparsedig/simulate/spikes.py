@@ -11,7 +11,7 @@ from sparsedig.simulate.truth import Seed, Simulation
 
 Range = tuple[float, float]
 
-MOST_SPIKES = 50_000_000
+MAX_SPIKES = 50_000_000
 # The time scales, in seconds, of shared drift and of a population burst's rise and fall.
 DRIFT, SURGE = 0.25, 0.02
 
@@ -55,9 +55,9 @@ def spikes(
         if not 0 < low <= high:
             raise InputError(f"{name} must be a range of positive numbers, not {(low, high)!r}.")
     sizes = (parents, decay, inhibition, refractory, bursts, drift, population_bursts)
-    if not (min(sizes) >= 0 and 0 < seconds * nodes * rates[1] < MOST_SPIKES):
+    if not (min(sizes) >= 0 and 0 < seconds * nodes * rates[1] < MAX_SPIKES):
         raise InputError(
-            f"No setting may be negative, and a simulation makes up to {MOST_SPIKES:,} spikes."
+            f"No setting may be negative, and a simulation makes up to {MAX_SPIKES:,} spikes."
         )
     random = np.random.default_rng(seed)
     linked = (random.random((nodes, nodes)) < parents / (nodes - 1)) & ~np.eye(nodes, dtype=bool)

@@ -14,7 +14,7 @@ from sparsedig.recording.spikes import SpikeRecording
 Seed = int | np.random.Generator | None
 
 BURN_IN = 200
-MOST_CELLS = 10**9
+MAX_CELLS = 10**9
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def check_sizes(nodes: int, rows: int, **counts: int) -> None:
     for name, count in {"nodes": nodes, **counts, "rows": rows}.items():
         if not is_whole(count, least := 2 if name in ("nodes", "rows") else 1):
             raise InputError(f"{name} must be a whole number from {least} up, not {count!r}.")
-    if nodes * rows > MOST_CELLS:
+    if nodes * rows > MAX_CELLS:
         raise InputError(
-            f"{nodes:,} nodes × {rows:,} rows is past the limit of {MOST_CELLS:,} values."
+            f"{nodes:,} nodes × {rows:,} rows is past the limit of {MAX_CELLS:,} values."
         )

@@ -7,7 +7,7 @@ from sparsedig.search import ParentTable
 from sparsedig.structures.allocation import allocate, floors_from, least_gains
 from sparsedig.structures.graph import Graph, Pick, proved
 
-MOST_ALLOCATION_CELLS = 10**9  # targets × budgets, two bytes each
+MAX_ALLOCATION_CELLS = 10**9  # targets × budgets, two bytes each
 
 
 class EdgeBudget:
@@ -24,10 +24,10 @@ class EdgeBudget:
         self._seen = np.empty(0)
 
     def _allocate(self, table: ParentTable) -> None:
-        if len(table.choices) * self.k > MOST_ALLOCATION_CELLS:
+        if len(table.choices) * self.k > MAX_ALLOCATION_CELLS:
             raise InputError(
                 f"k={self.k:,} for {len(table.choices):,} nodes is past the limit of "
-                f"{MOST_ALLOCATION_CELLS:,} for their product. Ask for fewer edges."
+                f"{MAX_ALLOCATION_CELLS:,} for their product. Ask for fewer edges."
             )
         self._depths = np.array([max(sets) for sets in table.sets])
         known = table.lower[:, : self._depths.max() + 1]

@@ -8,7 +8,7 @@ from sparsedig.estimators.counting.refinement import sorted_by
 from sparsedig.estimators.counting.tables import Sources, Target, contexts_of, join, tally
 from sparsedig.jit import kernel, step
 
-MOST_POOLED_CELLS = 1024
+MAX_POOLED_CELLS = 1024
 # What `parent_statistics` gives for each parent and each view of it.
 G, MEAN, DEGREES, POOLED, POOLED_TESTS, COVARIANCE = range(6)
 
@@ -80,7 +80,7 @@ def _statistics(
         states, outcomes = max(states, symbols[0, place] + 1), max(outcomes, symbols[1, place] + 1)
         cells[place], joint[place] = place, strata[place]
     merged = np.zeros(join(joint, join(joint, count, symbols[0], states), symbols[1], outcomes))
-    pools = states * outcomes <= MOST_POOLED_CELLS
+    pools = states * outcomes <= MAX_POOLED_CELLS
     # For each pair of states: its excess over chance, and that excess's variance and 4th cumulant.
     pooled = np.zeros((states if pools else 0, outcomes, 3))
     for cell in cells:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sparsedig.design.design import Design
 from sparsedig.estimators.counting import lattice, packing, refinement, scan, singles, testing
 from sparsedig.estimators.counting.bias import WIDTH_PER_BIT, noise_information
 from sparsedig.estimators.counting.lanes import LANES, WORD
@@ -18,13 +19,12 @@ from sparsedig.estimators.counting.tables import (
     renumber,
     tally,
 )
-from sparsedig.estimators.counting.tiles import MOST_FIXED
+from sparsedig.estimators.counting.tiles import MAX_FIXED
 from sparsedig.estimators.scorer import Branch, Evidence, Outcome, Parents, Scorer
-from sparsedig.recording.windows import Windows
 
-MOST_CELLS = 1 << 26  # in any one table of a kernel
-MOST_PLANE_ROWS = 1 << 24  # plane counts are single precision
-MOST_PLANES_EACH = 32  # beyond this the planes outweigh the symbols, and never win
+MAX_CELLS = 1 << 26  # in any one table of a kernel
+MAX_PLANE_ROWS = 1 << 24  # plane counts are single precision
+MAX_PLANES_EACH = 32  # beyond this the planes outweigh the symbols, and never win
 KEPT_TARGET_BYTES = 1 << 28
 
 
@@ -41,9 +41,9 @@ class CountingScorer(Scorer):
 
     stored_as = "CountingScorer"
 
-    def __init__(self, windows: Windows, codes: np.ndarray, correction: bool) -> None:
-        self.windows, self.codes, self.correction = windows, codes, correction
-        self.rows = len(windows.rows)
+    def __init__(self, design: Design, codes: np.ndarray, correction: bool) -> None:
+        self.design, self.codes, self.correction = design, codes, correction
+        self.rows = len(design.rows)
         self.alphabets = codes.max(axis=1).astype(np.int64) + 1
         self.unit = 2.0 ** (61 - math.ceil(math.log2(self.rows * math.log2(self.rows) + 2)))
         self.weights = count_weights(self.rows, self.unit)
@@ -64,11 +64,11 @@ class CountingScorer(Scorer):
         return state
 
     def identity(self) -> str:
-        return self._identity(self.windows.identity())
+        return self._identity(self.design.identity())
 
     def column(self, node: int, lag: int) -> np.ndarray:
         """A node's symbols `lag` steps before each row."""
-        return self.codes[node][self.windows.rows_before(lag)]
+        return self.codes[node][self.design.rows_before(lag)]
 
     def labels(self, terms: list[tuple[int, int]]) -> tuple[np.ndarray, int]:
         """Label each row by the symbols of some `(node, lag)` terms."""
@@ -78,7 +78,7 @@ class CountingScorer(Scorer):
         return labels, count
 
     def _source_symbols(self) -> tuple[np.ndarray, np.ndarray]:
-        terms = [self.windows.source_terms(source) for source in range(self.windows.sources)]
+        terms = [self.design.source_terms(source) for source in range(self.design.sources)]
         most = min(int(self.alphabets.max()) ** len(terms[0]), len(self.codes[0]))
         symbols = np.empty((len(terms), self.rows), np.min_scalar_type(most - 1))
         states = np.empty(len(terms), np.int64)
@@ -98,9 +98,9 @@ class CountingScorer(Scorer):
         """The target's side of every table."""
         if target in self._targets:
             return self._targets[target]
-        history, histories = self.labels(self.windows.given_terms(target))
-        if target in self.windows.strata:
-            strata = self.windows.strata[target][self.windows.rows].astype(self.codes.dtype)
+        history, histories = self.labels(self.design.given_terms(target))
+        if target in self.design.strata:
+            strata = self.design.strata[target][self.design.rows].astype(self.codes.dtype)
             histories = join(history, histories, strata, int(strata.max()) + 1)
         present, outcomes = self.column(target, 0), int(self.alphabets[target])
         if target not in self._summaries:
@@ -219,7 +219,7 @@ class CountingScorer(Scorer):
             branch.leading,
             self.unit,
             losses,
-            (0,) * min(max(round(self._lane_planes), 1), MOST_FIXED),
+            (0,) * min(max(round(self._lane_planes), 1), MAX_FIXED),
         )
 
     def sweep(self, target: int, chosen: Parents, candidates: np.ndarray) -> list[Outcome]:
@@ -234,11 +234,11 @@ class CountingScorer(Scorer):
         ]
 
     def sweep_cost(self, target: int, chosen: Parents, candidates: np.ndarray) -> float:
-        if len(candidates) > math.log2(MOST_CELLS):
+        if len(candidates) > math.log2(MAX_CELLS):
             return math.inf
         side, states = self.target(target), self.sources.states
         inner = side.histories * side.outcomes * math.prod(states[list(chosen)].tolist())
-        if inner * math.prod(states[candidates].tolist()) > MOST_CELLS:
+        if inner * math.prod(states[candidates].tolist()) > MAX_CELLS:
             return math.inf
         return inner * math.prod((states[candidates] + 1).tolist()) + 2.0 * self.rows
 
@@ -256,17 +256,17 @@ class CountingScorer(Scorer):
         held = self.groups * LANES * segments * (self.groups * LANES if slots > 2 else planes + 1)
         too_many_cells = 4 * self.rows * self.alphabets.item(branch.target) > 1 << 32
         if (
-            held > MOST_CELLS
+            held > MAX_CELLS
             or too_many_cells
-            or self.rows >= MOST_PLANE_ROWS
-            or planes > MOST_PLANES_EACH
+            or self.rows >= MAX_PLANE_ROWS
+            or planes > MAX_PLANES_EACH
         ):
             return math.inf
         words = self.rows / WORD + segments / 2
         packing_cost = words * (14 * math.ceil(self.groups / 4) + 0.3 * self.groups)
         cost = 2e4 + branch.prefixes(3) * (2.0 * self.rows + packing_cost)
         if slots == 1:
-            if segments <= singles.MOST_MASKS:
+            if segments <= singles.MAX_MASKS:
                 cost = 2e4 + 2.0 * self.rows + words * self.groups * (0.6 + 0.15 * segments)
             return cost + branch.sets * 1.5 * states * segments
         if slots > 2:

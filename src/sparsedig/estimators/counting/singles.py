@@ -16,7 +16,7 @@ from sparsedig.estimators.counting.tables import Sources, Target, cells_of, tabl
 from sparsedig.jit import kernel, step
 
 # Sorting the rows of every plane costs as much as counting this many segments through masks.
-MOST_MASKS = 24
+MAX_MASKS = 24
 MASKS_AT_ONCE = 4
 
 
@@ -78,8 +78,8 @@ def extension_entropies(
     """The entropy of the target given `chosen` and each candidate in turn."""
     segments = target.histories * target.outcomes
     for parent in chosen:
-        segments = min(segments * sources.states[parent], MOST_MASKS + 1)
-    if segments <= MOST_MASKS:
+        segments = min(segments * sources.states[parent], MAX_MASKS + 1)
+    if segments <= MAX_MASKS:
         sizes, singles = _count_masked(planes, cells_of(sources, target, chosen)[0], segments)
     else:
         packed = sort_contexts(sources, planes, target, chosen)

@@ -11,6 +11,7 @@ from typing import Protocol
 
 import numpy as np
 
+from sparsedig.design.design import Design
 from sparsedig.estimators.counting.contingency import occupied_cells, parent_statistics
 from sparsedig.estimators.counting.tables import (
     Sources,
@@ -21,14 +22,13 @@ from sparsedig.estimators.counting.tables import (
 from sparsedig.estimators.scorer import Evidence, Parents
 from sparsedig.estimators.surrogates import shifts, surrogate_log_p
 from sparsedig.estimators.tails import chi_square_log_p
-from sparsedig.recording.windows import Windows
 
 # A source is slow if this much of its agreement with itself, beyond chance, lasts so many steps.
 SLOW_AGREEMENT, SLOW_STEPS = 0.25, 6
 
 
 class Counts(Protocol):
-    windows: Windows
+    design: Design
     codes: np.ndarray
     sources: Sources
     unit: float
@@ -37,10 +37,10 @@ class Counts(Protocol):
 
 
 def evidence(counts: Counts, target: int, parents: Parents) -> Evidence:
-    windows, side, sources = counts.windows, counts.target(target), np.array(parents, np.int64)
+    design, side, sources = counts.design, counts.target(target), np.array(parents, np.int64)
     cells, sizes = occupied_cells(counts.sources, side, sources)
-    terms = np.array([windows.source_terms(parent) for parent in parents])
-    nodes, rows, lags = terms[:, :, :1], windows.rows[cells], terms.shape[1]
+    terms = np.array([design.source_terms(parent) for parent in parents])
+    nodes, rows, lags = terms[:, :, :1], design.rows[cells], terms.shape[1]
     shape = len(parents), lags + (lags > 1), 2, len(cells)
     views, values = np.empty(shape, np.uint32), np.zeros(shape)
     views[:, -lags:, 0] = counts.codes[nodes, rows - terms[:, :, 1:]]
@@ -48,14 +48,14 @@ def evidence(counts: Counts, target: int, parents: Parents) -> Evidence:
         counts.sources.symbols[sources[:, None], cells],
         side.present[cells],
     )
-    values[:, -lags:, 0] = windows.recording.values[rows - terms[:, :, 1:], nodes]
-    values[:, :, 1] = windows.recording.values[rows, target]
+    values[:, -lags:, 0] = design.recording.values[rows - terms[:, :, 1:], nodes]
+    values[:, :, 1] = design.recording.values[rows, target]
     values -= values[..., :1]
     statistics = parent_statistics(
         side.history[cells], side.histories, views, counts.sources.states[sources], values, sizes
     )
 
-    result, categories = Evidence([], {"lag": [], "sign": []}), windows.recording.categories
+    result, categories = Evidence([], {"lag": [], "sign": []}), design.recording.categories
     for parent, tests, (node, *_), delays in zip(
         parents, statistics.tolist(), nodes[:, :, 0].tolist(), terms[:, :, 1].tolist(), strict=True
     ):
@@ -112,7 +112,7 @@ def _shifted_log_p(
         after = entropy_of(Sources(np.roll(symbols, shift, axis=1), states, widths), given, only)
         return 2 * math.log(2) * (before - after) / counts.unit
 
-    amounts = shifts(counts.windows)
+    amounts = shifts(counts.design)
     known = {shift: g_after(shift) for shift in (0, *amounts.tolist())}
     typical = np.mean([known[shift] for shift in amounts.tolist()])
     if typical <= mean + math.sqrt(2 * mean / len(amounts)):

@@ -17,7 +17,7 @@ Pointer = Any
 # A tuple's length is known when compiling. A non-empty one fixes both sides of the table at that
 # many symbols besides the most common, which unrolls the small loops into registers.
 Fixed = tuple[int, ...]
-MOST_FIXED = 5
+MAX_FIXED = 5
 LONG_PLANE = 700  # words
 
 

@@ -25,7 +25,7 @@ from sparsedig.estimators.covariance.sweeps import (
 from sparsedig.jit import kernel, step
 
 # A backward sweep costs more with every column taken out. Leaving more in only loosens the bound.
-MOST_EXCLUDED = 48
+MAX_EXCLUDED = 48
 BETTER = 1 - 1e-12
 
 
@@ -100,7 +100,7 @@ def _rank(frontier: Frontier, level: int, stop: int) -> None:
 def _exclude(problem: Problem, backward: State, level: int, source: int) -> None:
     for place in range(problem.width):
         column = place * len(problem.widths) + source
-        if problem.removable[column] and backward.swept[level] < MOST_EXCLUDED:
+        if problem.removable[column] and backward.swept[level] < MAX_EXCLUDED:
             sweep(problem.backward.matrix, backward, level, column, 1.0)
 
 
@@ -139,7 +139,7 @@ def best_set(
     responses, columns = problem.forward.cross.shape
     matrix, top = problem.forward.matrix, np.int64(0)
     forward = conditioned(problem.forward, problem.given, chosen, slots, width, sources)
-    backward = start(problem.backward, slots, np.int64(MOST_EXCLUDED), top, top)
+    backward = start(problem.backward, slots, np.int64(MAX_EXCLUDED), top, top)
     for source in excluded:
         _exclude(problem, backward, top, source)
     frontier = Frontier(

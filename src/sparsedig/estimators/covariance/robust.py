@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from sparsedig.design.least_squares import noise_scales
+from sparsedig.estimators.covariance.diagnostics import Noise
 from sparsedig.estimators.covariance.inverse import pseudo_inverse
-from sparsedig.estimators.covariance.noise import Noise
 from sparsedig.estimators.covariance.sweeps import REDUNDANT
-from sparsedig.estimators.regression import noise_scales
 from sparsedig.estimators.scorer import Parents
 
 CLIP = 4.0  # times the mean absolute value
@@ -18,9 +18,9 @@ def score_tests(noise: Noise, target: int, parents: Parents) -> tuple[np.ndarray
     The statistics are those of the whole parent and then, if it has several, of each lag. They
     stay 0 where the noise is Gaussian.
     """
-    windows, lags = noise.windows, len(noise.windows.source_terms(0))
-    terms = [term for parent in parents for term in windows.source_terms(parent)]
-    terms += [*windows.given_terms(target), (target, 0)]
+    design, lags = noise.design, len(noise.design.source_terms(0))
+    terms = [term for parent in parents for term in design.source_terms(parent)]
+    terms += [*design.given_terms(target), (target, 0)]
     samples, each = noise.samples(terms), noise.features.shape[1]
     count, width = len(samples) - each, lags * each
     samples = samples[: count + noise.responses]

@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsedig.estimators.covariance.diagnostics import Noise
 from sparsedig.estimators.covariance.inverse import pseudo_inverse
-from sparsedig.estimators.covariance.noise import Noise
 from sparsedig.estimators.covariance.robust import score_tests
 from sparsedig.estimators.covariance.sweeps import UNEXPLAINED
 from sparsedig.estimators.scorer import Evidence, Parents
 from sparsedig.estimators.tails import chi_square_log_p, f_log_p
 
-BEYOND_DOUBT = 300  # a statistic that no leftover memory explains, after one step of history
+BEYOND_DOUBT = (
+    300  # a statistic that no residual autocorrelation explains, after one step of history
+)
 
 
 class Family(NamedTuple):
@@ -26,7 +28,7 @@ class Family(NamedTuple):
     partial: np.ndarray  # see `sweeps.partial_covariances`
     basis: np.ndarray  # (parents, width, width): whitened columns from the original ones
     responses: int
-    freedom: int
+    residual_df: int
 
 
 class Tests(NamedTuple):
@@ -37,7 +39,7 @@ class Tests(NamedTuple):
 
 
 def evidence(noise: Noise, family: Family) -> Evidence:
-    terms = np.array([noise.windows.source_terms(parent) for parent in family.parents])
+    terms = np.array([noise.design.source_terms(parent) for parent in family.parents])
     nodes, lags, width = terms[:, 0, 0], terms.shape[1], family.basis.shape[1]
     own, cross = family.partial[:, :width, :width], family.partial[:, :width, width:]
     variance = family.partial[:, width:, width:]
@@ -55,21 +57,21 @@ def evidence(noise: Noise, family: Family) -> Evidence:
         slopes = lag_cross[np.arange(len(nodes)), place, 0, 0]
 
     # A single lag leaves the other lags' degrees of freedom to the noise.
-    freedom = np.maximum(family.freedom + ranks[:, :1] - ranks, 0)
-    wald = freedom * shares / np.maximum(1 - shares / family.responses, UNEXPLAINED)
+    residual_df = np.maximum(family.residual_df + ranks[:, :1] - ranks, 0)
+    wald = residual_df * shares / np.maximum(1 - shares / family.responses, UNEXPLAINED)
     tests = Tests(noise.discount(family.target, nodes, wald), ranks * family.responses)
-    doubtful = wald[:, 0].min() < BEYOND_DOUBT or not noise.windows.own_lags[family.target]
+    doubtful = wald[:, 0].min() < BEYOND_DOUBT or not noise.design.own_lags[family.target]
     gaussian, serial, robust = noise.gaussian[family.target], np.ones(len(nodes)), []
     if not gaussian or (doubtful and noise.may_be_serial(family.target, nodes)):
         scores, serial = score_tests(noise, family.target, family.parents)
         scores = noise.discount(family.target, nodes, scores)
         robust = [] if gaussian else _log_p(Tests(scores, tests.degrees), serial, math.inf)
-    log_p = _log_p(tests, serial, family.freedom * family.responses)
+    log_p = _log_p(tests, serial, family.residual_df * family.responses)
 
     signs = np.sign(slopes).astype(np.int64) * (shares[:, 0] > 1e-13)
     if noise.features.shape[1] > 1:  # the link need not be a rise or a fall at all
-        signs *= slopes**2 / np.maximum(variance[:, 0, 0], UNEXPLAINED) * family.freedom > 9
-    if categories := noise.windows.recording.categories:
+        signs *= slopes**2 / np.maximum(variance[:, 0, 0], UNEXPLAINED) * family.residual_df > 9
+    if categories := noise.design.recording.categories:
         signs *= ~np.isin(nodes, list(categories)) & (family.target not in categories)
     columns = {"lag": terms[np.arange(len(nodes)), place, 1].tolist(), "sign": signs.tolist()}
     return Evidence(list(map(max, log_p, robust or log_p)), columns)
@@ -84,13 +86,13 @@ def _explained(
     return explained.sum(axis=(-2, -1)), ranks
 
 
-def _log_p(tests: Tests, stretch: np.ndarray, freedom: float) -> list[float]:
+def _log_p(tests: Tests, stretch: np.ndarray, residual_df: float) -> list[float]:
     result = []
     for statistics, degrees in zip(
         (tests.statistics / stretch[:, None]).tolist(), tests.degrees.tolist(), strict=True
     ):
         block, *singles = (
-            chi_square_log_p(*test) if freedom == math.inf else f_log_p(*test, freedom)
+            chi_square_log_p(*test) if residual_df == math.inf else f_log_p(*test, residual_df)
             for test in zip(statistics, degrees, strict=True)
         )
         if singles:

@@ -14,7 +14,7 @@ BLOCK = 64
 # Distances this close are equal. Values on a grid then tie whatever their units.
 ROUNDING = 1e-9
 # A box is first tried at this many times the last sample's radius, and grows by as much.
-GUESS, LEAST_GROWTH = 1.4, 0.01
+GUESS, MIN_GROWTH = 1.4, 0.01
 
 
 class Slabs(NamedTuple):
@@ -133,7 +133,7 @@ def neighbour_counts(slabs: Slabs, neighbours: int, radii: np.ndarray) -> np.nda
             radii[sample] = nearest[neighbours]
             if radii[sample] + 2 * ROUNDING < reach or reach == np.inf:
                 break
-            reach = GUESS * reach + LEAST_GROWTH
+            reach = GUESS * reach + MIN_GROWTH
         radius, box = radii[sample], (by_present[:used], by_history[:used], by_sources[:used])
         for side in range(2):
             found = _count(*box, radius + (2 * side - 1) * ROUNDING)

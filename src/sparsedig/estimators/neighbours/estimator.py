@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sparsedig.design.design import Design
 from sparsedig.errors import InputError, listed, warn
+from sparsedig.estimators.base import Estimator, SampleScorer, check_whole
 from sparsedig.estimators.encoding import frequency_ranks
-from sparsedig.estimators.estimator import Estimator, SampleScorer, check_whole
 from sparsedig.estimators.neighbours.ksg import ksg
 from sparsedig.estimators.nonlinear import Nonlinear
 from sparsedig.estimators.scorer import Branch, Scorer
 from sparsedig.estimators.surrogates import SURROGATES
 from sparsedig.execution import Runner
-from sparsedig.recording.windows import Windows
 
-MOST_NEIGHBOURS = 1000
-MOST_ROWS, MOST_PAIR_ROWS = 100_000, 2_000_000
+MAX_NEIGHBOURS = 1000
+MAX_ROWS, MAX_PAIR_ROWS = 100_000, 2_000_000
 CATEGORY_DISTANCE = 100.0  # in standard deviations: no neighbour is of another category
 
 
@@ -35,29 +35,29 @@ class Knn(Estimator):
     neighbours: int = 4
 
     def __post_init__(self) -> None:
-        check_whole("neighbours", self.neighbours, 1, MOST_NEIGHBOURS)
+        check_whole("neighbours", self.neighbours, 1, MAX_NEIGHBOURS)
 
     def information(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
         blocks = (_standardised(each) for each in (present[:, None], history, sources))
         return ksg(*blocks, neighbours=self.neighbours)
 
-    def scorer(self, windows: Windows, correction: bool, runner: Runner) -> Scorer:
-        windows = replace(windows, rows=_without_repeats(windows))
-        rows, nodes = len(windows.rows), windows.nodes
+    def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
+        design = replace(design, rows=_without_repeats(design))
+        rows, nodes = len(design.rows), design.nodes
         if rows <= 2 * self.neighbours:
             raise InputError(
                 f"Too few rows: {self.neighbours} neighbours need more than {2 * self.neighbours} "
                 f"windows, and there are {rows}."
             )
-        if rows > MOST_ROWS or rows * nodes * (nodes - 1) > MOST_PAIR_ROWS:
+        if rows > MAX_ROWS or rows * nodes * (nodes - 1) > MAX_PAIR_ROWS:
             raise InputError(
                 f"{nodes} nodes of {rows:,} rows are too much for the knn estimator. Its limits "
-                f"are {MOST_ROWS:,} rows, and {MOST_PAIR_ROWS:,} for rows × ordered pairs of "
+                f"are {MAX_ROWS:,} rows, and {MAX_PAIR_ROWS:,} for rows × ordered pairs of "
                 "nodes. Use the nonlinear estimator, and check its edges with "
                 "directed_information."
             )
-        scorer = KnnScorer(self, windows)
-        if twins := [windows.recording.names[node] for node in scorer.twins()]:
+        scorer = KnnScorer(self, design)
+        if twins := [design.recording.names[node] for node in scorer.twins()]:
             warn(f"These columns are copies of each other, so the first win ties: {listed(twins)}.")
         return scorer
 
@@ -74,18 +74,18 @@ def _standardised(columns: np.ndarray) -> np.ndarray:
     return centred / np.where(spread > 0, spread, 1)
 
 
-def _without_repeats(windows: Windows) -> np.ndarray:
+def _without_repeats(design: Design) -> np.ndarray:
     """One row for each distinct window, where a continuous node shows that repeats are no chance.
 
     A resample's repeats would be each other's nearest neighbours, and seem to be information.
     """
-    rows, values = windows.rows, windows.recording.values
+    rows, values = design.rows, design.recording.values
     counts = (np.unique(column, return_counts=True)[1] for column in values[rows].T)
     if not any(
         len(each) > len(rows) / 5 and each.max() <= max(len(rows) / 50, 8) for each in counts
     ):
         return rows
-    whole = np.hstack([values[rows - lag] for lag in range(windows.depth + 1)])
+    whole = np.hstack([values[rows - lag] for lag in range(design.depth + 1)])
     return rows[np.sort(np.unique(whole, axis=0, return_index=True)[1])]
 
 
@@ -94,18 +94,18 @@ class KnnScorer(SampleScorer):
 
     stored_as = "KnnScorer"
 
-    def __init__(self, estimator: Knn, windows: Windows) -> None:
-        recording, series = windows.recording, _standardised(windows.recording.values)
+    def __init__(self, estimator: Knn, design: Design) -> None:
+        recording, series = design.recording, _standardised(design.recording.values)
         for node in recording.categories:
             series[:, node] = CATEGORY_DISTANCE * frequency_ranks(recording.values[:, node])
-        super().__init__(estimator, replace(windows, recording=replace(recording, values=series)))
+        super().__init__(estimator, replace(design, recording=replace(recording, values=series)))
         self.neighbours = estimator.neighbours
         self.evidence_work = 2 * SURROGATES * self._work(0, 2)
 
     def twins(self) -> np.ndarray:
         """The nodes that are another node in other units."""
         present = _standardised(
-            self.windows.samples([(node, 0) for node in range(self.windows.nodes)])
+            self.design.samples([(node, 0) for node in range(self.design.nodes)])
         )
         return np.flatnonzero(
             (np.abs(present.T @ present) > self.rows * (1 - 1e-10)).sum(axis=1) > 1
@@ -123,8 +123,8 @@ class KnnScorer(SampleScorer):
         return branch.sets * self._work(branch.target, len(branch.chosen) + branch.slots)
 
     def _work(self, target: int, parents: int) -> float:
-        given = len(self.windows.given_terms(target))
-        columns = 1 + given + parents * len(self.windows.source_terms(0))
+        given = len(self.design.given_terms(target))
+        columns = 1 + given + parents * len(self.design.source_terms(0))
         side = min(2 * (self.neighbours / self.rows) ** (1 / columns), 1)
         box = side * (side if given else 1) * self.rows * (1 if given > 1 else 2)
         return 1e5 + self.rows * (800 + box * (0.4 + 0.15 * columns))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import digamma
 
 # A slab is this share of a typical neighbourhood wide, and holds no fewer samples than this.
-SLAB_SHARE, LEAST_SLAB = 0.7, 256
+SLAB_SHARE, MIN_SLAB = 0.7, 256
 TWO_PASSES_FROM = 5000  # rows
 
 
@@ -33,7 +33,7 @@ def _counts(*blocks: np.ndarray, neighbours: int) -> np.ndarray:
         each.T.take(by_key, axis=1) for each in (present, history, sources)
     )
     key, columns = history[0], len(present) + len(history) + len(sources)
-    size = max(int(SLAB_SHARE * rows * (neighbours / rows) ** (1 / columns)), LEAST_SLAB)
+    size = max(int(SLAB_SHARE * rows * (neighbours / rows) ** (1 / columns)), MIN_SLAB)
     starts, radii = np.arange(0, rows, size), np.full(rows, np.nan)
     bounds = key[starts], key[np.minimum(starts + size, rows) - 1]
 

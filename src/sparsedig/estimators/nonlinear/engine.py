@@ -10,48 +10,48 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparsedig.design.least_squares import Given
 from sparsedig.estimators.covariance.engine import CovarianceScorer
-from sparsedig.estimators.nonlinear.products import (
-    Product,
-    ProductFinder,
+from sparsedig.estimators.nonlinear.augmented_gram import AugmentedScorer
+from sparsedig.estimators.nonlinear.interactions import (
+    Interaction,
+    InteractionScreen,
     feature_blocks,
     product_values,
 )
-from sparsedig.estimators.nonlinear.widening import WidenedScorer
-from sparsedig.estimators.regression import Given
 from sparsedig.estimators.scorer import Branch, Evidence, Outcome, Parents, Scorer
 from sparsedig.estimators.wrapping import WrappingScorer
 from sparsedig.execution import Runner
 
 
-def with_products(engine: CovarianceScorer, runner: Runner) -> Scorer:
-    finder = ProductFinder(engine)
+def with_interactions(engine: CovarianceScorer, runner: Runner) -> Scorer:
+    finder = InteractionScreen(engine)
     products = finder.find(runner)
     if not any(products):
         return engine
-    return ProductScorer(engine, WidenedScorer(engine, finder.factors, products))
+    return InteractionScorer(engine, AugmentedScorer(engine, finder.factors, products))
 
 
-class ProductScorer(WrappingScorer):
+class InteractionScorer(WrappingScorer):
     """Takes its values from the widened engine, and tests of curves alone from the plain one."""
 
     stored_as = "ProductScorer"
 
-    def __init__(self, plain: CovarianceScorer, engine: WidenedScorer) -> None:
+    def __init__(self, plain: CovarianceScorer, engine: AugmentedScorer) -> None:
         super().__init__(plain)
-        self.engine, self.windows, self.features = engine, plain.windows, plain.features
+        self.engine, self.design, self.features = engine, plain.design, plain.features
         self.evidence_work += self.rows * (4 * engine.block) ** 2
         self._products = [[each for each in found if each.sources] for found in engine.products]
 
     def identity(self) -> str:
-        return self._identity(self.windows.identity(), self.inner)
+        return self._identity(self.design.identity(), self.inner)
 
-    def _earned(self, target: int, parents: Parents) -> list[Product]:
+    def _earned(self, target: int, parents: Parents) -> list[Interaction]:
         return [each for each in self._products[target] if each.sources.issubset(parents)]
 
     def _reachable(
         self, target: int, chosen: Parents, candidates: np.ndarray, slots: int
-    ) -> list[Product]:
+    ) -> list[Interaction]:
         within = self._earned(target, (*chosen, *candidates.tolist()))
         return [each for each in within if len(each.sources.difference(chosen)) <= slots]
 
@@ -92,7 +92,7 @@ class ProductScorer(WrappingScorer):
         rest = found.unexplored if settled else _cut(branch, lacking[0])
         return Outcome(best.value, best.parents, found.work + start.work, rest)
 
-    def _head_start(self, branch: Branch, products: list[Product]) -> Outcome:
+    def _head_start(self, branch: Branch, products: list[Interaction]) -> Outcome:
         """A set around the first products, which adding one source at a time would never reach."""
         parents, size = set(branch.chosen), len(branch.chosen) + branch.slots
         for each in products:
@@ -120,24 +120,24 @@ class ProductScorer(WrappingScorer):
             if strongest is not None and strongest.log_p < evidence.log_p[place]:
                 # What the parent does depends on its partner, so it has a delay but no sign.
                 terms = [
-                    each for each in self.windows.source_terms(parent) if each in strongest.pair
+                    each for each in self.design.source_terms(parent) if each in strongest.pair
                 ]
                 columns["lag"][place], columns["sign"][place] = terms[0][1], 0
         return Evidence(log_p, columns)
 
-    def _log_p(self, target: int, parents: Parents, parent: int, held: list[Product]) -> float:
+    def _log_p(self, target: int, parents: Parents, parent: int, held: list[Interaction]) -> float:
         """The better of a parent's curves and its products, which pay for having been chosen."""
-        engine, windows, rows = self.engine, self.windows, self.windows.rows
-        others = [term for each in parents if each != parent for term in windows.source_terms(each)]
-        given = feature_blocks(self.features, rows, windows.given_terms(target) + others)
+        engine, design, rows = self.engine, self.design, self.design.rows
+        others = [term for each in parents if each != parent for term in design.source_terms(each)]
+        given = feature_blocks(self.features, rows, design.given_terms(target) + others)
         rest = [each.pair for each in held if parent not in each.sources]
         model = Given(len(rows), [*given, product_values(engine.factors, rows, rest)])
-        curves = feature_blocks(self.features, rows, windows.source_terms(parent))
+        curves = feature_blocks(self.features, rows, design.source_terms(parent))
         present = self.features[rows, : engine.responses, target]
         log_p = model.added(present, np.hstack(curves)).log_p
         if own := [each.pair for each in held if parent in each.sources]:
             gain = model.added(present, product_values(engine.factors, rows, own), *curves)
-            partners = windows.nodes * windows.lag * windows.depth
+            partners = design.nodes * design.lag * design.depth
             log_p = min(log_p, gain.log_p + math.log(partners)) + math.log(2)
         return min(log_p, 0.0)
 

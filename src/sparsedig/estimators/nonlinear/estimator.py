@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sparsedig.estimators.estimator import check_whole
+from sparsedig.design.design import Design
+from sparsedig.estimators.base import check_whole
 from sparsedig.estimators.gaussian import Mixed
-from sparsedig.estimators.nonlinear.curves import affordable_knots, curves, robust_scores
+from sparsedig.estimators.nonlinear.splines import affordable_knots, curves, robust_scores
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
-from sparsedig.recording.windows import Windows
 
 if TYPE_CHECKING:
     from sparsedig.estimators.covariance.engine import CovarianceScorer
 
-MOST_KNOTS = 16
+MAX_KNOTS = 16
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,21 @@ class Nonlinear(Mixed):
 
     def __post_init__(self) -> None:
         if self.knots is not None:
-            check_whole("knots", self.knots, 0, MOST_KNOTS)
+            check_whole("knots", self.knots, 0, MAX_KNOTS)
 
-    def features(self, windows: Windows) -> tuple[np.ndarray, int]:
-        linear, responses = super().features(windows)
-        knots = affordable_knots(windows) if self.knots is None else self.knots
-        features = np.zeros((len(linear), responses + knots + 1, windows.nodes))
+    def features(self, design: Design) -> tuple[np.ndarray, int]:
+        linear, responses = super().features(design)
+        knots = affordable_knots(design) if self.knots is None else self.knots
+        features = np.zeros((len(linear), responses + knots + 1, design.nodes))
         features[:, :responses] = linear
-        for node in set(range(windows.nodes)) - set(windows.recording.categories):
+        for node in set(range(design.nodes)) - set(design.recording.categories):
             features[:, responses:, node] = curves(robust_scores(linear[:, :, node])[:, 0], knots)
         return features, responses
 
     def extended(self, engine: "CovarianceScorer", runner: Runner) -> Scorer:
-        from sparsedig.estimators.nonlinear.engine import with_products
+        from sparsedig.estimators.nonlinear.engine import with_interactions
 
-        return with_products(engine, runner) if self.products else engine
+        return with_interactions(engine, runner) if self.products else engine
 
     def settings(self) -> dict[str, object]:
         knots = {} if self.knots is None else {"knots": int(self.knots)}

@@ -12,11 +12,11 @@ from scipy.special import log_ndtr, xlogy
 
 from sparsedig.estimators.spikes.choice import ENTRY, choose_shapes
 from sparsedig.estimators.spikes.correlograms import Correlograms, both_sides
-from sparsedig.estimators.spikes.habits import Habits
+from sparsedig.estimators.spikes.priors import Priors
 from sparsedig.estimators.spikes.shapes import Shapes
 from sparsedig.execution import Mapper
 
-PAIRS_AT_ONCE, MOST_SAMPLED = 128, 2000
+PAIRS_AT_ONCE, MAX_SAMPLED = 128, 2000
 # In standard errors. Among enough pairs to be sampled, a clear coupling needs over five.
 LIVELY = 4.2
 # A coupling is clear if it is significant at this rate over all pairs.
@@ -24,7 +24,7 @@ CLEAR = 0.01
 # No shape fits a tall feature to better than about this share of its deviance.
 MISFIT = 0.1
 # A train like a metronome has innovations only at its ends, which are not noise to test against.
-LEAST_NOISE = 0.05
+MIN_NOISE = 0.05
 
 
 class Couplings(NamedTuple):
@@ -47,15 +47,15 @@ class Couplings(NamedTuple):
 
 def fit_couplings(found: Correlograms, shapes: Shapes, mapper: Mapper) -> Couplings:
     """Fit every pair twice: the first round shows what is usual in this recording."""
-    habits, pairs = Habits.assumed(shapes, len(found.spikes)), np.triu_indices(len(found.spikes), 1)
+    priors, pairs = Priors.assumed(shapes, len(found.spikes)), np.triu_indices(len(found.spikes), 1)
     # That round needs the clear couplings, and only a sample of the other pairs.
     count = len(pairs[0])
-    sampled = np.arange(count) % max(math.ceil(count / MOST_SAMPLED), 1) == 0
+    sampled = np.arange(count) % max(math.ceil(count / MAX_SAMPLED), 1) == 0
     tried = sampled if sampled.all() else sampled | _lively(found, shapes, mapper)[pairs]
-    first, misfits = _fit_pairs(found, shapes, habits, np.array(pairs)[:, tried], mapper)
+    first, misfits = _fit_pairs(found, shapes, priors, np.array(pairs)[:, tried], mapper)
     seen = first.clear()[..., None] & np.stack([first.height > 0, first.height < 0], axis=-1)
-    habits = habits.learnt(shapes, first.shape, seen, misfits[sampled[tried]])
-    return _fit_pairs(found, shapes, habits, np.array(pairs), mapper)[0]
+    priors = priors.learnt(shapes, first.shape, seen, misfits[sampled[tried]])
+    return _fit_pairs(found, shapes, priors, np.array(pairs), mapper)[0]
 
 
 def _lively(found: Correlograms, shapes: Shapes, mapper: Mapper) -> np.ndarray:
@@ -74,16 +74,16 @@ def _lively(found: Correlograms, shapes: Shapes, mapper: Mapper) -> np.ndarray:
 
 
 def _fit_pairs(
-    found: Correlograms, shapes: Shapes, habits: Habits, pairs: np.ndarray, mapper: Mapper
+    found: Correlograms, shapes: Shapes, priors: Priors, pairs: np.ndarray, mapper: Mapper
 ) -> tuple[Couplings, np.ndarray]:
     """Also gives each pair's misfit under each baseline."""
     nodes, (first, second) = len(found.spikes), pairs
     result = Couplings(*(np.zeros((nodes, nodes), kind) for kind in (int, int, *[float] * 3)))
-    misfits = np.empty((len(first), len(habits.baselines)))
+    misfits = np.empty((len(first), len(priors.baselines)))
 
     def fit(start: int) -> None:
         part = slice(start, start + PAIRS_AT_ONCE)
-        fits = PairFits(found, first[part], second[part], shapes, habits)
+        fits = PairFits(found, first[part], second[part], shapes, priors)
         misfits[part] = fits.misfits
         for side, cells in enumerate(((first[part], second[part]), (second[part], first[part]))):
             for whole, values in zip(result, fits.couplings(side), strict=True):
@@ -108,7 +108,7 @@ class _Pairs(NamedTuple):
         counts = both_sides(found.counts, first, second, found.reach).astype(float)
         excess = _centred(found.excess[first, second].astype(float))
         level = np.maximum(counts.mean(axis=1, keepdims=True), 1 / counts.shape[1])
-        noise = np.maximum(found.energy / np.maximum(found.spikes, 1), LEAST_NOISE)
+        noise = np.maximum(found.energy / np.maximum(found.spikes, 1), MIN_NOISE)
         dispersion = (noise[first] * noise[second])[:, None]
         # Square roots give every lag the same noise, and keep a tall peak from swaying the fit.
         steady = 2 * np.sqrt((np.maximum(level + excess, 0) + 3 / 8) / dispersion)
@@ -129,7 +129,7 @@ class PairFits:
         first: np.ndarray,
         second: np.ndarray,
         shapes: Shapes,
-        habits: Habits,
+        priors: Priors,
     ) -> None:
         self.shapes, self.pairs, lags = shapes, np.arange(len(first)), 2 * found.reach + 1
         self.counts, self.excess, self.level, self.dispersion, steady = _Pairs.of(
@@ -138,12 +138,12 @@ class PairFits:
         self.synchrony = steady[:, found.reach] ** 2
         scores = steady.astype(np.float32) @ shapes.rough_contrasts
         self.scores = scores.reshape(len(first), *shapes.contrasts.shape[:2])
-        signs = np.stack([habits.signs[first, second], habits.signs[second, first]], axis=1)
-        self.prices = -2 * (np.log(signs)[..., None] + np.log(habits.shapes))
+        signs = np.stack([priors.signs[first, second], priors.signs[second, first]], axis=1)
+        self.prices = -2 * (np.log(signs)[..., None] + np.log(priors.shapes))
         self.picks, self.gains = choose_shapes(self.scores, shapes.grams, self.prices)
         squares = np.einsum("bpl,pl->pb", steady @ shapes.precisions, steady) - self.gains[..., 2]
         self.misfits = squares + shapes.log_determinants
-        losses = self.misfits - 2 * np.log(habits.baselines)
+        losses = self.misfits - 2 * np.log(priors.baselines)
         self.best, self.losses = losses.argmin(axis=1), losses - losses.min(axis=1, keepdims=True)
         # Where even the best fit is clearly poor, what it leaves counts as noise.
         self.roughness = np.maximum(squares[self.pairs, self.best] / lags - np.sqrt(32 / lags), 1)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, ndtri_exp
 
 from sparsedig.estimators.covariance.moments import Backward
-from sparsedig.estimators.covariance.sweeping import Conditioning, SweepScorer
+from sparsedig.estimators.covariance.sweep_scorer import Conditioning, SweepScorer
 from sparsedig.estimators.covariance.sweeps import System
 from sparsedig.estimators.scorer import Evidence, Parents
 from sparsedig.estimators.spikes.correlograms import correlograms
@@ -22,7 +22,7 @@ from sparsedig.execution import Mapper
 LOG_BEYOND_DOUBT = math.log(1e-10)
 # What other parents account for is predicted by a linear model, and is trusted to this share.
 OVERLAP_ERROR = 0.2
-MOST_EXPLAINED = 0.9
+MAX_EXPLAINED = 0.9
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class SpikeScorer(SweepScorer):
         scores = self.scores[target]
         cross = np.sign(scores) * np.sqrt(-np.expm1(-(scores**2) / self.rows))
         leaders, others = self.overlaps[target].split(cross)
-        return cross / math.sqrt(max((leaders + others.sum()) / MOST_EXPLAINED, 1))
+        return cross / math.sqrt(max((leaders + others.sum()) / MAX_EXPLAINED, 1))
 
     def _explained(self, target: int, sources: np.ndarray) -> float:
         cross = self.cross[target, 0, sources]
@@ -137,7 +137,7 @@ class SpikeScorer(SweepScorer):
         leaders, others = self.overlaps[target].split(self.cross[target, 0])
         explained = leaders + others[self._with_given(chosen)].sum()
         explained += np.sort(others[candidates])[::-1][:depth].cumsum()
-        left = 1 - np.minimum(explained * (1 + 1e-9), (1 + MOST_EXPLAINED) / 2)
+        left = 1 - np.minimum(explained * (1 + 1e-9), (1 + MAX_EXPLAINED) / 2)
         by_eigenvalue = super().raw_bounds(target, chosen, candidates, depth)
         return np.minimum((self._base(target) - np.log2(left)) / 2, by_eigenvalue)
 

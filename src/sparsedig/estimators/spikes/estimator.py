@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 
 from sparsedig.errors import InputError
-from sparsedig.estimators.estimator import Estimator
+from sparsedig.estimators.base import Estimator
 
 
 @dataclass(frozen=True)

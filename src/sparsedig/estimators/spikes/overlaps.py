@@ -10,8 +10,8 @@ from sparsedig.estimators.spikes.couplings import Couplings
 from sparsedig.estimators.spikes.shapes import Shapes
 
 # Overlaps are estimates, so no source is taken to be wholly made of others.
-MOST_SHARED = 0.9
-MOST_LEADERS = 64
+MAX_SHARED = 0.9
+MAX_LEADERS = 64
 
 
 class Overlaps(NamedTuple):
@@ -35,7 +35,7 @@ class Overlaps(NamedTuple):
         if not len(self.leaders):
             return 0.0, scores**2
         factors = solve_triangular(self.loadings[self.leaders], scores[self.leaders], lower=True)
-        left = np.maximum(1 - (self.loadings**2).sum(axis=1), 1 - MOST_SHARED)
+        left = np.maximum(1 - (self.loadings**2).sum(axis=1), 1 - MAX_SHARED)
         return float(factors @ factors), (scores - self.loadings @ factors) ** 2 / left
 
     def least_eigenvalue(self) -> float:
@@ -63,7 +63,7 @@ def overlaps(
     is the one with which conditioning on the leader takes away just that much.
     """
     leaders = np.flatnonzero(clear)
-    leaders = leaders[np.argsort(-np.abs(scores[leaders]), kind="stable")][:MOST_LEADERS]
+    leaders = leaders[np.argsort(-np.abs(scores[leaders]), kind="stable")][:MAX_LEADERS]
     shape, baseline, height, deviance, _ = (each[:, target] for each in couplings)
     contrasts = shapes.contrasts[baseline, shape] / shapes.grams[baseline, shape, shape][:, None]
     # A score never quite falls to 0 with its height, as the deviance does.
@@ -77,7 +77,7 @@ def overlaps(
         seeming = (between - between.mean(axis=1, keepdims=True)) @ toeplitz(nothing, response)
         correlations = np.einsum("sl,sl->s", contrasts, seeming) * per_height / scores[leader]
         shared = (loadings**2).sum(axis=1)
-        room = np.sqrt(np.maximum(MOST_SHARED - shared, 0))
+        room = np.sqrt(np.maximum(MAX_SHARED - shared, 0))
         pivot, weaker[leader] = np.sqrt(1 - shared[leader]), False
         column = (correlations - loadings @ loadings[leader]) / pivot
         loadings[:, place] = np.clip(column, -room, room) * weaker

@@ -12,7 +12,7 @@ from sparsedig.estimators.counting.cuda.layout import (
     BRAID,
     EXTENT,
     GROUP,
-    MOST_SEGMENTS,
+    MAX_SEGMENTS,
     PREFIX,
     SYMBOL,
     WORD,
@@ -57,7 +57,7 @@ def sort_rows(
         cells: Each row's context and outcome before the prefix splits it, below `base`.
         starts: Gets the first word of each segment, and one past the last.
     """
-    places = cuda.shared.array(MOST_SEGMENTS, np.int32)
+    places = cuda.shared.array(MAX_SEGMENTS, np.int32)
     job, thread, threads = cuda.blockIdx.x, cuda.threadIdx.x, cuda.blockDim.x
     rows, first_start, first_row = len(cells), job * (segments + 1), job * words * WORD
     for segment in range(thread, segments, threads):

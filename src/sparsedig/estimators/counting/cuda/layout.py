@@ -12,8 +12,8 @@ GROUP = 32  # planes in a word of the row-by-row matrix
 BRAID = 4  # groups whose planes alternate, so that neighbouring threads store side by side
 BAND = GROUP * BRAID
 FULL_PLANE, EMPTY_PLANE = 0, 1  # they have every row and none, and precede the sources' planes
-MOST_SEGMENTS = 4096  # a block keeps a counter for each
-MOST_JOBS = 32_768  # in one launch
+MAX_SEGMENTS = 4096  # a block keeps a counter for each
+MAX_JOBS = 32_768  # in one launch
 
 # The columns of a job. The prefix's sources follow them.
 SYMBOL, EXTENT, LATER, WHOLE, WIDTH, PREFIX = range(6)
@@ -88,7 +88,7 @@ def batches(prefixes: np.ndarray, parts: int, room: Callable[[int], int]) -> Ite
     start = 0
     while start < len(prefixes):
         stride = stride_for(int(widest[start]))
-        most = jobs_so_far[start] - parts - 1 + min(room(stride), MOST_JOBS)
+        most = jobs_so_far[start] - parts - 1 + min(room(stride), MAX_JOBS)
         stop = int(np.searchsorted(jobs_so_far, most, side="right"))
         # Prefixes with one stem share a job of all rows. The first of them reaches furthest.
         opens = np.r_[True, new_stem[start + 1 : stop]]

@@ -12,7 +12,7 @@ from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 BRANCH_WORK = 4e9  # on a CPU core, for the largest branch that the GPU takes at once
 LAUNCH_WORK = 2e6
 SCRATCH_BYTES = 1 << 31
-MOST_CELLS = 1024  # in the table that each thread holds
+MAX_CELLS = 1024  # in the table that each thread holds
 
 _scanners: WeakKeyDictionary[Scorer, Any] = WeakKeyDictionary()
 _uploading = threading.Lock()
@@ -60,7 +60,7 @@ def pays(scorer: Any, branch: Branch) -> bool:
     segments = min(given, scorer.rows) * outcomes * most**stem
     planes = 2 + int((states[branch.candidates[0] :] - 1).sum())
     held = most * layout.job_bytes(layout.stride_for(planes), segments, scorer.rows, 4)
-    if segments > layout.MOST_SEGMENTS or most**2 * outcomes > MOST_CELLS:
+    if segments > layout.MAX_SEGMENTS or most**2 * outcomes > MAX_CELLS:
         return False
     if held > 4 * SCRATCH_BYTES:
         return False

@@ -1,0 +1,1 @@
+"""The public functions. Each selects a specification and applies it."""

@@ -1,0 +1,1 @@
+"""The columns of each target's model: terms, nuisance columns and row weights."""

@@ -1,0 +1,69 @@
+"""Set aside the columns that cannot take part, so that they change nothing for the others."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sparsedig.errors import listed, warn
+from sparsedig.recording.recording import Recording
+
+# Every target is scored on the rows where all nodes are present. A column goes when the rest
+# would have this many times more rows without it.
+COSTLY = 2.0
+# Up to 2 to this power, sums of fourth powers stay finite. Large whole numbers also stay whole.
+MAX_EXPONENT = 60
+
+
+def usable_nodes(recording: Recording) -> np.ndarray:
+    """The positions of the nodes that vary and are present enough. Warns of the others."""
+    values = recording.values
+    usable = np.ones(values.shape[1], bool)
+    # Most columns show that they vary within their first rows.
+    for node in np.flatnonzero(~_varies(values[:64])):
+        usable[node] = _varies(values[:, node])
+    _warn_of(recording, ~usable, "Constant or empty")
+    if values.dtype.kind == "f" and np.isnan(values.min()):
+        costly = np.zeros_like(usable)
+        costly[usable] = _costly(np.isnan(values)[:, usable])
+        _warn_of(recording, costly, "Missing so often that other nodes would lose most rows")
+        usable &= ~costly
+    return np.flatnonzero(usable)
+
+
+def within_range(recording: Recording) -> Recording:
+    """Rescale columns whose squares would overflow or vanish, by powers of two, which is exact."""
+    values = recording.values
+    if values.dtype.kind != "f" or not values.size:
+        return recording
+    largest = np.fmax(np.fmax.reduce(values, axis=0), -np.fmin.reduce(values, axis=0))
+    exponents = np.frexp(np.nan_to_num(largest))[1]
+    widest = min(np.finfo(values.dtype).maxexp // 4, MAX_EXPONENT)
+    # LAPACK and Numba take neither half nor extended precision.
+    if values.dtype in (np.float32, np.float64) and np.abs(exponents).max() <= widest:
+        return recording
+    shifts = exponents.clip(-MAX_EXPONENT, MAX_EXPONENT) - exponents
+    scaled = np.ldexp(values, shifts, dtype=np.result_type(values, np.float64))
+    return replace(recording, values=scaled.astype(np.float64, copy=False))
+
+
+def _varies(values: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+
+
+def _costly(missing: np.ndarray) -> np.ndarray:
+    """The columns that would cost the fuller ones most of their windows."""
+    costly = np.zeros(missing.shape[1], bool)
+    broken = np.zeros(len(missing) - 1, bool)
+    for position, node in enumerate(np.argsort(missing.sum(axis=0), kind="stable")):
+        widened = broken | missing[1:, node] | missing[:-1, node]
+        if position >= 2 and COSTLY * (~widened).sum() < (~broken).sum():
+            costly[node] = True
+        else:
+            broken = widened
+    return costly
+
+
+def _warn_of(recording: Recording, nodes: np.ndarray, reason: str) -> None:
+    if nodes.any():
+        names = [recording.names[node] for node in np.flatnonzero(nodes)]
+        warn(f"{reason}, so left without edges: {listed(names)}.")

@@ -1,0 +1,1 @@
+"""The result of an analysis, and its JSON format."""

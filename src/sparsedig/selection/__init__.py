@@ -1,0 +1,1 @@
+"""Makes every automatic choice, once: from a recording to a specification."""

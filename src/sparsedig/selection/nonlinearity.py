@@ -1,0 +1,156 @@
+"""A quick look for a link that a linear estimator would misread.
+
+Only the mean counts, and only under a test that lets every row have its own variance. A few
+matrix products screen all candidates, and the best few are then tested properly.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsedig.design.design import Design
+from sparsedig.design.least_squares import NEGLIGIBLE, Gain, Given, centred
+from sparsedig.estimators.nonlinear.interactions import (
+    factors_within,
+    screen,
+    screen_columns,
+    spread_hints,
+)
+from sparsedig.estimators.nonlinear.splines import curves, robust_scores
+
+FALSE_ALARMS = 5e-5  # for all curves, and again for all products
+TEST_LIMIT = 4.0  # standard deviations: a bend has to show among the ordinary rows
+# A bend is worth the wider model from this many bits. In a node's own past it hides no link
+# unless it is strong.
+CLEAR_BITS, CLEAR_OWN_BITS = 0.01, 0.1
+MIN_ROWS, ENOUGH_ROWS, MAX_CELLS, MAX_COLUMNS = 50, 2000, 400_000, 4000
+MAX_GIVEN, STRONGEST_GIVEN, SCREEN_WORK, TRIED = 200, 30, 2e8, 8
+
+
+class Suspect(NamedTuple):
+    """A column of the present, and one column of the past (a curve) or two (a product)."""
+
+    score: float
+    present: int
+    past: tuple[int, ...]
+
+
+def clear_nonlinearity(
+    design: Design, features: np.ndarray, covered: np.ndarray
+) -> tuple[int, tuple[int, ...]] | None:
+    """A target and the nodes that it clearly follows in no straight line, if there is one.
+
+    Args:
+        features: Those of the linear estimator, as `(rows, features, nodes)`.
+        covered: `[source, target]`: the edges that may be drawn.
+    """
+    if len(design.rows) < MIN_ROWS or not covered.any():
+        return None
+    sample = Sample(design, features, covered)
+
+    def threshold(suspect: Suspect) -> float:
+        rivals = math.comb(len(sample.past_nodes), len(suspect.past))
+        return math.log(FALSE_ALARMS / (len(sample.present_nodes) * rivals))
+
+    suspects = sorted(sample.curve_suspects() + sample.product_suspects(), reverse=True)
+    # Bends in a node's own past must not crowd out those between nodes.
+    for own, bits in ((False, CLEAR_BITS), (True, CLEAR_OWN_BITS)):
+        # A score is about twice a log p-value. With few rows it is rougher, and tests are cheap.
+        share = 1 if len(sample.past) > ENOUGH_ROWS / 2 else 0.5
+        likely = (each for each in suspects if each.score > -share * threshold(each))
+        for suspect in [each for each in likely if sample.is_own(each) == own][:TRIED]:
+            gain = sample.test(suspect)
+            if gain.log_p < threshold(suspect) and gain.bits > bits:
+                nodes = sample.past_nodes[list(suspect.past)].tolist()
+                return sample.present_nodes.item(suspect.present), tuple(dict.fromkeys(nodes))
+    return None
+
+
+class Sample:
+    """A bounded number of windows, with what a linear model leaves of each present."""
+
+    def __init__(self, design: Design, features: np.ndarray, covered: np.ndarray) -> None:
+        flat = features.reshape(len(features), -1)
+        live = np.flatnonzero(np.r_[[True] * design.nodes, flat[:, design.nodes :].any(axis=0)])
+        lags = range(1, min(design.depth, max(MAX_COLUMNS // len(live), 1)) + 1)
+        most = max(MAX_CELLS // (len(live) * len(lags)), ENOUGH_ROWS)
+        rows = design.rows[
+            np.linspace(0, len(design.rows) - 1, min(most, len(design.rows))).astype(int)
+        ]
+        self.present_nodes = live % design.nodes
+        self.past_nodes = np.tile(self.present_nodes, len(lags))
+        self.present = flat[rows].take(live, axis=1)
+        self.past = np.hstack([flat[rows - lag].take(live, axis=1) for lag in lags])
+        self.scores = robust_scores(self.past)
+        self.columns = screen_columns(self.scores)
+        allowed = covered | np.diag(covered.any(axis=0))
+        self.allowed = allowed[np.ix_(self.past_nodes, self.present_nodes)].T
+        self.complete = len(self.past_nodes) <= min(len(rows) // 4, MAX_GIVEN)
+        self.errors = self._errors()
+
+    def _errors(self) -> np.ndarray:
+        """The residuals as rows: given all the past where that is cheap, or else a node's own."""
+        present = centred(self.present)
+        if self.complete:
+            errors = Given(len(present), [self.past]).residuals(present).T
+        else:
+            errors = present.T.copy()
+            own = centred(self.past).T.reshape(-1, *errors.shape).copy()
+            for lag, each in enumerate(own):
+                each /= np.sqrt(np.vecdot(each, each))[:, None] + 1e-300
+                for later in (errors, *own[lag + 1 :]):
+                    later -= np.vecdot(later, each)[:, None] * each
+        sizes, before = np.vecdot(errors, errors), np.einsum("rc,rc->c", present, present)
+        scale = (sizes > NEGLIGIBLE * before) / np.sqrt(np.where(sizes > 0, sizes, 1))
+        return np.multiply(errors, scale[:, None], dtype=np.float32, order="C", casting="same_kind")
+
+    def curve_suspects(self) -> list[Suspect]:
+        """For each present, the column with the best even or odd bend."""
+        columns, rows = self.columns, self.columns.shape[1]
+        scores = np.zeros(self.allowed.shape, np.float32)
+        for bend in (np.abs(columns), np.tanh(2 * columns)):
+            bend -= bend.mean(axis=1, keepdims=True)
+            bend -= np.vecdot(bend, columns)[:, None] / rows * columns
+            bend /= np.maximum(np.sqrt(np.vecdot(bend, bend) / rows), 1e-3)[:, None]
+            spread = np.square(self.errors) @ np.square(bend).T
+            scores += np.square(self.errors @ bend.T) / np.maximum(spread, 1)
+        scores *= self.allowed
+        own = self.past_nodes == self.present_nodes[:, None]
+        return [
+            Suspect(part.item(present, past), present, (past,))
+            for part in (scores * own, scores * ~own)
+            for present, past in enumerate(part.argmax(axis=1).tolist())
+        ]
+
+    def product_suspects(self) -> list[Suspect]:
+        """For each present, the best product of two columns."""
+        most, suspects = factors_within(SCREEN_WORK, *self.errors.shape[::-1]), []
+        hints = spread_hints(self.errors, np.square(self.columns))
+        hints[self.past_nodes == self.present_nodes[:, None]] = np.inf
+        for present, errors in enumerate(self.errors):
+            places = np.flatnonzero(self.allowed[present])
+            if len(places) > most:
+                places = places[np.argpartition(-hints[present, places], most)[:most]]
+            if len(places) > 1:
+                columns = self.columns[places]
+                scores = screen(errors, columns, columns)
+                np.fill_diagonal(scores, 0)
+                pair = places[list(divmod(int(scores.argmax()), len(places)))]
+                suspects.append(Suspect(float(scores.max()), present, tuple(sorted(pair.tolist()))))
+        return suspects
+
+    def is_own(self, suspect: Suspect) -> bool:
+        nodes = self.past_nodes[list(suspect.past)]
+        return bool((nodes == self.present_nodes[suspect.present]).all())
+
+    def test(self, suspect: Suspect) -> Gain:
+        """What a suspect adds to the linear past that could explain it away."""
+        nodes = [self.present_nodes[suspect.present], *self.past_nodes[list(suspect.past)]]
+        given = np.isin(self.past_nodes, nodes) | self.complete
+        strengths = np.abs(self.columns @ self.errors[suspect.present])
+        given[np.argsort(-strengths)[: min(STRONGEST_GIVEN, len(self.past) // 8)]] = True
+        scores = self.scores[:, list(suspect.past)].clip(-TEST_LIMIT, TEST_LIMIT)
+        block = curves(scores[:, 0], 2) if len(scores.T) == 1 else scores.prod(axis=1)[:, None]
+        linear = Given(len(block), [self.past[:, given]])
+        return linear.added(self.present[:, [suspect.present]], block)

@@ -1,0 +1,134 @@
+"""The spike kernels against their twins, and the scorer against enumeration."""
+
+import pickle
+from itertools import combinations
+
+import naive_spikes as naive
+import numpy as np
+import pytest
+
+from sparsedig.estimators.scorer import Branch
+from sparsedig.estimators.spikes.choice import ENTRY, choose_shapes
+from sparsedig.estimators.spikes.correlograms import correlograms
+from sparsedig.estimators.spikes.events import Events
+from sparsedig.estimators.spikes.shapes import shapes
+from sparsedig.execution import Runner
+from sparsedig.inference.spike_study import prepare_spikes
+from sparsedig.options import Options
+from sparsedig.simulate.spikes import spikes
+from sparsedig.simulate.spiking import run_network
+
+
+def in_turn(work, tasks, cost):
+    return map(work, tasks)
+
+
+def events_of(recording):
+    bins, lengths = recording.bins(0.001), recording.bin_counts(0.001)
+    return Events(bins, recording.units, lengths, 100, len(recording.names))
+
+
+@pytest.fixture(scope="module")
+def tangled():
+    return spikes(9, seconds=200, parents=3, efficacy=(0.1, 0.25), seed=3).recording
+
+
+def study_of(recording, **options):
+    with Runner(1) as runner:
+        return prepare_spikes(recording, Options(**options), runner)
+
+
+def test_correlograms_are_those_of_the_dense_matrix():
+    events = events_of(spikes(3, seconds=200, rates=(20, 40), bursts=0.4, seed=0).recording)
+    found, matrix = correlograms(events, 12, 10, in_turn), naive.dense(events)
+    assert np.array_equal(found.counts, naive.lagged_products(matrix, 22))
+    whitened = np.column_stack([naive.innovations(series, 10) for series in matrix.T])
+    products = naive.lagged_products(whitened, 12)
+    assert found.energy == pytest.approx(products[:, :, 0].diagonal(), rel=1e-3)
+    pairs = ~np.eye(3, dtype=bool)
+    assert found.excess[pairs][:, 12:] == pytest.approx(products[pairs], abs=2)
+    assert np.array_equal(found.excess[0, 1], found.excess[1, 0, ::-1])
+
+
+def test_shapes_are_chosen_as_trying_all_would():
+    random, forms = np.random.default_rng(0), shapes(3, 12, True)
+    count, grams = len(forms.chances), forms.grams[:2]
+    heights = random.choice([0, 8, -8], (6, 2, 1))
+    planted = random.integers([0, count], [count, 2 * count], (6, 2))
+    rows = (heights * forms.couplings[planted]).sum(axis=1)
+    scores = np.einsum("bsl,pl->pbs", forms.contrasts[:2], rows + random.normal(size=rows.shape))
+    prices = np.broadcast_to(-2 * np.log(forms.chances), (6, 2, 2, count)).copy()
+    prices[:, :, 1] += 1
+    picks, gains = choose_shapes(np.ascontiguousarray(scores), grams, prices)
+    for pair, baseline in np.ndindex(6, 2):
+        problem = scores[pair, baseline], grams[baseline], prices[pair]
+        assert gains[pair, baseline] == pytest.approx(naive.best_shape_gains(*problem, ENTRY))
+        if gains[pair, baseline, 2] > gains[pair, baseline, :2].max() + 1e-9:
+            together = naive.shape_gain(*problem, picks[pair, baseline], ENTRY)
+            assert together == pytest.approx(gains[pair, baseline, 2])
+
+
+def test_the_simulated_network_is_its_twins():
+    random = np.random.default_rng(0)
+    drive = np.sort(random.uniform(0, 2, 300)), random.integers(3, size=300)
+    links = np.array([0, 2, 3, 4]), np.array([1, 2, 2, 0]), np.array([0.5, 0.3, -0.9, 0.2])
+    network = (*drive, *links, np.array([0.001, 0.002, 0.003, 0.004]), (0.002, 0.002, 0.3, 2.0))
+    fast = run_network(*network, np.random.default_rng(1))
+    assert np.array(fast) == pytest.approx(naive.run_network(*network, np.random.default_rng(1)))
+
+
+@pytest.mark.parametrize("options", [{}, {"correction": False}, {"covariates": [8]}])
+def test_extensions_bounds_and_branches_agree_with_single_sets(tangled, options):
+    scorer = study_of(tangled, **options).scorer
+    assert max(len(each.leaders) for each in scorer.overlaps) > 3
+    for target in range(8):
+        chosen, *rest = (node for node in range(8) if node != target)
+        candidates = np.array(rest)
+        singles = [scorer.information(target, (chosen, each)) for each in rest]
+        assert scorer.extensions(target, (chosen,), candidates) == pytest.approx(singles, abs=1e-13)
+        bounds = scorer.upper_bounds(target, (chosen,), candidates, 4)
+        for size in range(1, 5):
+            sets = combinations(rest, size)
+            best = max(scorer.information(target, (chosen, *each)) for each in sets)
+            assert bounds[size - 1] >= best - 1e-13
+            outcome = scorer.best(Branch(target, (chosen,), candidates, size, len(rest)))
+            assert outcome.value == pytest.approx(best, abs=1e-11)
+
+
+def test_the_least_eigenvalue_is_a_lower_bound(tangled):
+    for each in study_of(tangled).scorer.overlaps:
+        assert 0 < each.least_eigenvalue() <= np.linalg.eigvalsh(each.matrix())[0]
+
+
+def test_a_study_survives_pickling_and_resamples_by_its_seed(tangled):
+    study = study_of(tangled)
+    scorer, resample = pickle.loads(pickle.dumps((study.scorer, study.resample)))
+    assert scorer.evidence(0, (1, 2)) == study.scorer.evidence(0, (1, 2))
+    with Runner(2) as runner:
+        first, again, other = (resample(np.random.default_rng(at), runner) for at in (0, 0, 1))
+    assert np.array_equal(first.scores, again.scores)
+    assert not np.array_equal(first.scores, other.scores)
+    assert np.corrcoef(first.scores.ravel(), scorer.scores.ravel())[0, 1] > 0.95
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [{}, {"bursts": 0.6}, {"drift": 1.0}, {"population_bursts": 0.5}, {"rates": (0.2, 1.0)}],
+)
+def test_p_values_of_unconnected_units_are_not_too_small(kind):
+    scorer = study_of(spikes(40, seconds=200, parents=0, seed=0, **kind).recording).scorer
+    others = [tuple(node for node in range(40) if node != target) for target in range(40)]
+    chances = np.exp([scorer.evidence(*each).log_p for each in enumerate(others)])
+    assert (chances < 0.05).mean() < 0.05
+    assert chances.min() > 0.05 / chances.size
+
+
+def test_learning_from_a_sample_of_pairs_hardly_changes_the_clear_couplings(monkeypatch):
+    recording = spikes(40, seconds=300, seed=5).recording
+    whole = study_of(recording).scorer
+    monkeypatch.setattr("sparsedig.estimators.spikes.couplings.MAX_SAMPLED", 100)
+    sampled = study_of(recording).scorer
+    assert whole.clear.sum() > 20
+    assert not np.array_equal(sampled.scores, whole.scores)
+    assert np.count_nonzero(sampled.clear != whole.clear) <= 1  # one lies at the threshold
+    assert sampled.scores[whole.clear.T] == pytest.approx(whole.scores[whole.clear.T], rel=0.03)

@@ -1,0 +1,175 @@
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pytest
+from matplotlib.image import imread
+from output_browser import CHROMIUM, NO_CHROMIUM, headless_browser
+from output_networks import AWKWARD_NAMES, random_network, single_graph
+
+from sparsedig.output.names import visible
+from sparsedig.output.report import to_html
+from sparsedig.output.wording import certificate_line
+from sparsedig.results.network import Family
+
+NETWORK = random_network(12, 28)
+DRAWN_EDGES = """() => [...document.querySelectorAll("#drawing .edge")]
+  .map(({dataset}) => [Number(dataset.source), Number(dataset.target)])"""
+NODE_BOXES = """() => [...document.querySelectorAll("#drawing .node")].map((node) => {
+  const {left, top, right, bottom} = node.getBoundingClientRect();
+  return [left, top, right, bottom];
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if CHROMIUM is None:
+        pytest.skip(NO_CHROMIUM)
+    with headless_browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def open_report(browser, tmp_path):
+    """Open a network's report. The test fails on any console message or outside request."""
+    problems, requests = [], []
+    context = browser.new_context(offline=True)
+    context.set_default_timeout(10_000)
+    path = tmp_path / "report.html"
+
+    def opened(network, width=1300):
+        network.save(path)
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda problem: problems.append(str(problem)))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    context.close()
+    assert problems == []
+    assert [url for url in requests if not url.startswith(("blob:", "data:"))] == [path.as_uri()]
+
+
+def pairs(network):
+    return sorted([parent, each.target] for each in network.families for parent in each.parents)
+
+
+def column(page, number):
+    return page.locator(f"#edges td:nth-child({number})").all_text_contents()
+
+
+def test_the_slider_shows_each_budget_and_the_nodes_stay_put(open_report):
+    page = open_report(NETWORK)
+    boxes = page.evaluate(NODE_BOXES)
+    assert not set(map(tuple, pairs(NETWORK.at(3)))) <= set(map(tuple, pairs(NETWORK.at(4))))
+    for k in [*range(28, -1, -1), 17, 4, 28]:
+        page.locator("#slider").fill(str(k))
+        assert sorted(page.evaluate(DRAWN_EDGES)) == pairs(NETWORK.at(k))
+        assert page.text_content("#certificate") == certificate_line(NETWORK.budgets[k])
+    assert page.locator("tr.noise").count() == sum(~NETWORK.edges["significant"][:25])
+    page.locator("#slider").fill("5")
+    assert column(page, 1) == NETWORK.at(5).edges["source"].tolist()
+    assert page.evaluate(NODE_BOXES) == boxes
+
+
+def test_budgets_may_start_above_zero(open_report):
+    first = replace(NETWORK.budgets[6], changes=NETWORK.at(6).families)
+    page = open_report(replace(NETWORK, budgets=(first, *NETWORK.budgets[7:])))
+    page.fill("#exact", "2")
+    page.press("#exact", "Enter")
+    assert page.input_value("#slider") == "6"
+    assert sorted(page.evaluate(DRAWN_EDGES)) == pairs(NETWORK.at(6))
+
+
+def test_the_table_sorts_and_turns_pages(open_report):
+    page = open_report(NETWORK)
+    page.click("th >> text=p_value")
+    values = column(page, 4)
+    page.click("#next")
+    values = [float(value) for value in values + column(page, 4)]
+    assert values == pytest.approx(sorted(NETWORK.edges["p_value"]), rel=0.05, abs=0)
+    page.click("th >> text=source")
+    numbers = [int(name[1:]) for name in column(page, 1)]
+    assert numbers == sorted(numbers)
+
+
+def test_a_click_lists_parents_and_children_and_a_drag_pans(open_report):
+    page = open_report(NETWORK)
+    page.click('#drawing [data-node="2"]')
+    children = [node for node, parents in NETWORK.parents.items() if "G3" in parents]
+    assert set(page.locator("#parents button").all_text_contents()) == set(NETWORK.parents["G3"])
+    assert set(page.locator("#children button").all_text_contents()) == set(children)
+    left, top, *_ = page.evaluate(NODE_BOXES)[0]
+    page.mouse.move(left + 5, top + 5)
+    page.mouse.down()
+    page.mouse.move(left + 45, top + 5)
+    page.mouse.up()
+    assert page.evaluate(NODE_BOXES)[0][0] == pytest.approx(left + 40, abs=1)
+    assert page.text_content("#selection h2") == "G3"
+
+
+def test_the_keyboard_is_enough(open_report):
+    page = open_report(NETWORK)
+    for key in ("Tab", "ArrowLeft", "Tab", "Tab", "g", "1", "Enter"):
+        page.keyboard.press(key)
+    assert sorted(page.evaluate(DRAWN_EDGES)) == pairs(NETWORK.at(27))
+    assert page.locator("#matches button").all_text_contents() == ["G1", "G10", "G11", "G12"]
+    assert page.text_content("#selection h2") == "G1"
+    page.press("#matches button >> nth=1", "Enter")
+    assert page.text_content("#selection h2") == "G10"
+    page.keyboard.press("Escape")
+    assert page.locator(".selected").count() == 0
+    left, _, right, _ = page.evaluate(NODE_BOXES)[0]
+    page.press("#drawing", "+")
+    new_left, _, new_right, _ = page.evaluate(NODE_BOXES)[0]
+    assert new_right - new_left > 1.3 * (right - left)
+
+
+def test_names_stay_text_on_the_page_and_in_downloads(open_report):
+    network = replace(random_network(AWKWARD_NAMES, 14), settings={"<b>": "</script><i>"})
+    page = open_report(network)
+    names = [visible(name) for name in AWKWARD_NAMES]
+    assert page.locator("#drawing .node title").all_text_contents() == names
+    assert column(page, 1) == [visible(name) for name in network.edges["source"]]
+    assert page.text_content("#warnings li") == "</script> drifts."
+    assert page.text_content("#method dd") == "</script><i>"
+    assert page.locator("img, b").count() == 0
+
+    page.locator("#slider").fill("9")
+    with page.expect_download() as download:
+        page.click("#save-svg")
+    image = ElementTree.parse(download.value.path())
+    assert len(image.findall(".//*[@class='edge']")) == 9
+    assert [title.text for title in image.findall(".//*[@class='node']/{*}title")] == names
+    with page.expect_download() as download:
+        page.click("#save-png")
+    assert download.value.suggested_filename == "network-k9.png"
+    with download.value.path().open("rb") as file:
+        assert 0.001 < (imread(file, format="png")[..., :3].min(axis=-1) < 0.5).mean() < 0.2
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        random_network(tuple(f"left_superior_temporal_gyrus_{'W' * n}" for n in range(30)), 35),
+        random_network(5, 0),
+        single_graph("ab", [Family(0, (1,), -1, {"bits": (float("nan"),)})], float("nan")),
+    ],
+    ids=["long names", "empty", "one budget with gaps"],
+)
+def test_a_narrow_window_shows_every_node_and_does_not_scroll_sideways(network, open_report):
+    page = open_report(network, width=360)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.is_visible("#slider") == (len(network.budgets) > 1)
+    boxes = page.evaluate(NODE_BOXES)
+    assert len(boxes) == len(network.nodes)
+    for number, (left, top, right, bottom) in enumerate(boxes):
+        assert 0 < left < right < 360
+        for other in boxes[:number]:
+            assert right < other[0] or left > other[2] or bottom < other[1] or top > other[3]
+
+
+def test_the_same_result_gives_the_same_file():
+    assert to_html(NETWORK) == to_html(random_network(12, 28))

@@ -1,0 +1,166 @@
+"""P-values: their kernels against plain formulas, and their calibration on noise."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import numbers, scorer_for, symbols
+from scipy import stats
+from statsmodels.api import OLS, add_constant
+
+import sparsedig as sd
+from sparsedig.estimators.counting import contingency
+from sparsedig.estimators.covariance.diagnostics import Noise, _moments
+from sparsedig.estimators.covariance.robust import CLIP, score_tests
+from sparsedig.estimators.tails import chi_square_log_p, f_log_p
+from sparsedig.statistics.multiple_testing import Adjustment
+
+
+def plain_statistics(strata, source, outcome):
+    """G, its mean under permutation, its degrees of freedom, and the Mantel–Haenszel statistic."""
+    g = mean = degrees = excess = variance = 0.0
+    for stratum in np.unique(strata):
+        table = pd.crosstab(source[strata == stratum], outcome[strata == stratum]).to_numpy()
+        if min(table.shape) < 2:
+            continue
+        total, lefts, rights = table.sum(), table.sum(axis=1), table.sum(axis=0)
+        g += stats.chi2_contingency(table, correction=False, lambda_="log-likelihood").statistic
+        expected = 0.0
+        for left in lefts:
+            for right in rights:
+                counts = np.arange(1, min(left, right) + 1)
+                chances = stats.hypergeom.pmf(counts, total, left, right)
+                expected += 2 * chances @ (counts * np.log(counts * total / left / right))
+        residual_df = (len(lefts) - 1) * (len(rights) - 1)
+        mean, degrees = mean + max(expected, residual_df), degrees + residual_df
+        excess += table[0, 0] - lefts[0] * rights[0] / total
+        variance += lefts.prod() * rights.prod() / total**2 / (total - 1)
+    return g, mean, degrees, excess**2 / variance
+
+
+@pytest.mark.parametrize(("rows", "states"), [(60, 2), (3000, 2), (400, 3)])
+def test_count_statistics_equal_plain_tables(rows, states):
+    history, first, second, outcome = symbols(rows, rows, [states] * 4).T.astype(np.uint32, "C")
+    views = np.array([[[first, outcome]], [[second, outcome]]])
+    found = contingency.parent_statistics(
+        history, states, views, np.array([states] * 2), views.astype(float), np.ones(rows, np.int64)
+    )[0, 0]
+    g, mean, degrees, pooled = plain_statistics(history * states + second, first, outcome)
+    assert found[contingency.G] == pytest.approx(g)
+    assert found[contingency.MEAN] == pytest.approx(mean, rel=0.01)
+    assert found[contingency.DEGREES] == degrees
+    if rows == 3000:
+        assert found[contingency.POOLED] == pytest.approx(pooled, rel=0.05)
+
+
+def test_occupied_cells_are_the_distinct_rows():
+    data = symbols(0, 300, [3, 2, 4])
+    scorer = scorer_for(sd.Discrete(), [data])
+    rows, sizes = contingency.occupied_cells(scorer.sources, scorer.target(0), np.array([1, 2]))
+    cells = np.column_stack([data[1:, 0], data[:-1]])
+    distinct, counts = np.unique(cells, axis=0, return_counts=True)
+    order = np.lexsort(cells[rows].T[::-1])
+    assert np.array_equal(cells[rows][order], distinct)
+    assert np.array_equal(sizes[order], counts)
+
+
+def test_noise_moments_equal_a_plain_autoregression():
+    values, rows = numbers(0, 500, 3), np.arange(1, 500)
+    for node, found in enumerate(_moments(values, rows, values[0].copy()).T):
+        fitted = OLS(values[1:, node], add_constant(values[:-1, node])).fit()
+        residual = fitted.resid / fitted.resid.std()
+        expected = fitted.params[1], np.mean(residual**4), residual[1:] @ residual[:-1] / 499
+        assert found == pytest.approx(expected)
+
+
+def test_gaussian_p_values_are_t_tests():
+    values = np.random.default_rng(2).standard_normal((300, 4))
+    values[1:, 0] += 0.2 * values[:-1, 1]
+    fitted = OLS(values[1:, 0], add_constant(values[:-1, :3])).fit()
+    evidence = scorer_for(sd.Gaussian(), [values]).evidence(0, (1, 2))
+    assert np.exp(evidence.log_p) == pytest.approx(fitted.pvalues[2:], rel=1e-3)
+    assert evidence.columns["sign"] == np.sign(fitted.params[2:]).tolist()
+
+
+NOISE = {
+    "gaussian": (sd.Gaussian(), lambda random, shape: random.standard_normal(shape)),
+    "heavy": (sd.Gaussian(), lambda random, shape: random.standard_cauchy(shape)),
+    "walks": (sd.Gaussian(), lambda random, shape: random.standard_normal(shape).cumsum(axis=0)),
+    "coins": (sd.Discrete(), lambda random, shape: random.integers(0, 2, shape)),
+    "rare": (sd.Discrete(), lambda random, shape: random.random(shape) < 0.03),
+    "many states": (sd.Discrete(), lambda random, shape: random.integers(0, 6, shape)),
+}
+
+
+@pytest.mark.parametrize("lag", [1, 2])
+@pytest.mark.parametrize("kind", NOISE)
+def test_single_p_values_hold_their_level(kind, lag):
+    estimator, make = NOISE[kind]
+    scorer = scorer_for(estimator, [make(np.random.default_rng(0), (300, 36))], lag)
+    log_p = [
+        value
+        for target in range(36)
+        for source in range(0, 36, 2)
+        if target not in (source, source + 1)
+        for value in scorer.evidence(target, (source, source + 1)).log_p
+    ]
+    assert np.mean(np.exp(log_p) < 0.01) < 0.02
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "coins"])
+def test_edges_that_only_fill_a_budget_are_marked(kind):
+    estimator, make = NOISE[kind]
+    alarms = 0
+    for seed in range(30):
+        values = make(np.random.default_rng(seed), (300, 8))
+        values[1:, 7] = np.where(np.arange(299) % 2, values[:-1, 0], values[1:, 7])
+        edges = sd.fit(values, 10, estimator=estimator, lag=1, adjust=False).edges
+        true = (edges.source == 0) & (edges.target == 7)
+        assert edges.significant[true].tolist() == [True]
+        alarms += edges.significant[~true].any()
+    assert alarms <= 4
+
+
+def test_adjustment_is_bonferroni_for_one_edge_and_lenient_for_many():
+    clear, borderline = [-500.0] * 20, np.log(np.linspace(1e-4, 4e-4, 20)).tolist()
+    one = math.log(2e-4)
+    assert Adjustment(1000, [*clear, one], 0.05).p_value(one) == pytest.approx(0.2)
+    adjustment = Adjustment(1000, borderline, 0.05)
+    expected = stats.false_discovery_control(np.r_[np.exp(borderline), np.ones(980)])[:20]
+    assert [adjustment.p_value(each) for each in borderline] == pytest.approx(expected)
+
+
+def test_tails_keep_falling_past_the_smallest_float():
+    statistics = np.geomspace(1, 1e5, 60)
+    for tail in (lambda value: chi_square_log_p(value, 3), lambda value: f_log_p(value, 3, 5000)):
+        assert (np.diff([tail(value) for value in statistics]) < 0).all()
+    assert chi_square_log_p(20, 3) == pytest.approx(stats.chi2.logsf(20, 3))
+
+
+@pytest.mark.parametrize("lag", [1, 2])
+def test_robust_scores_equal_those_of_one_regression_for_each_parent(lag):
+    random = np.random.default_rng(lag)
+    data = numbers(lag, 400, 5) * np.abs(random.standard_t(3, (400, 1)))
+    scorer, parents = scorer_for(sd.Gaussian(), [data[:150], data[150:]], lag), (1, 3, 4)
+    design = scorer.design
+    noise = Noise(design, scorer.features, 1)
+    assert not noise.gaussian[0]
+
+    def less_others(columns, others):
+        design = np.column_stack([np.ones(len(others)), others])
+        return columns - design @ np.linalg.lstsq(design, columns)[0]
+
+    for parent, found in zip(parents, score_tests(noise, 0, parents)[0], strict=True):
+        rest = [term for each in parents if each != parent for term in design.source_terms(each)]
+        others = design.samples(design.given_terms(0) + rest)
+        left = less_others(design.samples([(0, 0), *design.source_terms(parent)]), others)
+        limits = CLIP * np.abs(left).mean(axis=0)
+        left = less_others(left.clip(-limits, limits), others)
+        scores = left[:, 1:] * left[:, :1]
+        hidden = (np.linalg.qr(others - others.mean(axis=0))[0] ** 2).sum(axis=1, keepdims=True)
+        total, restored = scores.sum(axis=0), scores / np.sqrt(1 - hidden)
+        views = [[*range(lag)], *([each] for each in range(lag) if lag > 1)]
+        spread = restored.T @ restored
+        sums = [total[at] @ np.linalg.solve(spread[np.ix_(at, at)], total[at]) for at in views]
+        assert found == pytest.approx(sums, rel=1e-6)

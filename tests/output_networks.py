@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from sparsedig.output import Network
-from sparsedig.results.network import Budget, Certificate, Family
+from sparsedig.results import Budget, Certificate, Family, Network
 
 AWKWARD_NAMES = (
     "</script>",

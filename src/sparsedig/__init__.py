@@ -22,12 +22,12 @@ if TYPE_CHECKING:
     from sparsedig.estimators import Mixed as Mixed
     from sparsedig.estimators import Nonlinear as Nonlinear
     from sparsedig.estimators.spikes import Spikes as Spikes
-    from sparsedig.output import Network as Network
-    from sparsedig.output import load as load
     from sparsedig.readers import read as read
     from sparsedig.readers.spikes import from_spikes as from_spikes
     from sparsedig.recording import Recording as Recording
-    from sparsedig.results.network import Certificate as Certificate
+    from sparsedig.results import Certificate as Certificate
+    from sparsedig.results import Network as Network
+    from sparsedig.results import load as load
 
 __version__ = "0.1.0"
 
@@ -41,11 +41,10 @@ _HOMES = {
         "estimators": ("Copula", "Discrete", "Estimator", "Gaussian", "Knn", "Mixed", "Nonlinear"),
         "estimators.spikes": ("Spikes",),
         "inference.scoring": ("GraphScore",),
-        "network": ("Certificate",),
-        "output": ("Network", "load"),
         "readers": ("read",),
         "readers.spikes": ("from_spikes",),
         "recording": ("Recording",),
+        "results": ("Certificate", "Network", "load"),
     }.items()
     for name in names
 }

@@ -13,11 +13,11 @@ import pytest
 from output_networks import AWKWARD_NAMES, random_network, single_graph
 
 from sparsedig.errors import InputError
-from sparsedig.output import check_destination
+from sparsedig.output.formats import check_destination
 from sparsedig.output.graph_files import to_dot
-from sparsedig.output.names import visible
 from sparsedig.output.tables import to_csv
-from sparsedig.results.network import Family
+from sparsedig.results import Family
+from sparsedig.results.names import visible
 
 AWKWARD = random_network(AWKWARD_NAMES, 30)
 NAMES = [visible(name) for name in AWKWARD_NAMES]

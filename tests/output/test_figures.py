@@ -12,10 +12,10 @@ from output_networks import AWKWARD_NAMES, random_network, single_graph
 
 from sparsedig.errors import InputError
 from sparsedig.output import style
-from sparsedig.output.names import visible
 from sparsedig.output.routes import points_along
 from sparsedig.output.scene import build_scene
-from sparsedig.results.network import Certificate, Family
+from sparsedig.results import Certificate, Family
+from sparsedig.results.names import visible
 
 LONG_NAMES = (*(f"left_superior_temporal_gyrus_contact_{each}" for each in range(12)), "W" * 200)
 NETWORKS = {

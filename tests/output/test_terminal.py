@@ -7,16 +7,15 @@ import sys
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from output_networks import AWKWARD_NAMES, random_network
+from output_networks import AWKWARD_NAMES, random_network, single_graph
 
 from sparsedig.cli.show import show
 from sparsedig.errors import InputError
-from sparsedig.output import load
-from sparsedig.output.names import visible
 from sparsedig.output.tables import to_csv
 from sparsedig.output.terminal import print_table
 from sparsedig.output.wording import certificate_line
-from sparsedig.results.network import Budget, Certificate
+from sparsedig.results import Budget, Certificate, Family, load
+from sparsedig.results.names import visible
 
 NETWORK = random_network((*AWKWARD_NAMES, "isolated"), 30)
 
@@ -83,6 +82,19 @@ def test_the_certificate_claims_no_more_than_was_proved(optimal, bound, expected
     line = certificate_line(Budget(3, 1.0, Certificate(optimal, bound, 2), ()))
     assert expected in line
     assert ("optimal" in line) == optimal
+
+
+@pytest.mark.parametrize("optimal", [False, True])
+def test_every_view_says_when_only_the_tested_edges_were_compared(optimal, tmp_path):
+    proof = Certificate(optimal, 2.0, 2, best_of_supported=True)
+    family = Family(0, (1, 2), 1.0, {"bits": (0.5, 0.5)})
+    network = single_graph("abc", [family], certificate=proof)
+    network.save(tmp_path / "net.json")
+    network.save(tmp_path / "net.html")
+    printed, report = run_show(tmp_path / "net.json").stdout, (tmp_path / "net.html").read_text()
+    for view in (printed, report, repr(network), network._repr_html_()):
+        assert ("Proved to be the best 2 of the edges that passed the test." in view) != optimal
+        assert ("Proved optimal" in view) == optimal
 
 
 def test_the_prompt_and_notebooks_show_a_short_safe_view():

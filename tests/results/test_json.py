@@ -10,10 +10,9 @@ import pytest
 from output_networks import AWKWARD_NAMES, random_network, single_graph
 
 from sparsedig.errors import InputError
-from sparsedig.output import Network, load
-from sparsedig.output.document import to_json
 from sparsedig.output.tables import to_csv
-from sparsedig.results.network import Certificate, Family
+from sparsedig.results import Certificate, Family, Network, load
+from sparsedig.results.document import to_json
 
 # Stored files are never rewritten: they stand for the ones on users' disks.
 VERSION_1 = Path(__file__).parents[1] / "data" / "network_version_1.json"
@@ -166,3 +165,27 @@ def test_any_damage_is_refused_or_harmless(tmp_path):
             else:
                 assert len(to_csv(network).splitlines()) == network.k + 1
     assert refused > 500
+
+
+def test_the_specification_and_the_narrower_proof_come_back(tmp_path):
+    proof = Certificate(False, 2.0, 1, best_of_supported=True)
+    network = single_graph("ab", [Family(0, (1,), 1.0, {"bits": (1.0,)})], certificate=proof)
+    network = replace(network, specification={"terms": [{"node": 1, "lags": [1, 2]}]})
+    back = reloaded(network, tmp_path)
+    assert back.certificate.best_of_supported
+    assert back.specification == network.specification
+
+
+def test_a_file_without_the_optional_keys_gets_its_columns_from_its_families():
+    network = load(VERSION_1)
+    assert network.at(0).edge_columns == ("bits", "p_value", "significant", "lag", "sign")
+    assert network.specification == {}
+    assert not network.certificate.best_of_supported
+
+
+@pytest.mark.parametrize("names", [["bits"], ["bits", "p_value", "significant", "lag", "source"]])
+def test_edge_columns_must_be_those_of_the_families(names, tmp_path):
+    document = strict(VERSION_1.read_text()) | {"edge_columns": names}
+    (tmp_path / "net.json").write_text(json.dumps(document))
+    with pytest.raises(InputError, match=r"damaged.*columns"):
+        load(tmp_path / "net.json")

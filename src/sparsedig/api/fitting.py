@@ -21,9 +21,9 @@ from sparsedig.execution import Runner
 from sparsedig.execution.setup import runner_for
 from sparsedig.inference.preparing import prepare
 from sparsedig.options import Edges, Names, Options, PerNode, is_whole
-from sparsedig.output import Network
 from sparsedig.readers import read
 from sparsedig.recording import Recording
+from sparsedig.results import Network
 from sparsedig.search import Search
 from sparsedig.structures.knowledge import apply_knowledge
 from sparsedig.structures.optimum import best_graphs

@@ -11,7 +11,7 @@ from sparsedig.api.fitting import ESTIMATING, prepared_call
 from sparsedig.errors import collected_warnings
 from sparsedig.estimators import Estimator
 from sparsedig.estimators.spikes import Spikes
-from sparsedig.output import Network, load
+from sparsedig.results import Network, load
 from sparsedig.selection.estimator import estimator_from_settings
 
 

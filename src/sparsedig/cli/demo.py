@@ -23,10 +23,10 @@ def demo(k: int, output: Path | None, seed: int) -> None:
     """Fit a simulated game, and compare with its true graph."""
     from sparsedig.api.fitting import fit
     from sparsedig.api.graphs import score_graph
-    from sparsedig.output import check_destination
-    from sparsedig.output.tables import edge_table
+    from sparsedig.output.formats import check_destination
     from sparsedig.output.terminal import print_line, print_table
     from sparsedig.output.wording import closing_lines
+    from sparsedig.results.tables import edge_table
     from sparsedig.simulate import consensus
 
     if output is None:

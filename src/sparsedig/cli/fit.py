@@ -60,8 +60,9 @@ def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
 def scores(**flags: Any) -> None:
     """Rank every pair of series, as CSV, the likeliest edge first."""
     from sparsedig.api.fitting import edge_scores
-    from sparsedig.output.tables import csv_text, ranked_pairs
+    from sparsedig.output.tables import csv_text
     from sparsedig.output.terminal import print_remarks
+    from sparsedig.results.tables import ranked_pairs
 
     announce_compiling()
     with collected_warnings() as warnings:

@@ -65,8 +65,8 @@ def score(graph: str, truth: str | None, output_format: str, **flags: Any) -> No
     FILE may be held-out data, to see how much of a fit's information lasts.
     """
     from sparsedig.api.graphs import score_graph
-    from sparsedig.output.document import json_value
     from sparsedig.output.terminal import print_remarks
+    from sparsedig.results.document import json_value
 
     announce_compiling()
     with collected_warnings() as warnings:

@@ -10,7 +10,7 @@ from sparsedig.cli.reading import Command
 from sparsedig.errors import InputError
 
 if TYPE_CHECKING:
-    from sparsedig.output import Network
+    from sparsedig.results import Network
 
 DESTINATION = click.Path(path_type=Path, readable=False)
 
@@ -28,7 +28,7 @@ def _checked(
     context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]
 ) -> tuple[Path, ...]:
     if paths and not context.resilient_parsing:
-        from sparsedig.output import check_destination
+        from sparsedig.output.formats import check_destination
 
         for path in paths:
             check_destination(path)
@@ -89,7 +89,7 @@ def show(file: Path, k: int | None, output_format: str, outputs: tuple[Path, ...
 
     FILE is the .json that `sparsedig fit -o` wrote.
     """
-    from sparsedig.output import load
+    from sparsedig.results import load
 
     protect_inputs([file], outputs)
     network = load(file)

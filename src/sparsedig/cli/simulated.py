@@ -72,7 +72,7 @@ def simulate(model: str, output: Path, truth: Path | None, **flags: Any) -> None
     """
     import pandas as pd
 
-    from sparsedig.output import check_destination
+    from sparsedig.output.formats import check_destination
     from sparsedig.output.terminal import print_line
 
     check_destination(output, ["csv"])

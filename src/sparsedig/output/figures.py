@@ -12,9 +12,9 @@ from matplotlib.font_manager import fontManager
 from matplotlib.ticker import MaxNLocator
 
 from sparsedig.output import style
-from sparsedig.output.names import node_names, shortened, visible
-from sparsedig.output.tables import adjacency
-from sparsedig.results.network import FittedGraph
+from sparsedig.results import Network
+from sparsedig.results.names import node_names, shortened, visible
+from sparsedig.results.tables import adjacency
 
 # Matplotlib's own font has no Chinese, Japanese or Korean.
 _FALLBACK_FONTS = (
@@ -56,7 +56,7 @@ def save_figure(figure: Figure, file: Any, kind: str, dpi: float = 300) -> None:
         )
 
 
-def plot_curve(graph: FittedGraph, ax: Axes | None) -> Axes:
+def plot_curve(graph: Network, ax: Axes | None) -> Axes:
     ax = new_axes((4.6, 3.2)) if ax is None else ax
     curve = graph.curve
     marker = "." if len(curve) <= 40 else None
@@ -83,7 +83,7 @@ def plot_curve(graph: FittedGraph, ax: Axes | None) -> Axes:
     return ax
 
 
-def plot_matrix(graph: FittedGraph, ax: Axes | None, column: str) -> Axes:
+def plot_matrix(graph: Network, ax: Axes | None, column: str) -> Axes:
     matrix = adjacency(graph, column, fill=np.nan).to_numpy()
     names = [shortened(name, 28) for name in node_names(graph.nodes)]
     if ax is None:

@@ -6,20 +6,20 @@ from pathlib import Path
 
 from sparsedig.errors import InputError, import_extra
 from sparsedig.files import atomic_path, check_writable
-from sparsedig.output.document import to_json
 from sparsedig.output.graph_files import to_dot, to_graphml
 from sparsedig.output.tables import to_csv
-from sparsedig.results.network import FittedGraph
+from sparsedig.results import Network
+from sparsedig.results.document import to_json
 
 
-def _to_html(graph: FittedGraph) -> str:
+def _to_html(graph: Network) -> str:
     # The layout needs SciPy, which the other formats should not wait for.
     from sparsedig.output.report import to_html
 
     return to_html(graph)
 
 
-TEXT_FORMATS: dict[str, Callable[[FittedGraph], str]] = {
+TEXT_FORMATS: dict[str, Callable[[Network], str]] = {
     "json": to_json,
     "csv": to_csv,
     "graphml": to_graphml,
@@ -44,7 +44,7 @@ def check_destination(
         import_extra("networkx", "networkx")
 
 
-def save(graph: FittedGraph, path: str | os.PathLike[str]) -> None:
+def save(graph: Network, path: str | os.PathLike[str]) -> None:
     check_destination(path)
     kind = kind_of(path)
     with atomic_path(path) as scratch:

@@ -4,13 +4,13 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from sparsedig.errors import import_extra
-from sparsedig.output.names import node_names, visible
 from sparsedig.output.style import edge_styles
-from sparsedig.output.tables import edge_records
-from sparsedig.results.network import FittedGraph
+from sparsedig.results import Network
+from sparsedig.results.names import node_names, visible
+from sparsedig.results.tables import edge_records
 
 
-def to_networkx(graph: FittedGraph, names: Sequence[Hashable]) -> Any:
+def to_networkx(graph: Network, names: Sequence[Hashable]) -> Any:
     networkx = import_extra("networkx", "networkx")
     result = networkx.DiGraph(
         information=float(graph.information),
@@ -23,7 +23,7 @@ def to_networkx(graph: FittedGraph, names: Sequence[Hashable]) -> Any:
     return result
 
 
-def to_graphml(graph: FittedGraph) -> str:
+def to_graphml(graph: Network) -> str:
     networkx = import_extra("networkx", "networkx")
     result = to_networkx(graph, node_names(graph.nodes))
     for name, attributes in result.nodes(data=True):
@@ -39,7 +39,7 @@ def to_graphml(graph: FittedGraph) -> str:
     return "\n".join(networkx.generate_graphml(result, named_key_ids=True)) + "\n"
 
 
-def to_dot(graph: FittedGraph) -> str:
+def to_dot(graph: Network) -> str:
     names = node_names(graph.nodes)
     lines = ["digraph sparsedig {", '  node [shape=box, style=rounded, fontname="Helvetica"];']
     # Graphviz expands entities in a label, though not in a node's name.

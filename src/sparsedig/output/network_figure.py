@@ -15,10 +15,11 @@ from matplotlib.text import Text
 from sparsedig.output import style
 from sparsedig.output.figures import new_axes, plain_text
 from sparsedig.output.labels import FONT_SIZE
-from sparsedig.output.scene import Positions, Scene, build_scene
-from sparsedig.output.tables import edge_records
+from sparsedig.output.scene import Scene, build_scene
 from sparsedig.output.wording import NOT_SIGNIFICANT
-from sparsedig.results.network import FittedGraph
+from sparsedig.results import Network
+from sparsedig.results.network import Positions
+from sparsedig.results.tables import edge_records
 
 # A new figure has 9-point labels, and grows with the graph up to a poster's size.
 _INCHES_PER_UNIT = 0.75 / 72
@@ -52,13 +53,13 @@ def _points_per_unit(ax: Any, unit: float) -> float:
 
 
 def plot_network(
-    graph: FittedGraph, ax: Axes | None, positions: Positions | None, legend: bool
+    graph: Network, ax: Axes | None, positions: Positions | None, legend: bool
 ) -> Axes:
     scene = build_scene(graph, positions)
     return _draw(graph, scene, new_axes(_figure_size(scene)) if ax is None else ax, legend)
 
 
-def network_figure(graph: FittedGraph) -> Figure:
+def network_figure(graph: Network) -> Figure:
     """A figure that pyplot does not know of, so it needs no display and is never shown."""
     scene = build_scene(graph)
     figure = Figure(figsize=_figure_size(scene), layout="constrained")
@@ -72,7 +73,7 @@ def _figure_size(scene: Scene) -> tuple[float, float]:
     return width + 0.1, height + 0.55
 
 
-def _draw(graph: FittedGraph, scene: Scene, ax: Axes, legend: bool) -> Axes:
+def _draw(graph: Network, scene: Scene, ax: Axes, legend: bool) -> Axes:
     had_content = ax.has_data()
     # Weakest first, so that strong edges lie on top.
     edges = edge_records(graph)[::-1]

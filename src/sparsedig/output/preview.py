@@ -6,10 +6,10 @@ import io
 
 import pandas as pd
 
-from sparsedig.output.names import visible
-from sparsedig.output.tables import edge_table
 from sparsedig.output.wording import closing_lines, readable
-from sparsedig.results.network import FittedGraph
+from sparsedig.results import Network
+from sparsedig.results.names import visible
+from sparsedig.results.tables import edge_table
 
 _MAX_EDGES = 20
 # A larger drawing is slow, and illegible at the width of a notebook.
@@ -17,12 +17,12 @@ _MAX_NODES_DRAWN = 100
 _DOTS_PER_INCH = 192
 
 
-def as_text(graph: FittedGraph) -> str:
+def as_text(graph: Network) -> str:
     table = [_strongest(graph).to_string(index=False)] if graph.k else []
     return "\n".join([*table, *_remarks(graph)])
 
 
-def as_html(graph: FittedGraph) -> str:
+def as_html(graph: Network) -> str:
     parts = [_picture(graph)] if len(graph.nodes) <= _MAX_NODES_DRAWN else []
     if graph.k:
         with pd.option_context("display.max_colwidth", None):
@@ -32,11 +32,11 @@ def as_html(graph: FittedGraph) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def _strongest(graph: FittedGraph) -> pd.DataFrame:
+def _strongest(graph: Network) -> pd.DataFrame:
     return readable(edge_table(graph).head(_MAX_EDGES))
 
 
-def _remarks(graph: FittedGraph) -> list[str]:
+def _remarks(graph: Network) -> list[str]:
     hidden = graph.k - _MAX_EDGES
     return [
         *([f"... and {hidden:,} more in .edges"] if hidden > 0 else []),
@@ -45,7 +45,7 @@ def _remarks(graph: FittedGraph) -> list[str]:
     ]
 
 
-def _picture(graph: FittedGraph) -> str:
+def _picture(graph: Network) -> str:
     from sparsedig.output.figures import save_figure
     from sparsedig.output.network_figure import network_figure
 

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from sparsedig.output import labels, style, wording
-from sparsedig.output.document import json_value
-from sparsedig.output.names import node_names, visible
 from sparsedig.output.scene import build_scene
-from sparsedig.results.network import Family, FittedGraph
+from sparsedig.results import Family, Network
+from sparsedig.results.document import json_value
+from sparsedig.results.names import node_names, visible
 
 _SCRIPTS = ("elements.js", "drawing.js", "viewport.js", "curve.js", "table.js", "main.js")
 _COLUMN_HELP = {
@@ -35,7 +35,7 @@ _FULL_COLUMN_HELP = _COLUMN_HELP | {
 }
 
 
-def to_html(graph: FittedGraph) -> str:
+def to_html(graph: Network) -> str:
     page = files("sparsedig.output") / "page"
     script = "\n".join((page / name).read_text("utf-8") for name in _SCRIPTS)
     # With no "<" in the data, no name can close its element or open a comment.
@@ -49,9 +49,9 @@ def to_html(graph: FittedGraph) -> str:
     )
 
 
-def _page_data(graph: FittedGraph) -> dict[str, Any]:
+def _page_data(graph: Network) -> dict[str, Any]:
     families = [family for budget in graph.budgets for family in budget.changes]
-    columns = list(dict.fromkeys(["bits", *(name for each in families for name in each.columns)]))
+    columns = list(graph.edge_columns)
     rows = [row for family in families for row in _rows(family)]
     # An edge has one route for all budgets, so it stays put as the nodes do.
     pairs = ((parent, family.target) for family in families for parent in family.parents)

@@ -1,21 +1,19 @@
 """The geometry of a drawing, which the figures and the report share. The y axis points up."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from sparsedig.errors import InputError, listed
 from sparsedig.output.labels import half_size, wrapped
 from sparsedig.output.layout import GAP, place
-from sparsedig.output.names import node_names
 from sparsedig.output.routes import points_along, route
-from sparsedig.output.tables import edge_records
-from sparsedig.results.network import FittedGraph
-
-Positions = Mapping[Hashable, ArrayLike]
+from sparsedig.results import Network
+from sparsedig.results.names import node_names
+from sparsedig.results.network import Positions
+from sparsedig.results.tables import edge_records
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Scene:
 
 
 def build_scene(
-    graph: FittedGraph,
+    graph: Network,
     positions: Positions | None = None,
     other_edges: Iterable[tuple[int, int]] = (),
 ) -> Scene:
@@ -65,7 +63,7 @@ def _as_array(pairs: list[tuple[int, int]]) -> np.ndarray:
     return np.array(pairs, dtype=int).reshape(-1, 2)
 
 
-def _coordinates(graph: FittedGraph, positions: Positions) -> np.ndarray:
+def _coordinates(graph: Network, positions: Positions) -> np.ndarray:
     expected = "positions must map every node to a pair of finite numbers, (x, y)"
     if not isinstance(positions, Mapping):
         raise InputError(f"{expected}.")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsedig.output.tables import is_missing
-from sparsedig.results.network import FittedGraph
+from sparsedig.results import Network
+from sparsedig.results.tables import is_missing
 
 # Okabe and Ito's vermilion and blue stay distinct under each kind of colour blindness.
 POSITIVE, NEGATIVE, UNSIGNED = "#d55e00", "#0072b2", "#59636e"
@@ -46,7 +46,7 @@ def strength(edge: Mapping[str, Any]) -> float:
     return max(float(bits), 0.0) if bits is not None and math.isfinite(bits) else 0.0
 
 
-def curve_range(graph: FittedGraph) -> tuple[float, float]:
+def curve_range(graph: Network) -> tuple[float, float]:
     """The span of the curve's axis. It cuts off a distant bound, which would flatten the curve."""
     values = np.array([(each.information, each.certificate.upper_bound) for each in graph.budgets])
     information, bounds = (np.append(each[np.isfinite(each)], 0) for each in values.T)

@@ -10,10 +10,10 @@ import click
 import pandas as pd
 from rich.cells import cell_len, chop_cells
 
-from sparsedig.output.names import visible
-from sparsedig.output.tables import edge_table
 from sparsedig.output.wording import closing_lines, readable
-from sparsedig.results.network import FittedGraph
+from sparsedig.results import Network
+from sparsedig.results.names import visible
+from sparsedig.results.tables import edge_table
 
 _SPACING = "  "
 _NARROWEST_NAME = 8
@@ -47,7 +47,7 @@ def print_table(table: pd.DataFrame) -> None:
     click.echo("\n".join([heading, "-" * _line_width(widths), *lines]))
 
 
-def print_graph(graph: FittedGraph) -> None:
+def print_graph(graph: Network) -> None:
     """Print every edge, then the totals and the certificate."""
     if graph.k:
         print_table(edge_table(graph))

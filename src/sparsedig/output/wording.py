@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from sparsedig.errors import counted
-from sparsedig.output.names import visible
-from sparsedig.output.tables import is_missing
-from sparsedig.results.network import Budget, FittedGraph
+from sparsedig.results import Budget, Network
+from sparsedig.results.names import visible
+from sparsedig.results.tables import is_missing
 
 NOT_SIGNIFICANT = "does not beat noise"
 
@@ -66,6 +66,8 @@ def certificate_line(budget: Budget) -> str:
             f"Proved optimal: no allowed graph with {counted(budget.k, 'edge')} "
             "has more information."
         )
+    if certificate.best_of_supported:
+        return f"Proved to be the best {budget.k:,} of the edges that passed the test."
     searched = "Best found:"
     if certificate.exact_parents:
         searched += f" the search was complete up to in-degree {certificate.exact_parents};"
@@ -75,12 +77,12 @@ def certificate_line(budget: Budget) -> str:
     return f"{searched} this is at most {_rounded_up(gap):.3g} bits per step from the best."
 
 
-def is_full(graph: FittedGraph) -> bool:
+def is_full(graph: Network) -> bool:
     """Whether the edges were tested one by one, with no search."""
     return graph.settings.get("structure") == "full"
 
 
-def method_line(graph: FittedGraph, budget: Budget) -> str:
+def method_line(graph: Network, budget: Budget) -> str:
     """How far one of a result's graphs can be trusted: its certificate, if it had a search."""
     if is_full(graph):
         return "Each edge was tested given all other nodes; nothing was maximised."
@@ -136,7 +138,7 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cells, columns=[visible(name) for name in table.columns], dtype=object)
 
 
-def closing_lines(graph: FittedGraph) -> list[str]:
+def closing_lines(graph: Network) -> list[str]:
     """What follows a table of edges. The certificate is last."""
     flags = [flag for each in graph.families for flag in each.columns.get("significant", ())]
     weak = sum(not is_missing(flag) and not flag for flag in flags)

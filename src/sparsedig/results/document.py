@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from sparsedig.output.names import node_names
-from sparsedig.output.tables import edge_table, is_missing
-from sparsedig.results.network import FittedGraph
+from sparsedig.results.names import node_names
+from sparsedig.results.network import Network
+from sparsedig.results.tables import edge_table, is_missing
 
 FORMAT = "sparsedig"
 # Raise this only when an older reader would misread a file. New keys need no new version.
 FORMAT_VERSION = 1
 
 
-def to_json(graph: FittedGraph) -> str:
+def to_json(graph: Network) -> str:
     """The whole result as strict JSON, in ASCII."""
     nodes = _stored_labels(graph.nodes)
     edges = edge_table(graph, range(len(nodes))).to_dict("records")
@@ -30,7 +30,9 @@ def to_json(graph: FittedGraph) -> str:
         "settings": graph.settings,
         "notes": graph.notes,
         "warnings": graph.warnings,
+        "specification": graph.specification,
         "nodes": nodes,
+        "edge_columns": graph.edge_columns,
         "edges": [
             edge | {"source": nodes[edge["source"]], "target": nodes[edge["target"]]}
             for edge in edges

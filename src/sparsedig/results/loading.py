@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from sparsedig.errors import InputError
-from sparsedig.output.document import FORMAT, FORMAT_VERSION, label_from_json
-from sparsedig.results.network import Budget, Certificate, Family, FittedGraph
+from sparsedig.results.document import FORMAT, FORMAT_VERSION, label_from_json
+from sparsedig.results.network import Budget, Certificate, Family, Network
 
 _REAL_COLUMNS = ("bits", "p_value", "stability", "bits_per_second")
 _WHOLE_COLUMNS = ("lag", "sign")
 
 
-def read_graph(path: str | os.PathLike[str]) -> FittedGraph:
-    """Read a stored result, or raise `InputError`."""
+def load(path: str | os.PathLike[str]) -> Network:
+    """Read a result that `Network.save` or `sparsedig fit -o` wrote as JSON."""
     try:
         document = json.loads(Path(path).read_bytes())
     except OSError as error:
@@ -39,7 +39,7 @@ def read_graph(path: str | os.PathLike[str]) -> FittedGraph:
         raise InputError(f"{path} is damaged: {error}.") from error
 
 
-def _graph(document: dict[str, Any]) -> FittedGraph:
+def _graph(document: dict[str, Any]) -> Network:
     _require(_field(document, "format_version", int) >= 1, "there is no such format version")
     nodes = tuple(map(label_from_json, _field(document, "nodes", list)))
     try:
@@ -53,13 +53,17 @@ def _graph(document: dict[str, Any]) -> FittedGraph:
     budgets = tuple(_budget(point, changes) for point in _field(document, "curve", list))
     _check_budgets(budgets)
     _require(len(_field(document, "edges", list)) == budgets[-1].k, "edges and curve disagree")
-    return FittedGraph(
+    network = Network(
         nodes,
         budgets,
         _field(document, "settings", dict),
         tuple(map(str, _field(document, "notes", list))),
         tuple(map(str, _field(document, "warnings", list))),
+        tuple(map(str, _field(document, "edge_columns", list, absent=[]))),
+        _field(document, "specification", dict, absent={}),
     )
+    _check_columns(network)
+    return network
 
 
 def _budget(point: Any, changes: defaultdict[int, list[Family]]) -> Budget:
@@ -68,6 +72,7 @@ def _budget(point: Any, changes: defaultdict[int, list[Family]]) -> Budget:
         _field(proof, "optimal", bool),
         _real(proof, "upper_bound", null=math.inf),
         _field(proof, "exact_parents", int),
+        _field(proof, "best_of_supported", bool, absent=False),
     )
     k = _field(point, "k", int)
     return Budget(k, _real(point, "information"), certificate, tuple(changes[k]))
@@ -86,9 +91,7 @@ def _family(record: Any, node_count: int) -> Family:
         name: tuple(_cell(name, value) for value in _field(stored, name, list)) for name in stored
     }
     _require(
-        all(len(values) == len(parents) for values in columns.values())
-        and ("bits" in columns or not parents)
-        and not {"source", "target"} & columns.keys(),
+        all(len(values) == len(parents) for values in columns.values()),
         "a family's columns do not match its parents",
     )
     return Family(target, tuple(parents), _real(record, "information"), columns)
@@ -121,12 +124,26 @@ def _check_budgets(budgets: tuple[Budget, ...]) -> None:
             sizes[family.target] = len(family.parents)
         _require(budget.k == k, f"its curve skips k = {k}")
         _require(edges == k, f"the graph for k = {k} has {edges} edges")
-    kinds = {frozenset(each.columns) for step in budgets for each in step.changes if each.parents}
-    _require(len(kinds) <= 1, "its families have different columns")
 
 
-def _field(record: Any, key: str, *kinds: type) -> Any:
+def _check_columns(network: Network) -> None:
+    names = set(network.edge_columns)
+    _require(
+        "bits" in names and not names & {"source", "target"},
+        "its edge columns lack 'bits', or repeat 'source' or 'target'",
+    )
+    families = (each for budget in network.budgets for each in budget.changes if each.parents)
+    _require(
+        all(each.columns.keys() == names for each in families),
+        "its families have different columns",
+    )
+
+
+def _field(record: Any, key: str, *kinds: type, absent: Any = None) -> Any:
+    """A checked value. `absent` stands for an optional key that the file does not have."""
     present = isinstance(record, dict) and key in record
+    if not present and absent is not None:
+        return absent
     _require(present and type(record[key]) in kinds, f"{key!r} is missing or of the wrong type")
     return record[key]
 

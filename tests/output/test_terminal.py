@@ -11,7 +11,7 @@ from output_networks import AWKWARD_NAMES, random_network, single_graph
 
 from sparsedig.cli.show import show
 from sparsedig.errors import InputError
-from sparsedig.output.tables import to_csv
+from sparsedig.output.exports.csv_table import to_csv
 from sparsedig.output.terminal import print_table
 from sparsedig.output.wording import certificate_line
 from sparsedig.results import Budget, Certificate, Family, load

@@ -10,7 +10,7 @@ import pytest
 from output_networks import AWKWARD_NAMES, random_network, single_graph
 
 from sparsedig.errors import InputError
-from sparsedig.output.tables import to_csv
+from sparsedig.output.exports.csv_table import to_csv
 from sparsedig.results import Certificate, Family, Network, load
 from sparsedig.results.document import to_json
 

@@ -60,7 +60,7 @@ def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
 def scores(**flags: Any) -> None:
     """Rank every pair of series, as CSV, the likeliest edge first."""
     from sparsedig.api.fitting import edge_scores
-    from sparsedig.output.tables import csv_text
+    from sparsedig.output.exports.csv_table import csv_text
     from sparsedig.output.terminal import print_remarks
     from sparsedig.results.tables import ranked_pairs
 

@@ -62,7 +62,7 @@ def paper(games: int, seed: int, output_format: str, outputs: tuple[Path, ...]) 
 
 
 def _text(results: "pd.DataFrame", kind: str) -> bytes:
-    from sparsedig.output.tables import csv_text
+    from sparsedig.output.exports.csv_table import csv_text
 
     text = csv_text(results) if kind == "csv" else results.to_json(orient="records") + "\n"
     return text.encode()
@@ -75,7 +75,7 @@ def _save(results: "pd.DataFrame", path: Path) -> None:
         if (kind := kind_of(path)) in TEXT_KINDS:
             scratch.write_bytes(_text(results, kind))
         else:
-            from sparsedig.output.experiment_figure import experiment_figure
-            from sparsedig.output.figures import save_figure
+            from sparsedig.output.figures.canvas import save_figure
+            from sparsedig.output.figures.experiment import experiment_figure
 
             save_figure(experiment_figure(results), scratch, kind)

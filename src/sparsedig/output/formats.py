@@ -6,15 +6,16 @@ from pathlib import Path
 
 from sparsedig.errors import InputError, import_extra
 from sparsedig.files import atomic_path, check_writable
-from sparsedig.output.graph_files import to_dot, to_graphml
-from sparsedig.output.tables import to_csv
+from sparsedig.output.exports.csv_table import to_csv
+from sparsedig.output.exports.dot import to_dot
+from sparsedig.output.exports.graphml import to_graphml
 from sparsedig.results import Network
 from sparsedig.results.document import to_json
 
 
 def _to_html(graph: Network) -> str:
     # The layout needs SciPy, which the other formats should not wait for.
-    from sparsedig.output.report import to_html
+    from sparsedig.output.report.page import to_html
 
     return to_html(graph)
 
@@ -51,8 +52,8 @@ def save(graph: Network, path: str | os.PathLike[str]) -> None:
         if kind in TEXT_FORMATS:
             scratch.write_bytes(TEXT_FORMATS[kind](graph).encode())
         else:
-            from sparsedig.output.figures import save_figure
-            from sparsedig.output.network_figure import network_figure
+            from sparsedig.output.figures.canvas import save_figure
+            from sparsedig.output.figures.network import network_figure
 
             save_figure(network_figure(graph), scratch, kind)
 

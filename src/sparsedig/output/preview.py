@@ -46,8 +46,8 @@ def _remarks(graph: Network) -> list[str]:
 
 
 def _picture(graph: Network) -> str:
-    from sparsedig.output.figures import save_figure
-    from sparsedig.output.network_figure import network_figure
+    from sparsedig.output.figures.canvas import save_figure
+    from sparsedig.output.figures.network import network_figure
 
     figure, image = network_figure(graph), io.BytesIO()
     save_figure(figure, image, "png", _DOTS_PER_INCH)

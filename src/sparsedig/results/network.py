@@ -170,7 +170,7 @@ class Network:
 
     def to_networkx(self) -> Any:
         """A `networkx.DiGraph` of every node, with the edge columns as attributes."""
-        from sparsedig.output.graph_files import to_networkx
+        from sparsedig.output.exports.digraph import to_networkx
 
         return to_networkx(self, self.nodes)
 
@@ -182,7 +182,7 @@ class Network:
 
     def positions(self) -> dict[Hashable, tuple[float, float]]:
         """Where `plot` and the report put each node, to draw other graphs in the same places."""
-        from sparsedig.output.scene import build_scene
+        from sparsedig.output.figures.scene import build_scene
 
         return dict(zip(self.nodes, map(tuple, build_scene(self).centres.tolist()), strict=True))
 
@@ -196,19 +196,19 @@ class Network:
             positions: An (x, y) for every node, in the data coordinates of `ax`.
             legend: Whether to explain the widths and colours below the drawing.
         """
-        from sparsedig.output.network_figure import plot_network
+        from sparsedig.output.figures.network import plot_network
 
         return plot_network(self, ax, positions, legend)
 
     def plot_curve(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the information of each budget, and its upper bound where it is not proved."""
-        from sparsedig.output.figures import plot_curve
+        from sparsedig.output.figures.curve import plot_curve
 
         return plot_curve(self, ax)
 
     def plot_matrix(self, ax: "Axes | None" = None, *, column: str = "bits") -> "Axes":
         """Draw an edge column as a matrix. Rows are sources, and absent edges are white."""
-        from sparsedig.output.figures import plot_matrix
+        from sparsedig.output.figures.matrix import plot_matrix
 
         return plot_matrix(self, ax, column)
 

@@ -6,7 +6,7 @@ from matplotlib.image import imread
 from output_browser import CHROMIUM, NO_CHROMIUM, headless_browser
 from output_networks import AWKWARD_NAMES, random_network, single_graph
 
-from sparsedig.output.report import to_html
+from sparsedig.output.report.page import to_html
 from sparsedig.output.wording import certificate_line
 from sparsedig.results import Family
 from sparsedig.results.names import visible

@@ -5,7 +5,7 @@ from itertools import cycle
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sparsedig.output import style
+from sparsedig.output.figures import style
 
 
 def experiment_figure(results: pd.DataFrame) -> Figure:

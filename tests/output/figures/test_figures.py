@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from output_networks import AWKWARD_NAMES, random_network, single_graph
 
 from sparsedig.errors import InputError
-from sparsedig.output import style
-from sparsedig.output.routes import points_along
-from sparsedig.output.scene import build_scene
+from sparsedig.output.figures import style
+from sparsedig.output.figures.routes import points_along
+from sparsedig.output.figures.scene import build_scene
 from sparsedig.results import Certificate, Family
 from sparsedig.results.names import visible
 
@@ -68,7 +68,7 @@ def test_drawn_labels_do_not_collide_at_any_size(name):
 
 
 def test_a_component_too_large_for_stress_is_still_spread_out(monkeypatch):
-    monkeypatch.setattr("sparsedig.output.layout._MAX_FOR_STRESS", 10)
+    monkeypatch.setattr("sparsedig.output.figures.layout._MAX_FOR_STRESS", 10)
     test_boxes_are_apart_and_edges_join_their_borders("300 nodes")
 
 

@@ -1,24 +1,15 @@
-"""The interactive report: one HTML file, made of the files in `page/` and the result's data.
+"""The report's data. All wording and geometry is settled here; the scripts only show it."""
 
-All wording and geometry is settled here, so that the page's scripts only have to show it.
-"""
-
-import base64
-import hashlib
-import json
-from importlib.resources import files
-from string import Template
 from typing import Any
 
 import numpy as np
 
-from sparsedig.output import labels, style, wording
-from sparsedig.output.scene import build_scene
+from sparsedig.output import wording
+from sparsedig.output.figures import labels, style
+from sparsedig.output.figures.scene import build_scene
 from sparsedig.results import Family, Network
-from sparsedig.results.document import json_value
 from sparsedig.results.names import node_names, visible
 
-_SCRIPTS = ("elements.js", "drawing.js", "viewport.js", "curve.js", "table.js", "main.js")
 _COLUMN_HELP = {
     "bits": "What the source adds to the target's other parents, in bits per step",
     "p_value": "The error rate at which the edge would be accepted among all pairs, after paying "
@@ -35,21 +26,7 @@ _FULL_COLUMN_HELP = _COLUMN_HELP | {
 }
 
 
-def to_html(graph: Network) -> str:
-    page = files("sparsedig.output") / "page"
-    script = "\n".join((page / name).read_text("utf-8") for name in _SCRIPTS)
-    # With no "<" in the data, no name can close its element or open a comment.
-    data = json.dumps(json_value(_page_data(graph)), separators=(",", ":")).replace("<", "\\u003c")
-    return Template((page / "report.html").read_text("utf-8")).substitute(
-        title=wording.summary(graph.budgets[-1], len(graph.nodes)).removesuffix("."),
-        style=(page / "report.css").read_text("utf-8"),
-        data=data,
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-
-
-def _page_data(graph: Network) -> dict[str, Any]:
+def page_data(graph: Network) -> dict[str, Any]:
     families = [family for budget in graph.budgets for family in budget.changes]
     columns = list(graph.edge_columns)
     rows = [row for family in families for row in _rows(family)]

@@ -12,10 +12,10 @@ from matplotlib.patches import FancyBboxPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
 
-from sparsedig.output import style
-from sparsedig.output.figures import new_axes, plain_text
-from sparsedig.output.labels import FONT_SIZE
-from sparsedig.output.scene import Scene, build_scene
+from sparsedig.output.figures import style
+from sparsedig.output.figures.canvas import new_axes, plain_text
+from sparsedig.output.figures.labels import FONT_SIZE
+from sparsedig.output.figures.scene import Scene, build_scene
 from sparsedig.output.wording import NOT_SIGNIFICANT
 from sparsedig.results import Network
 from sparsedig.results.network import Positions

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sparsedig.errors import InputError, listed
-from sparsedig.output.labels import half_size, wrapped
-from sparsedig.output.layout import GAP, place
-from sparsedig.output.routes import points_along, route
+from sparsedig.output.figures.labels import half_size, wrapped
+from sparsedig.output.figures.layout import GAP, place
+from sparsedig.output.figures.routes import points_along, route
 from sparsedig.results import Network
 from sparsedig.results.names import node_names
 from sparsedig.results.network import Positions

@@ -1,0 +1,1 @@
+"""The graph for other programs: CSV, networkx, GraphML and Graphviz."""

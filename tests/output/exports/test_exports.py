@@ -3,6 +3,7 @@ import io
 import json
 import shutil
 import subprocess
+from xml.etree import ElementTree
 
 import networkx
 import pandas as pd
@@ -49,6 +50,21 @@ def test_graphml_reads_back(tmp_path):
     assert list(graph) == NAMES
     assert sorted(graph.edges) == sorted(PAIRS)
     assert graph.edges[PAIRS[0]].items() <= AWKWARD.edges.iloc[0].to_dict().items()
+
+
+def test_graphml_booleans_are_lower_case_and_names_are_not(tmp_path):
+    columns = {"bits": (0.5, 0.25), "significant": (True, False)}
+    single_graph(["True", "False", "c"], [Family(2, (0, 1), 1.0, columns)]).save(
+        tmp_path / "net.graphml"
+    )
+    root = ElementTree.parse(tmp_path / "net.graphml")
+
+    def texts(key):
+        return [data.text for data in root.iterfind(f".//{{*}}data[@key='{key}']")]
+
+    assert texts("significant") == ["true", "false"]
+    assert texts("optimal") == ["true"]
+    assert texts("label") == ["True", "False", "c"]
 
 
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz's dot is not on PATH.")

@@ -18,5 +18,11 @@ def to_graphml(graph: Network) -> str:
         }
         attributes.clear()
         attributes.update(columns)
-    # The lines are ASCII, with entities for the rest, so they need no XML declaration.
-    return "\n".join(networkx.generate_graphml(result, named_key_ids=True)) + "\n"
+    writer = networkx.GraphMLWriter(result, named_key_ids=True)
+    # networkx writes Python's True and False, which XML's boolean type does not allow.
+    booleans = {key.get("id") for key in writer.xml.iterfind("key[@attr.type='boolean']")}
+    for data in writer.xml.iter("data"):
+        if data.get("key") in booleans:
+            data.text = data.text.lower()
+    # The text is ASCII, with entities for the rest, so it needs no XML declaration.
+    return str(writer).rstrip() + "\n"

@@ -1,6 +1,7 @@
 """How sparsedig refuses an input, or says that one needs care."""
 
 import importlib
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -63,5 +64,19 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise InputError(
-            f'This needs {module}, which is not installed. Run: pip install "sparsedig[{extra}]"'
+            f"This needs {module}, which is not installed. It belongs to sparsedig's [{extra}] "
+            f"extra. {_install_advice(extra)}"
         ) from error
+
+
+def _install_advice(extra: str) -> str:
+    """Name the extra's own libraries: a package called sparsedig on an index is not this one."""
+    from importlib.metadata import distributions
+
+    # A source folder that was never installed has no metadata.
+    declared = next((each.requires for each in distributions(name="sparsedig")), None) or []
+    marker = re.compile(rf"""extra == ['"]{re.escape(extra)}['"]""")
+    libraries = [f'"{line.partition(";")[0].strip()}"' for line in declared if marker.search(line)]
+    if not libraries:
+        return f'In your clone of sparsedig, run: pip install ".[{extra}]"'
+    return f"Run: pip install {' '.join(libraries)}"

@@ -1,12 +1,17 @@
 """The one way that kernels are compiled."""
 
+import logging
+import pickle
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.serialize import dumps
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -14,10 +19,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     # Numba only watches a kernel's own file. Naming the cache after the whole folder keeps it
     # fresh when a callee next door changes.
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent):x}"
-    try:
-        return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
-    except RuntimeError:  # no folder is writable
-        return numba.njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder is writable
+        compiled._cache = _Cache(function)  # as `cache=True` does with Numba's own class
+    return compiled
 
 
 def step(function: Callable[..., Any], inline: bool = False) -> Any:
@@ -34,6 +39,57 @@ def step(function: Callable[..., Any], inline: bool = False) -> Any:
 def inlined(function: Callable[..., Any]) -> Any:
     """A step that is always merged into its caller, so that constant arguments reach its loops."""
     return step(function, inline=True)
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, except that its files can only save time, and never end a run."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _CheckedFiles(
+            self.cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp()
+        )
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except OSError as error:
+            _say_not_kept(error.strerror)
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """Files in which anything damaged counts as absent, and so is compiled and written again.
+
+    A damaged pickle can raise any error. Damaged machine code would crash the process, hence the
+    checksum. After a failed write the index can point at older code, hence the label.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        packed = dumps(((key, numba.__version__), data))
+        super().save(key, (zlib.crc32(packed), packed))
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):
+            checksum, packed = super().load(key)
+            if zlib.crc32(packed) == checksum:
+                label, data = pickle.loads(packed)
+                return data if label == (key, numba.__version__) else None
+        return None
+
+    def _load_index(self) -> dict[Any, str]:
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
+
+
+@cache
+def _say_not_kept(reason: str) -> None:
+    # Numba would turn a warning that is set to raise into an error of the calling kernel.
+    logging.getLogger("sparsedig").warning(
+        "The compiled code could not be saved (%s), so the next run will compile again. "
+        "To keep it, set NUMBA_CACHE_DIR to a folder that can be written.",
+        reason,
+    )
 
 
 @cache

@@ -1,7 +1,12 @@
 import json
 import os
+import shutil
 import socket
+import subprocess
+import sys
 import threading
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +19,7 @@ from sparsedig.cli import main
 from sparsedig.execution import Stopped
 
 distributed = pytest.importorskip("distributed")
-from sparsedig.execution.broadcast import Broadcast  # noqa: E402
+from sparsedig.execution.broadcast import broadcast  # noqa: E402
 from sparsedig.execution.cluster import ClusterRunner  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsedig.errors.DataWarning")
@@ -74,7 +79,7 @@ def test_a_time_limit_holds_on_a_cluster(client):
 
 
 def test_the_data_of_a_killed_run_is_freed(client):
-    client.register_plugin(Broadcast([1]), name="sparsedig Client-gone 0")
+    client.register_plugin(broadcast([1]), name="sparsedig Client-gone 0")
     assert broadcasts(client)
     with ClusterRunner(client):
         assert not broadcasts(client)
@@ -120,6 +125,64 @@ def test_a_closed_client_is_refused(client):
         pass
     with pytest.raises(sd.InputError, match="closed"):
         counted(client=other)
+
+
+@contextmanager
+def worker_with(package, client):
+    """A worker process that imports its sparsedig from the folder `package`."""
+    words = ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"]
+    worker = subprocess.Popen(
+        [sys.executable, "-m", "distributed.cli.dask_worker", client.scheduler.address, *words],
+        cwd=package.parent,
+        stderr=subprocess.DEVNULL,
+    )
+    try:
+        client.wait_for_workers(1, timeout=120)
+        yield
+    finally:
+        worker.kill()
+        worker.wait()
+
+
+@pytest.fixture
+def empty_cluster():
+    settings = LOOPBACK | {"dashboard_address": "127.0.0.1:0"}  # the usual port is taken
+    with distributed.Client(n_workers=0, processes=True, **settings) as client:
+        yield client
+
+
+@pytest.fixture
+def package(tmp_path):
+    """A copy of the package, with other line ends."""
+    source = Path(sd.__file__).parent
+    shutil.copytree(source, tmp_path / "sparsedig", ignore=shutil.ignore_patterns("__pycache__"))
+    path = tmp_path / "sparsedig" / "errors.py"
+    path.write_text(path.read_text("utf-8"), "utf-8", newline="\r\n")
+    return tmp_path / "sparsedig"
+
+
+def test_the_same_code_in_another_folder_is_accepted(package, empty_cluster):
+    with worker_with(package, empty_cluster), ClusterRunner(empty_cluster) as runner:
+        (found,) = empty_cluster.run(lambda: __import__("sparsedig").__file__).values()
+        assert Path(found).parent.samefile(package)
+        assert list(runner.map(pow, 2, [(3, HEAVY)])) == [(3, 8)]
+
+
+@pytest.mark.parametrize("change", ["one line", "another layout"])
+def test_a_worker_with_other_code_is_refused_whenever_it_joins(change, package, empty_cluster):
+    if change == "one line":
+        with (package / "jit.py").open("a") as file:
+            file.write("CHANGED = True\n")
+    else:
+        shutil.rmtree(package / "execution")
+    message = r"worker at tcp://127.*same clone or wheel"
+    with ClusterRunner(empty_cluster) as runner:
+        runner._broadcast(shared := 2)  # so that the worker gets it as it joins
+        with worker_with(package, empty_cluster):
+            with pytest.raises(sd.InputError, match=message):
+                list(runner.map(pow, shared, [(3, HEAVY)]))
+            with pytest.raises(sd.InputError, match=message), ClusterRunner(empty_cluster):
+                pass
 
 
 def test_a_worker_killed_mid_search_changes_nothing(client, tmp_path):

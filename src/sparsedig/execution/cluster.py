@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from functools import partial
 from itertools import islice, takewhile
 from typing import Any, Self
 
@@ -16,7 +15,7 @@ from distributed import Client, Future, KilledWorker
 from distributed.comm import CommClosedError
 
 from sparsedig.errors import InputError
-from sparsedig.execution.broadcast import Broadcast, run_on_worker
+from sparsedig.execution.broadcast import broadcast, build_check, worker_call
 from sparsedig.execution.runner import CHUNK_WORK, Result, Runner, Shared, Task, chunked
 
 # A chunk's work, in rough nanoseconds. The scheduler spends a millisecond or two on each, so
@@ -34,6 +33,13 @@ def connect(address: str) -> Client:
         return Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+
+
+def _heed_refusals(answers: Iterable[object]) -> None:
+    """A worker with another build of sparsedig answers with a message."""
+    for answer in answers:
+        if isinstance(answer, str):
+            raise InputError(answer)
 
 
 class ClusterRunner(Runner):
@@ -55,7 +61,10 @@ class ClusterRunner(Runner):
     def __enter__(self) -> Self:
         with self._explained():
             self._remove_orphans()
-            if not self._client.nthreads():
+            # A worker that does not answer may have left. If not, its first chunk checks it.
+            answers = self._client.run(build_check(), on_error="ignore")
+            _heed_refusals(answers.values())
+            if not answers:
                 self.progress.say("Waiting for the Dask cluster's first worker.")
         self._exits.callback(self._keep_broadcasts, 0)
         return super().__enter__()
@@ -109,7 +118,7 @@ class ClusterRunner(Runner):
         if not chunks:
             return []
         # Packed as bytes, so that Dask neither searches the tasks for keys nor rebuilds them.
-        call = partial(run_on_worker, work, self._broadcast(shared))
+        call = worker_call(work, self._broadcast(shared))
         packed = [cloudpickle.dumps(chunk) for chunk, _ in chunks]
         keys = [f"sparsedig-{uuid.uuid4().hex}" for _ in chunks]
         futures = self._client.map(call, packed, key=keys)
@@ -121,7 +130,9 @@ class ClusterRunner(Runner):
             with suppress(TimeoutError):
                 futures[0].exception(timeout=0.1)  # waits, and fetches no result
         done = list(takewhile(Future.done, futures))
-        return self._client.gather(done) if done else []
+        results = self._client.gather(done) if done else []
+        _heed_refusals(results)
+        return results
 
     def _broadcast(self, shared: object) -> str:
         """The name under which every worker holds `shared`."""
@@ -130,12 +141,9 @@ class ClusterRunner(Runner):
                 self._broadcasts[name] = self._broadcasts.pop(name)
                 return name
         self._keep_broadcasts(KEPT_BROADCASTS - 1)
-        name, broadcast = (
-            f"{BROADCAST_PREFIX}{self._client.id} {uuid.uuid4().hex}",
-            Broadcast(shared),
-        )
+        name, plugin = f"{BROADCAST_PREFIX}{self._client.id} {uuid.uuid4().hex}", broadcast(shared)
         self._broadcasts[name] = shared
-        self._client.register_plugin(broadcast, name=name)
+        self._client.register_plugin(plugin, name=name)
         return name
 
     def _keep_broadcasts(self, newest: int) -> None:
@@ -172,7 +180,7 @@ class ClusterRunner(Runner):
         except ModuleNotFoundError as error:
             raise InputError(
                 f"The Dask cluster cannot import {error.name or error}. Install the same packages "
-                "there as here."
+                "on every worker as here, then restart the workers."
             ) from error
         except Exception as error:
             lost = isinstance(error, CancelledError | CommClosedError)

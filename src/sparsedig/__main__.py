@@ -5,6 +5,7 @@ import gc
 import os
 
 from sparsedig.cli import main
+from sparsedig.cli.streams import guarded_streams
 
 # New objects between two searches for garbage. Python's own 700 suits far smaller imports.
 OBJECTS_BETWEEN_COLLECTIONS = 500_000
@@ -20,7 +21,8 @@ def run() -> None:
     atexit.register(gc.freeze)
     # A fit holds BLAS to one thread, so starting one for each processor would be wasted.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    main(prog_name="sparsedig")
+    with guarded_streams():
+        main(prog_name="sparsedig")
 
 
 if __name__ == "__main__":

@@ -19,12 +19,16 @@ class DataWarning(UserWarning):
     """The result stands, but something about the data should be known when reading it."""
 
 
-def warn(message: str) -> None:
+class UrgentWarning(DataWarning):
+    """Something to act on while a long run is still going, so it is shown at once."""
+
+
+def warn(message: str, category: type[DataWarning] = DataWarning) -> None:
     """Issue a `DataWarning`, and keep it for the result that is being built."""
     kept = _collected.get([])
     if message not in kept:
         kept.append(message)
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warnings.warn(message, category, stacklevel=2)
 
 
 @contextmanager

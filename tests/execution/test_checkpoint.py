@@ -216,17 +216,50 @@ def test_a_damaged_checkpoint_is_refused(change, reason, path):
     assert path.read_bytes() == damaged
 
 
-def test_a_failed_save_keeps_the_last_one(path, monkeypatch):
+def full_disk(descriptor):
+    raise OSError(28, "No space left on device")
+
+
+@pytest.fixture
+def saving_always(monkeypatch):
+    monkeypatch.setattr("sparsedig.execution.checkpoint.MIN_PAUSE", 0)
+    monkeypatch.setattr("sparsedig.execution.checkpoint.PAUSES_PER_SAVE", 0)
+
+
+def test_a_failed_save_costs_neither_the_result_nor_the_last_file(path, saving_always, monkeypatch):
     counted(max_parents=1, checkpoint=path)
-    before = path.read_bytes()
-
-    def full(descriptor):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr("os.fsync", full)
-    with pytest.raises(sd.InputError, match="No space"):
-        counted(checkpoint=path)
+    before, expected = path.read_bytes(), counted()
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.warns(sd.DataWarning, match="No space"):
+        network = counted(checkpoint=path)
+    assert network.budgets == expected.budgets
+    assert sum("No space" in each for each in network.warnings) == 1
     assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_saving_resumes_once_it_can(tmp_path):
+    (folder := tmp_path / "scratch").mkdir()
+    checkpoint = Checkpoint(folder / "kept", {})
+    checkpoint.put("work", [1])
+    folder.rmdir()
+    with pytest.warns(sd.DataWarning, match="folder does not exist"):
+        checkpoint.save()
+    folder.mkdir()
+    checkpoint.save()
+    assert Checkpoint(folder / "kept", {}).get("work") == [1]
+
+
+def test_the_command_line_tells_of_a_failed_save_at_once(path, saving_always, monkeypatch):
+    np.save(data := path.with_name("data.npy"), symbols(0, 300, [2] * 5))
+    monkeypatch.setattr("os.fsync", full_disk)
+    command = ["fit", str(data), "-k", "3", "--format", "json", "--checkpoint", str(path)]
+    result = CliRunner().invoke(main, command)
+    assert result.exit_code == 0
+    assert len(json.loads(result.stdout)["edges"]) == 3
+    assert result.stderr.count("No space") == 1
+    # The notes come with the result.
+    assert result.stderr.index("Warning: Cannot write") < result.stderr.index("Read 5 nodes")
 
 
 def test_a_missing_folder_is_refused(tmp_path):

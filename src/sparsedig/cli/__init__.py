@@ -1,6 +1,5 @@
 """The command line. Nothing heavy is imported until a command runs."""
 
-import warnings
 from typing import Any
 
 import click
@@ -10,17 +9,16 @@ from sparsedig.cli.demo import demo
 from sparsedig.cli.fit import fit, scores
 from sparsedig.cli.graphs import full, score
 from sparsedig.cli.paper import paper
+from sparsedig.cli.remarks import held_warnings
 from sparsedig.cli.show import show
 from sparsedig.cli.simulated import simulate
-from sparsedig.errors import DataWarning, InputError
+from sparsedig.errors import InputError
 
 
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         try:
-            with warnings.catch_warnings():
-                # Commands print these themselves, once, with the result.
-                warnings.simplefilter("ignore", DataWarning)
+            with held_warnings():
                 return super().invoke(context)
         except (InputError, MemoryError) as error:
             from sparsedig.output.terminal import print_line

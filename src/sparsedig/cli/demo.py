@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
+from sparsedig.cli.command import DESTINATION, FileCommand
 from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import with_flags
-from sparsedig.cli.show import DESTINATION
 from sparsedig.cli.simulated import SEED, protect_stranger
 from sparsedig.errors import counted
 
 REPORT = Path("sparsedig-demo.html")
 
 
-@click.command()
+@click.command(cls=FileCommand)
 @click.option("-k", "--edges", "k", default=20, show_default=True, help="The number of edges.")
 @click.option(
     "-o", "--output", type=DESTINATION, metavar="FILE", help=f"The report (default {REPORT})."

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from sparsedig.cli.command import FileCommand
 from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import (
     ESTIMATING,
@@ -14,10 +15,11 @@ from sparsedig.cli.flags import (
     options_from,
     with_flags,
 )
-from sparsedig.cli.knowledge import KNOWLEDGE, STRUCTURE, edge_files
+from sparsedig.cli.knowledge import KNOWLEDGE, STRUCTURE
 from sparsedig.cli.reading import read_from, reading_options
+from sparsedig.cli.remarks import print_remarks
 from sparsedig.cli.running import RUNNING, running
-from sparsedig.cli.show import emit, output_options, protect_inputs
+from sparsedig.cli.show import emit, output_options
 from sparsedig.errors import collected_warnings
 
 SEARCHING: Flags = {
@@ -34,7 +36,7 @@ SEARCHING: Flags = {
 RANKING: Flags = {flag: each for flag, each in KNOWLEDGE.items() if flag != "--require"}
 
 
-@click.command()
+@click.command(cls=FileCommand)
 @with_flags(SEARCHING, STRUCTURE, ESTIMATING, KNOWLEDGE, RUNNING)
 @output_options
 @reading_options
@@ -42,26 +44,24 @@ def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
     """Find the best edges of a recording.
 
     FILE has a column for each series and a row for each time, or is - for standard input. Several
-    files are several trials. An edge source → target means that the source's past helps to predict
+    files are several trials. An edge source -> target means that the source's past helps to predict
     the target.
     """
     from sparsedig.api.fitting import fit_recording
 
     announce_compiling()
-    protect_inputs([*flags["files"], *edge_files(flags)], outputs)
     with collected_warnings(), running(flags):
         network = fit_recording(read_from(flags), options_from(flags))
     emit(network, output_format, outputs)
 
 
-@click.command()
+@click.command(cls=FileCommand)
 @with_flags(ESTIMATING, RANKING)
 @reading_options
 def scores(**flags: Any) -> None:
     """Rank every pair of series, as CSV, the likeliest edge first."""
     from sparsedig.api.fitting import edge_scores
     from sparsedig.output.exports.csv_table import csv_text
-    from sparsedig.output.terminal import print_remarks
     from sparsedig.results.tables import ranked_pairs
 
     announce_compiling()

@@ -7,11 +7,13 @@ from typing import Any
 
 import click
 
+from sparsedig.cli.command import SOURCE, FileCommand
 from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import ESTIMATING, Flags, keywords_from, with_flags
-from sparsedig.cli.knowledge import COVARIATES, KNOWLEDGE, edge_files
+from sparsedig.cli.knowledge import COVARIATES, KNOWLEDGE
 from sparsedig.cli.reading import read_from, reading_options
-from sparsedig.cli.show import emit, format_option, output_options, protect_inputs
+from sparsedig.cli.remarks import print_remarks
+from sparsedig.cli.show import emit, format_option, output_options
 from sparsedig.errors import collected_warnings
 
 TESTING: Flags = {
@@ -28,7 +30,7 @@ _TITLES = {
 }
 
 
-@click.command()
+@click.command(cls=FileCommand)
 @with_flags(TESTING, ESTIMATING, KNOWLEDGE)
 @output_options
 @reading_options
@@ -40,32 +42,34 @@ def full(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
     from sparsedig.api.graphs import full_graph
 
     announce_compiling()
-    protect_inputs([*flags["files"], *edge_files(flags)], outputs)
     with collected_warnings():
         network = full_graph(read_from(flags), **keywords_from(flags))
     emit(network, output_format, outputs)
 
 
-@click.command()
+@click.command(cls=FileCommand)
 @click.option(
     "--graph",
     required=True,
+    type=SOURCE,
     metavar="FILE",
     help="An edge list, or the .json of a fit, which brings its own estimator and lags.",
 )
 @click.option(
-    "--truth", metavar="FILE", help="The true graph, for the ratio, precision and recall."
+    "--truth",
+    type=SOURCE,
+    metavar="FILE",
+    help="The true graph, for the ratio, precision and recall.",
 )
 @format_option
 @with_flags(ESTIMATING, COVARIATES)
 @reading_options
-def score(graph: str, truth: str | None, output_format: str, **flags: Any) -> None:
+def score(graph: Path, truth: Path | None, output_format: str, **flags: Any) -> None:
     """Measure a given graph on a recording.
 
     FILE may be held-out data, to see how much of a fit's information lasts.
     """
     from sparsedig.api.graphs import score_graph
-    from sparsedig.output.terminal import print_remarks
     from sparsedig.results.document import json_value
 
     announce_compiling()

@@ -54,12 +54,6 @@ def _parents_flag(text: str) -> dict[str, Any]:
     return {"metavar": "N", "type": _per_node, "help": text}
 
 
-def edge_files(flags: dict[str, Any]) -> list[Path]:
-    """The files that `--require` and `--forbid` read."""
-    edges = (*flags.get("require", ()), *flags.get("forbid", ()))
-    return [edge for edge in edges if isinstance(edge, Path)]
-
-
 STRUCTURE: Flags = {
     "--in-degree": _parents_flag("Instead of -k: this many parents for each node, or as in 1,a=2."),
     "--connected": {

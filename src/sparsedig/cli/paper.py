@@ -1,13 +1,15 @@
 """`sparsedig paper`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from sparsedig.cli.command import DESTINATION, FileCommand
 from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import with_flags
-from sparsedig.cli.show import DESTINATION, format_option
+from sparsedig.cli.show import deliver, format_option
 from sparsedig.cli.simulated import SEED
 from sparsedig.errors import counted
 from sparsedig.files import atomic_path
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 TEXT_KINDS = ("csv", "json")
 
 
-@click.command()
+@click.command(cls=FileCommand)
 @click.option("--games", default=150, show_default=True, help="The number of games.")
 @with_flags(SEED)
 @format_option
@@ -38,27 +40,28 @@ def paper(games: int, seed: int, output_format: str, outputs: tuple[Path, ...]) 
     that of the best graphs with one and two parents for each node.
     """
     from sparsedig.output.formats import FIGURE_FORMATS, check_destination
-    from sparsedig.output.terminal import print_line, print_table
+    from sparsedig.output.terminal import print_line
     from sparsedig.simulate.experiment import paper_experiment
 
     for path in outputs:
         check_destination(path, (*TEXT_KINDS, *FIGURE_FORMATS))
     announce_compiling()
     results = paper_experiment(games, seed)
-    # Files come first, so that a closed pipe loses none.
-    for path in outputs:
-        _save(results, path)
-    if output_format == "table":
-        print_table(results)
-        print_line("")
-        print_line(f"Percent of the true graph's information, over {counted(games, 'game')}.")
-        print_line("It passes 100 because the plug-in estimate grows with any parent, true or not.")
-        if not outputs:
-            print_line("Add -o figure.png to draw Figure 2b.", stderr=True)
-    else:
+    deliver(partial(_save, results), outputs, partial(_print, results, games, output_format))
+    if output_format == "table" and not outputs:
+        print_line("Add -o figure.png to draw Figure 2b.", stderr=True)
+
+
+def _print(results: "pd.DataFrame", games: int, output_format: str) -> None:
+    from sparsedig.output.terminal import print_line, print_table
+
+    if output_format != "table":
         click.echo(_text(results, output_format), nl=False)
-    for path in outputs:
-        print_line(f"Wrote {path}", stderr=True)
+        return
+    print_table(results)
+    print_line("")
+    print_line(f"Percent of the true graph's information, over {counted(games, 'game')}.")
+    print_line("It passes 100 because the plug-in estimate grows with any parent, true or not.")
 
 
 def _text(results: "pd.DataFrame", kind: str) -> bytes:

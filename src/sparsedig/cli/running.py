@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from sparsedig.cli.command import DESTINATION
 from sparsedig.cli.flags import Flags
 from sparsedig.errors import import_extra
 
@@ -16,6 +17,7 @@ RUNNING: Flags = {
         "help": "Return the best graph so far after this long, as Ctrl-C does.",
     },
     "--checkpoint": {
+        "type": DESTINATION,
         "metavar": "FILE",
         "help": "Keep finished work in this file, and resume from it if it exists.",
     },

@@ -1,18 +1,20 @@
 """`sparsedig show`, and the output options that it shares with the commands that fit."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from sparsedig.cli.command import DESTINATION, SOURCE, FileCommand
 from sparsedig.cli.reading import Command
+from sparsedig.cli.remarks import print_remarks
 from sparsedig.errors import InputError
 
 if TYPE_CHECKING:
     from sparsedig.results import Network
 
-DESTINATION = click.Path(path_type=Path, readable=False)
 
 format_option = click.option(
     "--format",
@@ -51,37 +53,46 @@ def output_options(command: Command) -> Command:
     return format_option(command)
 
 
-def protect_inputs(inputs: Iterable[str | Path], outputs: Iterable[Path]) -> None:
-    """Refuse to write over a file that the command reads."""
-    existing = [path for path in inputs if Path(path).exists()]
-    for output in outputs:
-        if output.exists() and any(output.samefile(path) for path in existing):
-            raise InputError(f"Cannot write {output}: it is the input. Choose another name.")
+def deliver(
+    save: Callable[[Path], None], outputs: Iterable[Path], print_result: Callable[[], None]
+) -> None:
+    """Write the files, then print. A file that cannot be written costs nothing else."""
+    from sparsedig.output.terminal import print_line
 
-
-def emit(network: "Network", output_format: str, outputs: Iterable[str | Path]) -> None:
-    """Write the files and print the result. Everything else goes to standard error."""
-    from sparsedig.output.formats import TEXT_FORMATS
-    from sparsedig.output.terminal import print_graph, print_line, print_remarks
-
-    print_remarks(network.notes, network.warnings)
-    # Files come first, so that a closed pipe loses none, and a full disk still prints the result.
-    written = []
+    written, failures = [], []
     try:
         for path in outputs:
-            network.save(path)
-            written.append(path)
+            try:
+                save(path)
+                written.append(path)
+            except InputError as error:
+                failures.append(str(error))
     finally:
-        if output_format == "table":
-            print_graph(network)
-        else:
-            click.echo(TEXT_FORMATS[output_format](network).encode(), nl=False)
+        print_result()
         for path in written:
             print_line(f"Wrote {path}", stderr=True)
+    if failures:
+        raise InputError(" ".join(failures))
 
 
-@click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+def emit(network: "Network", output_format: str, outputs: Iterable[Path]) -> None:
+    """Write the files and print the result. Everything else goes to standard error."""
+    print_remarks(network.notes, network.warnings)
+    deliver(network.save, outputs, partial(_print, network, output_format))
+
+
+def _print(network: "Network", output_format: str) -> None:
+    from sparsedig.output.formats import TEXT_FORMATS
+    from sparsedig.output.terminal import print_graph
+
+    if output_format == "table":
+        print_graph(network)
+    else:
+        click.echo(TEXT_FORMATS[output_format](network).encode(), nl=False)
+
+
+@click.command(cls=FileCommand)
+@click.argument("file", type=SOURCE)
 @click.option("-k", type=int, help="Show the best graph with this many edges, up to the saved k.")
 @output_options
 def show(file: Path, k: int | None, output_format: str, outputs: tuple[Path, ...]) -> None:
@@ -91,6 +102,5 @@ def show(file: Path, k: int | None, output_format: str, outputs: tuple[Path, ...
     """
     from sparsedig.results import load
 
-    protect_inputs([file], outputs)
     network = load(file)
     emit(network if k is None else network.at(k), output_format, outputs)

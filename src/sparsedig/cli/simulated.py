@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from sparsedig.cli.command import DESTINATION, FileCommand, check_separate
 from sparsedig.cli.flags import Flags, with_flags
-from sparsedig.cli.show import DESTINATION
 from sparsedig.errors import InputError, counted
 from sparsedig.files import atomic_path
 
@@ -52,7 +52,7 @@ SETTINGS: Flags = {
 }
 
 
-@click.command()
+@click.command(cls=FileCommand)
 @click.argument("model", type=click.Choice(MODELS), metavar="MODEL")
 @click.option(
     "-o", "--output", required=True, type=DESTINATION, metavar="FILE", help="The .csv to write."
@@ -79,9 +79,8 @@ def simulate(model: str, output: Path, truth: Path | None, **flags: Any) -> None
     if truth is None:
         truth = output.with_stem(f"{output.stem}_truth")
         protect_stranger(truth, b"source,target\n", "--truth")
+        check_separate([], [(output, "-o"), (truth, "--truth")])
     check_destination(truth, ["csv"])
-    if truth.resolve() == output.resolve():
-        raise InputError(f"Cannot write both the data and the true edges to {output}.")
     simulation = _run(model, {name: value for name, value in flags.items() if value is not None})
     table, edges = simulation.table(), pd.DataFrame(simulation.edges, columns=["source", "target"])
     # Neither file is replaced until both are whole, so that data never lies beside another's truth.

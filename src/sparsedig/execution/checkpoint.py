@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sparsedig.errors import InputError, listed
+from sparsedig.errors import InputError, UrgentWarning, listed, warn
 from sparsedig.files import atomic_path, check_writable
 
 FORMAT, FORMAT_VERSION = "sparsedig checkpoint", 1
@@ -43,9 +43,23 @@ class Checkpoint:
             self.save()
 
     def save(self) -> None:
+        """Write the file if it can be written. The search's result never depends on that."""
         if not self._changed:
             return
         started = time.monotonic()
+        try:
+            self._write()
+            self._changed = False
+        except InputError as error:
+            warn(
+                f"{error} The search goes on, and the last checkpoint that was saved is kept. "
+                "Until this is put right, a rerun would have to repeat the work since then.",
+                UrgentWarning,
+            )
+        now = time.monotonic()
+        self._due = now + max(MIN_PAUSE, PAUSES_PER_SAVE * (now - started))
+
+    def _write(self) -> None:
         body = json.dumps(self._records, separators=(",", ":"), default=_plain).encode() + b"\n"
         header = {
             "format": FORMAT,
@@ -57,8 +71,6 @@ class Checkpoint:
             file.writelines([json.dumps(header).encode(), b"\n", body])
             file.flush()
             os.fsync(file.fileno())
-        now = time.monotonic()
-        self._changed, self._due = False, now + max(MIN_PAUSE, PAUSES_PER_SAVE * (now - started))
 
     def _read(self) -> dict[str, Any]:
         try:

@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from collections.abc import Iterable
 from itertools import zip_longest
 from typing import TextIO
 
@@ -22,12 +21,6 @@ _NARROWEST_NAME = 8
 def print_line(text: str, *, stderr: bool = False) -> None:
     """Print one line exactly as it is, but for its control characters."""
     click.echo(_encodable(visible(text), sys.stderr if stderr else sys.stdout), err=stderr)
-
-
-def print_remarks(notes: Iterable[str], warnings: Iterable[str]) -> None:
-    """Print what goes with a result on standard error."""
-    for line in (*notes, *(f"Warning: {warning}" for warning in warnings)):
-        print_line(line, stderr=True)
 
 
 def print_table(table: pd.DataFrame) -> None:

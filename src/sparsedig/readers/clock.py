@@ -8,6 +8,7 @@ import pandas as pd
 
 from sparsedig.errors import InputError, counted, warn
 from sparsedig.readers.options import ReadOptions, option
+from sparsedig.recording import Clock
 
 DAY = 86_400.0
 UNITS = {"year": 365.25 * DAY, "month": 30.44 * DAY, "day": DAY, "hour": 3600.0, "minute": 60.0}
@@ -27,6 +28,7 @@ class Timeline:
     gaps: np.ndarray
     skipped: np.ndarray
     notes: list[str]
+    clock: Clock | None = None
 
 
 def by_trial(groups: np.ndarray | None) -> Timeline:
@@ -83,7 +85,12 @@ def by_clock(
         gaps, skipped = gaps[:0], skipped[:0]
     unchanged = len(rows) == len(ticks) and (rows[1:] > rows[:-1]).all()
     starts = np.flatnonzero(np.append(True, ~inside))
-    return Timeline(None if unchanged else rows, starts, gaps + 1, skipped, notes)
+    usual = typical(steps[inside & (steps > 0)]) if step else None
+    name = step.removeprefix(", step ").removeprefix(", uneven steps of ")
+    clock = Clock(
+        pd.Index(stamps[rows]), pd.Timedelta(usual, "s") if usual and dated else usual, name
+    )
+    return Timeline(None if unchanged else rows, starts, gaps + 1, skipped, notes, clock)
 
 
 def report_repeats(count: int, rows: int, label: str, first: str, options: ReadOptions) -> str:

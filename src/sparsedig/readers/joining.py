@@ -8,6 +8,7 @@ from sparsedig.errors import InputError, listed
 from sparsedig.readers.limits import check_size
 from sparsedig.readers.options import option
 from sparsedig.recording import Recording
+from sparsedig.recording.clock import joined
 from sparsedig.recording.transforms import ClockedRecording, skipped_steps
 
 
@@ -41,6 +42,7 @@ def join(parts: Sequence[Recording], sources: Sequence[str]) -> Recording:
         categories,
         (f"Trials: {len(parts):,} inputs, matched by column name.", *list(notes)[:12]),
         np.concatenate([skipped_steps(part) for part in parts]),
+        clock=joined([part.clock for part in parts]),
     )
 
 

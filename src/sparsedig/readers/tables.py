@@ -84,6 +84,7 @@ def arranged(recording: Recording, timeline: Timeline) -> Recording:
         recording.categories,
         (*timeline.notes, *recording.notes),
         timeline.skipped,
+        clock=timeline.clock,
     )
 
 

@@ -8,19 +8,29 @@ from typing import Self
 import numpy as np
 
 from sparsedig.errors import InputError, listed
+from sparsedig.recording.clock import Clock
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording:
     """Named series, with their trials laid end to end, oldest row first.
 
-    Attributes:
-        values: `(rows, nodes)` of any real type. NaN is a missing value. Never written to.
-        names: One distinct label for each node.
-        trial_starts: The first row of each trial, ascending from 0.
-        gaps: Rows inside a trial that do not directly follow the row before them.
-        categories: For each node (by position) that held text, its labels. The values index them.
-        notes: How the input was read, a line each: time column and step, columns set aside.
+    Attributes
+    ----------
+    values : ndarray
+        `(rows, nodes)` of any real type. NaN is a missing value. Never written to.
+    names : tuple
+        One distinct label for each node.
+    trial_starts : ndarray
+        The first row of each trial, ascending from 0.
+    gaps : ndarray
+        Rows inside a trial that do not directly follow the row before them.
+    categories : mapping
+        For each node (by position) that held text, its labels. The values index them.
+    notes : tuple of str
+        How the input was read, a line each: time column and step, columns set aside.
+    clock : Clock or None
+        The time stamp of each row and the usual step, where the input has them.
     """
 
     values: np.ndarray
@@ -29,6 +39,7 @@ class Recording:
     gaps: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     categories: Mapping[int, tuple[Hashable, ...]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    clock: Clock | None = field(default=None, kw_only=True)
 
     def __repr__(self) -> str:
         rows, nodes = self.values.shape
@@ -57,6 +68,16 @@ class Recording:
         labels = self.categories
         categories = {place: labels[node] for place, node in enumerate(nodes) if node in labels}
         return replace(self, values=self.values[:, nodes], names=names, categories=categories)
+
+    def row_label(self, row: int) -> str:
+        """Name a row for a message: by its date or time, or else by its number within its trial.
+
+        >>> Recording(np.zeros((9, 1)), ("x",), np.array([0, 5])).row_label(7)
+        'row 2 of trial 1'
+        """
+        trial = int(np.searchsorted(self.trial_starts, row, side="right")) - 1
+        label = self.clock.label(row) if self.clock else f"row {row - self.trial_starts[trial]}"
+        return label if len(self.trial_starts) == 1 else f"{label} of trial {trial}"
 
     def ages(self) -> np.ndarray:
         """For each row, how many rows lead up to it with no trial boundary or gap between."""

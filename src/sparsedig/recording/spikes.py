@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from sparsedig.errors import warn
+from sparsedig.recording.clock import Clock
 from sparsedig.recording.recording import Recording
 
 FEWEST_GRID_GAPS = 12
@@ -78,6 +79,8 @@ class SpikeRecording(Recording):
 
     def binned(self, width: float) -> Recording:
         """Counts in bins of `width` seconds, as series for the other estimators."""
+        import pandas as pd
+
         counts, bins = self.bin_counts(width), self.bins(width)
         starts, kept = counts.cumsum() - counts, bins >= 0
         cells = (bins + starts[self.trials])[kept] * len(self.names) + self.units[kept]
@@ -87,7 +90,11 @@ class SpikeRecording(Recording):
         )
         values.flat[cells] = spikes
         notes = (*self.notes, f"Time: spike counts in bins of {width:g} s.")
-        return Recording(values, self.names, starts[counts > 0], notes=notes)
+        edges = np.arange(len(values)) * width + np.repeat(
+            self.spans[:, 0] - starts * width, counts
+        )
+        clock = Clock(pd.Index(edges), float(width), f"{width:g} s")
+        return Recording(values, self.names, starts[counts > 0], notes=notes, clock=clock)
 
     def grid(self) -> float:
         """The seconds between the clock ticks that the times lie on, or 0 if none shows."""

@@ -172,4 +172,5 @@ def _keep_rows(
         recording.categories,
         recording.notes,
         skipped,
+        clock=recording.clock and recording.clock.take(rows),
     )

@@ -12,11 +12,24 @@ _collected: ContextVar[list[str]] = ContextVar("collected warnings")
 
 
 class InputError(ValueError):
-    """The data or the options cannot be used. The message names the cause and the way out."""
+    """The data or the options cannot be used. The message names the cause and the way out.
+
+    Examples
+    --------
+    >>> import sparsedig as sd
+    >>> try:
+    ...     sd.load("absent.json")
+    ... except sd.InputError as error:
+    ...     print(error)
+    Cannot read absent.json: No such file or directory.
+    """
 
 
 class DataWarning(UserWarning):
-    """The result stands, but something about the data should be known when reading it."""
+    """The result stands, but something should be known when reading it.
+
+    A `Network` also keeps these messages in its `warnings`, even where they are filtered out.
+    """
 
 
 class UrgentWarning(DataWarning):

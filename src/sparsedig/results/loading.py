@@ -16,7 +16,34 @@ _WHOLE_COLUMNS = ("lag", "sign")
 
 
 def load(path: str | os.PathLike[str]) -> Network:
-    """Read a result that `Network.save` or `sparsedig fit -o` wrote as JSON."""
+    """Read a result that `Network.save` or `sparsedig fit -o` wrote as JSON.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file of this or any earlier version of sparsedig.
+
+    Returns
+    -------
+    Network
+        The whole result, with every smaller budget.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, is damaged, or has a newer format.
+
+    Examples
+    --------
+    >>> import sparsedig as sd
+    >>> worth = {("b", ("a",)): 0.5, ("c", ("b",)): 0.25}
+    >>> net = sd.optimal_edges(lambda *family: worth.get(family, 0.0), "abc", 2)
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     net.save(f"{folder}/net.json")
+    ...     sd.load(f"{folder}/net.json") == net
+    True
+    """
     try:
         document = json.loads(Path(path).read_bytes())
     except OSError as error:

@@ -25,12 +25,25 @@ _COLUMN_TYPES = {"significant": bool, "lag": "int64", "sign": "int64"}
 class Certificate:
     """What the search proved about one graph.
 
-    Attributes:
-        optimal: No graph that meets the user's own constraints has more information.
-        upper_bound: No such graph has more information than this, in bits per step.
-        exact_parents: The in-degree up to which the search was complete.
-        best_of_supported: The graph is proved to be the best of its size among the edges that
-            passed the test of an automatic k. `optimal` and `upper_bound` are about all edges.
+    Attributes
+    ----------
+    optimal : bool
+        No graph that meets the user's own constraints has more information.
+    upper_bound : float
+        No such graph has more information than this, in bits per step.
+    exact_parents : int
+        The in-degree up to which the search was complete.
+    best_of_supported : bool
+        The graph is proved to be the best of its size among the edges that passed the test of an
+        automatic k. `optimal` and `upper_bound` are about all allowed edges.
+
+    Examples
+    --------
+    >>> import sparsedig as sd
+    >>> worth = {("b", ("a",)): 0.5, ("c", ("b",)): 0.25}
+    >>> net = sd.optimal_edges(lambda *family: worth.get(family, 0.0), "abc", 2)
+    >>> net.certificate.optimal, net.certificate.upper_bound
+    (True, 0.75)
     """
 
     optimal: bool
@@ -41,10 +54,19 @@ class Certificate:
 
 @dataclass(frozen=True)
 class Family:
-    """One target with one set of parents, all as positions in the network's nodes.
+    """One target with one set of parents.
 
-    `columns` maps each edge column (`bits`, then those of `p_value`, `significant`, `lag`,
-    `sign`, `stability` and `bits_per_second` that apply) to one value for each parent.
+    Attributes
+    ----------
+    target : int
+        Its position in the network's nodes.
+    parents : tuple of int
+        Their positions.
+    information : float
+        From all the parents to the target, in bits per step.
+    columns : mapping
+        For each of the network's `edge_columns`, one value for each parent. It may be empty where
+        there are no parents.
     """
 
     target: int
@@ -55,7 +77,19 @@ class Family:
 
 @dataclass(frozen=True)
 class Budget:
-    """The best graph with `k` edges, as the families that differ from the budget before it."""
+    """The best graph with `k` edges, stored as its difference from the budget before it.
+
+    Attributes
+    ----------
+    k : int
+        The number of edges.
+    information : float
+        The sum over targets, in bits per step.
+    certificate : Certificate
+        What was proved of this graph.
+    changes : tuple of Family
+        The targets whose parents differ. A family with no parents clears its target.
+    """
 
     k: int
     information: float
@@ -65,19 +99,41 @@ class Budget:
 
 @dataclass(frozen=True, repr=False)
 class Network:
-    """The graph of the last of `budgets`.
+    """The best graph with `k` edges, and the best graph for every smaller budget.
 
-    A fit with an edge budget has one entry for each k from 0 (or from the number of required
-    edges). Other structures have a single entry.
+    `fit`, `full_graph`, `optimal_edges` and `load` return one.
 
-    Attributes:
-        nodes: Every node's label, also those without edges.
-        settings: Each option as it was used, automatic choices included, in JSON's types.
-        notes: How the data was read and what was chosen, a line each.
-        warnings: What to know about the data when reading the graph.
-        edge_columns: The names of the columns of `edges` after `source` and `target`. By default,
-            those that the families have.
-        specification: The model that was applied to the data, in JSON's types.
+    Attributes
+    ----------
+    nodes : tuple
+        Every node's label, also those without edges.
+    budgets : tuple of Budget
+        One for each k from 0, or from the number of required edges. The last is the network's own
+        graph. A structure other than an edge budget has only that one.
+    settings : mapping
+        Each option as it was used, automatic choices included, in JSON's types.
+    notes : tuple of str
+        How the data was read and what was chosen, a line each.
+    warnings : tuple of str
+        What to know about the data when reading the graph.
+    edge_columns : tuple of str
+        The columns of `edges` after `source` and `target`. By default, those of the families.
+    specification : mapping
+        The model that was applied to the data, in JSON's types.
+
+    Examples
+    --------
+    >>> import sparsedig as sd
+    >>> worth = {("b", ("a",)): 0.5, ("c", ("b",)): 0.25}
+    >>> net = sd.optimal_edges(lambda *family: worth.get(family, 0.0), "abc", 2)
+    >>> net.edges
+      source target  bits
+    0      a      b  0.50
+    1      b      c  0.25
+    >>> net.parents
+    {'a': (), 'b': ('a',), 'c': ('b',)}
+    >>> net.curve["information"].tolist()
+    [0.0, 0.5, 0.75]
     """
 
     nodes: tuple[Hashable, ...]
@@ -107,6 +163,7 @@ class Network:
 
     @property
     def certificate(self) -> Certificate:
+        """What the search proved about this graph."""
         return self.budgets[-1].certificate
 
     @cached_property
@@ -125,9 +182,10 @@ class Network:
 
     @property
     def edges(self) -> pd.DataFrame:
-        """One row for each edge, strongest first.
+        """One row for each edge, strongest first: `source`, `target` and the `edge_columns`.
 
-        `bits` is what the source adds to the target's other parents.
+        `bits` is what the source adds to the target's other parents. With no edges, the table has
+        the same columns and types.
         """
         # All the labels set the type of the first two columns, whichever of them have edges.
         mixed = len(set(map(type, self.nodes))) > 1
@@ -152,7 +210,26 @@ class Network:
         return pd.DataFrame(points, columns=["k", "information"])
 
     def at(self, k: int) -> Self:
-        """The best graph with `k` edges, with no new search."""
+        """The best graph with `k` edges, with no new search.
+
+        Parameters
+        ----------
+        k : int
+            One of the budgets in `curve`.
+
+        Returns
+        -------
+        Network
+            Its edges need not all be in the larger graph.
+
+        Examples
+        --------
+        >>> import sparsedig as sd
+        >>> worth = {("b", ("a",)): 0.5, ("c", ("b",)): 0.25}
+        >>> net = sd.optimal_edges(lambda *family: worth.get(family, 0.0), "abc", 2)
+        >>> net.at(1).parents
+        {'a': (), 'b': ('a',), 'c': ()}
+        """
         fewest = self.budgets[0].k
         if not isinstance(k, Integral) or not fewest <= k <= self.k:
             held = f"{fewest} to {self.k}" if fewest < self.k else f"only {self.k}"
@@ -160,28 +237,86 @@ class Network:
         return replace(self, budgets=self.budgets[: k - fewest + 1])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .json, .csv, .graphml, .dot, .html, .png, .svg or .pdf file.
+        """Write a file, which replaces an older one only once it is whole.
 
-        Only JSON holds the whole result; `load` reads it back.
+        Parameters
+        ----------
+        path : str or path-like
+            Its suffix picks the format: .json, .csv, .graphml, .dot, .html, .png, .svg or .pdf.
+            Only JSON holds the whole result.
+
+        Raises
+        ------
+        InputError
+            If the suffix is unknown, or the file cannot be written.
+
+        See Also
+        --------
+        load : Reads the JSON back, with an example of both.
         """
         from sparsedig.output.formats import save
 
         save(self, path)
 
     def to_networkx(self) -> Any:
-        """A `networkx.DiGraph` of every node, with the edge columns as attributes."""
+        """The graph for networkx, which is an optional dependency.
+
+        Returns
+        -------
+        networkx.DiGraph
+            Every node, and the edges with their columns as attributes.
+
+        Examples
+        --------
+        >>> import sparsedig as sd
+        >>> worth = {("b", ("a",)): 0.5, ("c", ("b",)): 0.25}
+        >>> net = sd.optimal_edges(lambda *family: worth.get(family, 0.0), "abc", 2)
+        >>> net.to_networkx().edges["a", "b"]
+        {'bits': 0.5}
+        """
         from sparsedig.output.exports.digraph import to_networkx
 
         return to_networkx(self, self.nodes)
 
     def adjacency(self, column: str = "bits", *, fill: float = 0.0) -> pd.DataFrame:
-        """An edge column as a matrix. Rows are sources, and `fill` stands where no edge is."""
+        """An edge column as a matrix.
+
+        Parameters
+        ----------
+        column : str, default "bits"
+            Any numeric column of `edges`.
+        fill : float, default 0
+            The value where there is no edge.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each source and a column for each target.
+
+        Examples
+        --------
+        >>> import sparsedig as sd
+        >>> worth = {("b", ("a",)): 0.5, ("c", ("b",)): 0.25}
+        >>> net = sd.optimal_edges(lambda *family: worth.get(family, 0.0), "abc", 2)
+        >>> net.adjacency().loc["a"].tolist()
+        [0.0, 0.5, 0.0]
+        """
         from sparsedig.results.tables import adjacency
 
         return adjacency(self, column, fill)
 
     def positions(self) -> dict[Hashable, tuple[float, float]]:
-        """Where `plot` and the report put each node, to draw other graphs in the same places."""
+        """Where `plot` and the report put each node, to draw other graphs in the same places.
+
+        Returns
+        -------
+        dict
+            An (x, y) for every node.
+
+        See Also
+        --------
+        plot : Takes these positions, with an example of both.
+        """
         from sparsedig.output.figures.scene import build_scene
 
         return dict(zip(self.nodes, map(tuple, build_scene(self).centres.tolist()), strict=True))
@@ -191,23 +326,81 @@ class Network:
     ) -> "Axes":
         """Draw the network: width for bits, colour for sign, dashes where noise explains an edge.
 
-        Args:
-            ax: Where to draw. By default, a new figure of a size that suits the graph.
-            positions: An (x, y) for every node, in the data coordinates of `ax`.
-            legend: Whether to explain the widths and colours below the drawing.
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure of a suitable size.
+        positions : mapping, optional
+            An (x, y) for every node, in the data coordinates of `ax`.
+        legend : bool, default True
+            Whether to explain the widths and colours below the drawing.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import sparsedig as sd
+        >>> worth = {("b", ("a",)): 0.5, ("c", ("b",)): 0.25}
+        >>> net = sd.optimal_edges(lambda *family: worth.get(family, 0.0), "abc", 2)
+        >>> from matplotlib.figure import Figure
+        >>> left, right = Figure().subplots(1, 2)
+        >>> ax = net.plot(left)
+        >>> ax = net.at(1).plot(right, positions=net.positions(), legend=False)
         """
         from sparsedig.output.figures.network import plot_network
 
         return plot_network(self, ax, positions, legend)
 
     def plot_curve(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the information of each budget, and its upper bound where it is not proved."""
+        """Draw the information of each budget, and its upper bound where it is not proved.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure of a suitable size.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import sparsedig as sd
+        >>> worth = {("b", ("a",)): 0.5, ("c", ("b",)): 0.25}
+        >>> net = sd.optimal_edges(lambda *family: worth.get(family, 0.0), "abc", 2)
+        >>> from matplotlib.figure import Figure
+        >>> net.plot_curve(Figure().subplots()).get_xlabel()
+        'Edges, k'
+        """
         from sparsedig.output.figures.curve import plot_curve
 
         return plot_curve(self, ax)
 
     def plot_matrix(self, ax: "Axes | None" = None, *, column: str = "bits") -> "Axes":
-        """Draw an edge column as a matrix. Rows are sources, and absent edges are white."""
+        """Draw an edge column as a matrix. Rows are sources, and absent edges are white.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure of a suitable size.
+        column : str, default "bits"
+            Any numeric column of `edges`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import sparsedig as sd
+        >>> worth = {("b", ("a",)): 0.5, ("c", ("b",)): 0.25}
+        >>> net = sd.optimal_edges(lambda *family: worth.get(family, 0.0), "abc", 2)
+        >>> from matplotlib.figure import Figure
+        >>> net.plot_matrix(Figure().subplots()).get_ylabel()
+        'Source'
+        """
         from sparsedig.output.figures.matrix import plot_matrix
 
         return plot_matrix(self, ax, column)

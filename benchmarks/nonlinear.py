@@ -17,7 +17,7 @@ import sparsedig as sd
 from sparsedig import simulate
 from sparsedig.design.design import Design
 from sparsedig.execution import Runner
-from sparsedig.selection.estimator import reconsider_estimator
+from sparsedig.selection.nonlinearity import clear_nonlinearity
 from sparsedig.simulate.nonlinear import SHAPES
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -1,12 +1,12 @@
 """Small builders that several test files share."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import sparsedig as sd
-from sparsedig.design.design import Design, unbroken_history, whole_rows
 from sparsedig.execution import Runner
 
 PAPER = {"lag": 1, "correction": False}
@@ -20,13 +20,11 @@ def outside(*parts):
     return path
 
 
-def scorer_for(estimator, trials, lag=1, target_lag=None, correction=False, **window_options):
-    recording = sd.read(trials, transpose=False)
-    own = lag if target_lag is None else target_lag
-    rows = whole_rows(unbroken_history(recording), max(lag, own))
-    design = Design(recording, rows, lag, np.full(len(recording.names), own), **window_options)
+def scorer_for(estimator, trials, lag=1, target_lag=None, correction=False, **fields):
+    base = estimator.design(estimator.encoded(sd.read(trials, transpose=False)))
+    own = np.full(base.nodes, lag if target_lag is None else target_lag)
     with Runner(1) as runner:
-        return estimator.scorer(design, correction, runner)
+        return estimator.scorer(replace(base, **fields).with_lags(lag, own), correction, runner)
 
 
 def symbols(seed, rows, states):

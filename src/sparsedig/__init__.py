@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sparsedig import simulate as simulate
+    from sparsedig.analyses.directed_information import directed_information as directed_information
+    from sparsedig.analyses.edge_scores import edge_scores as edge_scores
+    from sparsedig.analyses.fit import fit as fit
+    from sparsedig.analyses.full_graph import full_graph as full_graph
     from sparsedig.analyses.graph_score import GraphScore as GraphScore
-    from sparsedig.api.fitting import directed_information as directed_information
-    from sparsedig.api.fitting import edge_scores as edge_scores
-    from sparsedig.api.fitting import fit as fit
-    from sparsedig.api.fitting import optimal_edges as optimal_edges
-    from sparsedig.api.graphs import full_graph as full_graph
-    from sparsedig.api.graphs import score_graph as score_graph
+    from sparsedig.analyses.graph_score import score_graph as score_graph
+    from sparsedig.analyses.optimal_edges import optimal_edges as optimal_edges
     from sparsedig.errors import DataWarning as DataWarning
     from sparsedig.errors import InputError as InputError
     from sparsedig.estimators import Copula as Copula
@@ -35,12 +35,15 @@ __version__ = "0.1.0"
 _HOMES = {
     name: module
     for module, names in {
-        "api.fitting": ("directed_information", "edge_scores", "fit", "optimal_edges"),
-        "api.graphs": ("full_graph", "score_graph"),
+        "analyses.directed_information": ("directed_information",),
+        "analyses.edge_scores": ("edge_scores",),
+        "analyses.fit": ("fit",),
+        "analyses.full_graph": ("full_graph",),
+        "analyses.graph_score": ("GraphScore", "score_graph"),
+        "analyses.optimal_edges": ("optimal_edges",),
         "errors": ("DataWarning", "InputError"),
         "estimators": ("Copula", "Discrete", "Estimator", "Gaussian", "Knn", "Mixed", "Nonlinear"),
         "estimators.spikes": ("Spikes",),
-        "inference.scoring": ("GraphScore",),
         "readers": ("read",),
         "readers.spikes": ("from_spikes",),
         "recording": ("Recording",),

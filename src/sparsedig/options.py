@@ -1,7 +1,7 @@
 """The options of a fit, checked once."""
 
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -43,6 +43,10 @@ class Options:
     interruptible: bool = False  # Ctrl-C ends the search as a time limit does
 
     def __post_init__(self) -> None:
+        # Options are read more than once, which would find a generator empty.
+        for name, value in vars(self).items():
+            if isinstance(value, Iterator):
+                object.__setattr__(self, name, list(value))
         _whole("k", self.k, 0, "auto")
         _whole("lag", self.lag, 1, "auto")
         _whole("target_lag", self.target_lag, 0, "auto", None)
@@ -65,6 +69,16 @@ class Options:
             raise InputError("Give k or in_degree, not both: each fixes the number of edges.")
         if self.connected and self.in_degree is None:
             raise InputError("connected needs in_degree. An in-degree of 1 gives the best tree.")
+
+    @property
+    def adjusts(self) -> bool:
+        """Whether nuisance terms are sought."""
+        return bool(self.correction if self.adjust is None else self.adjust)
+
+    @property
+    def own_lag(self) -> int | str:
+        """The length of a target's own history, which follows `lag` unless it is given."""
+        return self.lag if self.target_lag is None else self.target_lag
 
 
 def is_whole(value: object, least: int = 0) -> bool:

@@ -19,9 +19,10 @@ NUMBERS, SYMBOLS = numbers(3, 80, 4), symbols(1, 120, [2] * 4)
 LEADER = np.sort(np.random.default_rng(0).uniform(0, 5, (4, 100)))
 SPIKES = sd.from_spikes({0: LEADER[0], 1: LEADER[0, ::2] + 0.003, 2: LEADER[2], 3: LEADER[3]})
 DATA = {"discrete": SYMBOLS, "spikes": SPIKES}
+FOR_SERIES = ["auto", *(name for name in BY_NAME if name != "spikes")]
 
 ESTIMATING = [
-    *(("estimator", name) for name in sorted({*BY_NAME, "spikes"})),
+    *(("estimator", name) for name in BY_NAME),
     ("lag", 2),
     ("target_lag", 0),
     ("target_lag", "auto"),
@@ -181,7 +182,7 @@ def test_the_seed_changes_the_resamples_and_nothing_else():
     assert first.equals(second)
 
 
-@pytest.mark.parametrize("estimator", ["auto", *BY_NAME])
+@pytest.mark.parametrize("estimator", FOR_SERIES)
 @pytest.mark.parametrize("name", SMALL)
 def test_barely_any_data_works_or_is_refused(name, estimator, tmp_path):
     for function in CHOICES:
@@ -193,7 +194,7 @@ def test_barely_any_data_works_or_is_refused(name, estimator, tmp_path):
         check_call(sd.fit, SMALL[name], {"estimator": estimator} | options, tmp_path)
 
 
-@pytest.mark.parametrize("estimator", ["auto", *BY_NAME])
+@pytest.mark.parametrize("estimator", FOR_SERIES)
 @pytest.mark.parametrize("name", EQUIVALENT)
 def test_scale_and_storage_change_nothing(name, estimator):
     data, estimator = NUMBERS, sd.Discrete(bins=2) if estimator == "discrete" else estimator

@@ -9,7 +9,7 @@ import pytest
 from helpers import numbers, scorer_for
 
 import sparsedig as sd
-from sparsedig.estimators.covariance import gram
+from sparsedig.design import gram
 from sparsedig.estimators.scorer import Branch, Scorer
 
 
@@ -77,7 +77,7 @@ def test_one_set_equals_least_squares(lag, target_lag):
 
 def test_several_responses_equal_least_squares():
     data = numbers(2, 300, 4)
-    scorer, cut = scorer_for(WithSquares(), [data], 2), naive.design([data], 2, 2)
+    scorer, cut = scorer_for(WithSquares(), [data], 2), naive.windows([data], 2, 2)
     for parents in naive.parent_sets(4, 0)[1:]:
         parts = [np.hstack([part, part**2]) for part in naive.columns(cut, 0, parents, 2, 2)]
         assert scorer.information(0, parents) == pytest.approx(naive.gaussian(*parts))

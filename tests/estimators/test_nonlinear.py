@@ -30,7 +30,7 @@ def naive_information(scorer, target, parents):
     engine, design = scorer.engine, scorer.design
     rows = design.rows
 
-    def design(sources):
+    def columns_of(sources):
         terms = design.given_terms(target)
         terms += [term for source in sources for term in design.source_terms(source)]
         columns = [scorer.features[rows - lag, :, node] for node, lag in terms]
@@ -40,7 +40,7 @@ def naive_information(scorer, target, parents):
                 columns.append(np.prod(factors, axis=0)[:, None])
         return np.hstack(columns)
 
-    return naive.gaussian(scorer.features[rows, :1, target], design(()), design(parents))
+    return naive.gaussian(scorer.features[rows, :1, target], columns_of(()), columns_of(parents))
 
 
 def test_a_set_equals_least_squares_on_its_curves_and_products():

@@ -7,14 +7,15 @@ import naive_spikes as naive
 import numpy as np
 import pytest
 
+import sparsedig as sd
 from sparsedig.estimators.scorer import Branch
 from sparsedig.estimators.spikes.choice import ENTRY, choose_shapes
 from sparsedig.estimators.spikes.correlograms import correlograms
 from sparsedig.estimators.spikes.events import Events
 from sparsedig.estimators.spikes.shapes import shapes
 from sparsedig.execution import Runner
-from sparsedig.inference.spike_study import prepare_spikes
 from sparsedig.options import Options
+from sparsedig.selection import select
 from sparsedig.simulate.spikes import spikes
 from sparsedig.simulate.spiking import run_network
 
@@ -33,9 +34,9 @@ def tangled():
     return spikes(9, seconds=200, parents=3, efficacy=(0.1, 0.25), seed=3).recording
 
 
-def study_of(recording, **options):
+def selected(recording, **options):
     with Runner(1) as runner:
-        return prepare_spikes(recording, Options(**options), runner)
+        return select(recording, Options(**options), runner)
 
 
 def test_correlograms_are_those_of_the_dense_matrix():
@@ -79,7 +80,7 @@ def test_the_simulated_network_is_its_twins():
 
 @pytest.mark.parametrize("options", [{}, {"correction": False}, {"covariates": [8]}])
 def test_extensions_bounds_and_branches_agree_with_single_sets(tangled, options):
-    scorer = study_of(tangled, **options).scorer
+    scorer = selected(tangled, **options).scorer
     assert max(len(each.leaders) for each in scorer.overlaps) > 3
     for target in range(8):
         chosen, *rest = (node for node in range(8) if node != target)
@@ -96,16 +97,19 @@ def test_extensions_bounds_and_branches_agree_with_single_sets(tangled, options)
 
 
 def test_the_least_eigenvalue_is_a_lower_bound(tangled):
-    for each in study_of(tangled).scorer.overlaps:
+    for each in selected(tangled).scorer.overlaps:
         assert 0 < each.least_eigenvalue() <= np.linalg.eigvalsh(each.matrix())[0]
 
 
-def test_a_study_survives_pickling_and_resamples_by_its_seed(tangled):
-    study = study_of(tangled)
-    scorer, resample = pickle.loads(pickle.dumps((study.scorer, study.resample)))
-    assert scorer.evidence(0, (1, 2)) == study.scorer.evidence(0, (1, 2))
+def test_a_design_survives_pickling_and_resamples_by_its_seed(tangled):
+    selection = selected(tangled)
+    scorer, design = pickle.loads(pickle.dumps((selection.scorer, selection.design)))
+    assert scorer.tests.evidence(0, (1, 2)) == selection.scorer.tests.evidence(0, (1, 2))
     with Runner(2) as runner:
-        first, again, other = (resample(np.random.default_rng(at), runner) for at in (0, 0, 1))
+        first, again, other = (
+            sd.Spikes().scorer(design.resampled(np.random.default_rng(at)), True, runner)
+            for at in (0, 0, 1)
+        )
     assert np.array_equal(first.scores, again.scores)
     assert not np.array_equal(first.scores, other.scores)
     assert np.corrcoef(first.scores.ravel(), scorer.scores.ravel())[0, 1] > 0.95
@@ -116,18 +120,18 @@ def test_a_study_survives_pickling_and_resamples_by_its_seed(tangled):
     [{}, {"bursts": 0.6}, {"drift": 1.0}, {"population_bursts": 0.5}, {"rates": (0.2, 1.0)}],
 )
 def test_p_values_of_unconnected_units_are_not_too_small(kind):
-    scorer = study_of(spikes(40, seconds=200, parents=0, seed=0, **kind).recording).scorer
+    scorer = selected(spikes(40, seconds=200, parents=0, seed=0, **kind).recording).scorer
     others = [tuple(node for node in range(40) if node != target) for target in range(40)]
-    chances = np.exp([scorer.evidence(*each).log_p for each in enumerate(others)])
+    chances = np.exp([scorer.tests.evidence(*each).log_p for each in enumerate(others)])
     assert (chances < 0.05).mean() < 0.05
     assert chances.min() > 0.05 / chances.size
 
 
 def test_learning_from_a_sample_of_pairs_hardly_changes_the_clear_couplings(monkeypatch):
     recording = spikes(40, seconds=300, seed=5).recording
-    whole = study_of(recording).scorer
+    whole = selected(recording).scorer
     monkeypatch.setattr("sparsedig.estimators.spikes.couplings.MAX_SAMPLED", 100)
-    sampled = study_of(recording).scorer
+    sampled = selected(recording).scorer
     assert whole.clear.sum() > 20
     assert not np.array_equal(sampled.scores, whole.scores)
     assert np.count_nonzero(sampled.clear != whole.clear) <= 1  # one lies at the threshold

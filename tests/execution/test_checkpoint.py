@@ -80,7 +80,7 @@ def test_a_search_stopped_again_and_again_gets_there(search, path, monkeypatch):
             yield result
             left[0] -= optional
             if left[0] < 0:
-                runner.stop()
+                runner.deadline.expire()
 
     monkeypatch.setattr(Runner, "map", briefly)
     for runs in range(1, 100):  # noqa: B007
@@ -163,16 +163,16 @@ def test_version_1_files_stay_readable(path, monkeypatch):
 def test_a_released_checkpoint_resumes_with_all_its_work(name, path, monkeypatch):
     expected = SEARCHES[name](None)
     shutil.copy(TESTS / "data" / "checkpoints" / f"{name.replace(' ', '_')}.checkpoint", path)
-    get, missed = Checkpoint.get, []
+    get, unread = Checkpoint.get, set(json.loads(path.read_text().splitlines()[1]))
 
     def watched(checkpoint, key):
-        if (record := get(checkpoint, key)) is None:
-            missed.append(key)
-        return record
+        unread.discard(key)
+        return get(checkpoint, key)
 
     monkeypatch.setattr(Checkpoint, "get", watched)
+    assert unread
     network = SEARCHES[name](path)
-    assert not missed
+    assert not unread
     assert network.parents == expected.parents
     assert network.information == pytest.approx(expected.information, rel=1e-6)
 

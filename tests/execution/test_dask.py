@@ -16,7 +16,7 @@ from searches import EXACT, Squares, assert_same, counted, own, pruned
 
 import sparsedig as sd
 from sparsedig.cli import main
-from sparsedig.execution import Stopped
+from sparsedig.execution import Deadline, Stopped
 
 distributed = pytest.importorskip("distributed")
 from sparsedig.execution.broadcast import broadcast  # noqa: E402
@@ -74,7 +74,7 @@ def test_shared_data_reaches_each_worker_once(client):
 
 
 def test_a_time_limit_holds_on_a_cluster(client):
-    with ClusterRunner(client, 1, False, 0) as runner, pytest.raises(Stopped):
+    with ClusterRunner(client, 1, False, Deadline(0)) as runner, pytest.raises(Stopped):
         list(runner.map(stamp, None, [(0, HEAVY)], optional=True))
 
 

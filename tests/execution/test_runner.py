@@ -35,7 +35,7 @@ def test_tasks_are_drawn_only_as_they_are_needed():
 
 def test_stopping_ends_only_optional_work():
     with Runner(2) as runner:
-        runner.stop()
+        runner.deadline.expire()
         assert list(runner.map(scaled, 2, [(3, 1.0)])) == [(3, 6)]
         with pytest.raises(Stopped):
             list(runner.map(scaled, 2, [(3, 1.0)], optional=True))

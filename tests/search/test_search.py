@@ -321,5 +321,5 @@ def test_resamples_share_the_time_limit():
     data = series("discrete", 0, 300, 60)
     with pytest.warns(sd.DataWarning) as caught:
         network = sd.fit(data, 30, search="exact", time_limit=0, bootstrap=3, **PAPER)
-    assert any("early in 3 resamples of 3" in str(each.message) for each in caught)
+    assert any("stability rests on 1 of 3 resamples" in str(each.message) for each in caught)
     assert network.edges["stability"].max() == 1

@@ -10,31 +10,26 @@ from scipy.signal import lfilter
 import sparsedig as sd
 from sparsedig import simulate
 from sparsedig.cli.flags import keywords_from
-from sparsedig.design.design import Design, unbroken_history, whole_rows
 from sparsedig.estimators import Mixed
 from sparsedig.execution import Runner
+from sparsedig.options import Options
 from sparsedig.selection.estimator import (
-    choose_estimator,
+    Candidates,
+    curves_or_lines,
     estimator_from_settings,
-    reconsider_estimator,
 )
 
 
 def reconsidered(data, lag=1, forbidden=()):
-    recording = sd.read(data, transpose=False)
-    nodes = len(recording.names)
-    rows, covered = whole_rows(unbroken_history(recording), lag), ~np.eye(nodes, dtype=bool)
+    design = sd.Gaussian().design(sd.read(data, transpose=False))
+    covered = ~np.eye(design.nodes, dtype=bool)
     for edge in forbidden:
         covered[edge] = False
+    first = Candidates(np.arange(design.nodes), sd.Gaussian(), sd.Nonlinear())
+    design = design.with_lags(lag, np.full(design.nodes, lag))
     with Runner(1) as runner:
-        design = Design(recording, rows, lag, np.full(nodes, lag))
-        return reconsider_estimator(sd.Gaussian(), design, covered, runner)
-
-
-def test_the_kinds_of_column_pick_the_estimator():
-    assert choose_estimator("auto", sd.read(symbols(0, 500, [2, 3]))) == sd.Discrete()
-    assert choose_estimator("auto", sd.read(numbers(0, 500, 3))) == sd.Gaussian()
-    assert choose_estimator("auto", simulate.mixed(rows=100, seed=0).recording) == Mixed()
+        chosen = curves_or_lines(first, design, covered, Options(lag=lag), runner)
+    return chosen.estimator, chosen.notes
 
 
 @pytest.mark.parametrize("kind", KINDS)

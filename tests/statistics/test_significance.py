@@ -10,9 +10,9 @@ from scipy import stats
 from statsmodels.api import OLS, add_constant
 
 import sparsedig as sd
+from sparsedig.design.least_squares import Regressors
+from sparsedig.estimators import robust
 from sparsedig.estimators.counting import contingency
-from sparsedig.estimators.covariance.diagnostics import Noise, _moments
-from sparsedig.estimators.covariance.robust import CLIP, score_tests
 from sparsedig.estimators.tails import chi_square_log_p, f_log_p
 from sparsedig.statistics.multiple_testing import Adjustment
 
@@ -65,20 +65,23 @@ def test_occupied_cells_are_the_distinct_rows():
     assert np.array_equal(sizes[order], counts)
 
 
-def test_noise_moments_equal_a_plain_autoregression():
-    values, rows = numbers(0, 500, 3), np.arange(1, 500)
-    for node, found in enumerate(_moments(values, rows, values[0].copy()).T):
+def test_diagnostics_equal_those_of_a_plain_autoregression():
+    values = numbers(0, 500, 3)
+    noise = scorer_for(sd.Gaussian(), [values]).tests.diagnostics
+    for node in range(3):
         fitted = OLS(values[1:, node], add_constant(values[:-1, node])).fit()
         residual = fitted.resid / fitted.resid.std()
-        expected = fitted.params[1], np.mean(residual**4), residual[1:] @ residual[:-1] / 499
-        assert found == pytest.approx(expected)
+        assert noise.autocorrelation[node] == pytest.approx(fitted.params[1])
+        assert noise.kurtosis[node] == pytest.approx(np.mean(residual**4))
+        lagged = residual[1:] @ residual[:-1] / 499
+        assert noise.residual_autocorrelation[node] == pytest.approx(lagged)
 
 
 def test_gaussian_p_values_are_t_tests():
     values = np.random.default_rng(2).standard_normal((300, 4))
     values[1:, 0] += 0.2 * values[:-1, 1]
     fitted = OLS(values[1:, 0], add_constant(values[:-1, :3])).fit()
-    evidence = scorer_for(sd.Gaussian(), [values]).evidence(0, (1, 2))
+    evidence = scorer_for(sd.Gaussian(), [values]).tests.evidence(0, (1, 2))
     assert np.exp(evidence.log_p) == pytest.approx(fitted.pvalues[2:], rel=1e-3)
     assert evidence.columns["sign"] == np.sign(fitted.params[2:]).tolist()
 
@@ -103,7 +106,7 @@ def test_single_p_values_hold_their_level(kind, lag):
         for target in range(36)
         for source in range(0, 36, 2)
         if target not in (source, source + 1)
-        for value in scorer.evidence(target, (source, source + 1)).log_p
+        for value in scorer.tests.evidence(target, (source, source + 1)).log_p
     ]
     assert np.mean(np.exp(log_p) < 0.01) < 0.02
 
@@ -138,29 +141,32 @@ def test_tails_keep_falling_past_the_smallest_float():
     assert chi_square_log_p(20, 3) == pytest.approx(stats.chi2.logsf(20, 3))
 
 
-@pytest.mark.parametrize("lag", [1, 2])
-def test_robust_scores_equal_those_of_one_regression_for_each_parent(lag):
-    random = np.random.default_rng(lag)
-    data = numbers(lag, 400, 5) * np.abs(random.standard_t(3, (400, 1)))
-    scorer, parents = scorer_for(sd.Gaussian(), [data[:150], data[150:]], lag), (1, 3, 4)
-    design = scorer.design
-    noise = Noise(design, scorer.features, 1)
-    assert not noise.gaussian[0]
+@pytest.mark.parametrize("width", [1, 2])
+def test_robust_scores_equal_those_of_one_regression_for_each_block(width):
+    random = np.random.default_rng(width)
+    data = numbers(width, 400, 8) * np.abs(random.standard_t(3, (400, 1)))
+    present, columns = np.hsplit(data - data.mean(axis=0), [1])
+    model, blocks = Regressors(columns.T), np.arange(3 * width).reshape(3, width)
+    found = robust.directions(model, present.T, blocks, np.tile(np.eye(width), (3, 1, 1)))
+    usual, shocks = robust.robust_scores(model, found, blocks, np.full(3, width))[1]
 
-    def less_others(columns, others):
-        design = np.column_stack([np.ones(len(others)), others])
-        return columns - design @ np.linalg.lstsq(design, columns)[0]
+    def less(values, others):
+        return values - others @ np.linalg.lstsq(others, values)[0]
 
-    for parent, found in zip(parents, score_tests(noise, 0, parents)[0], strict=True):
-        rest = [term for each in parents if each != parent for term in design.source_terms(each)]
-        others = design.samples(design.given_terms(0) + rest)
-        left = less_others(design.samples([(0, 0), *design.source_terms(parent)]), others)
-        limits = CLIP * np.abs(left).mean(axis=0)
-        left = less_others(left.clip(-limits, limits), others)
-        scores = left[:, 1:] * left[:, :1]
-        hidden = (np.linalg.qr(others - others.mean(axis=0))[0] ** 2).sum(axis=1, keepdims=True)
-        total, restored = scores.sum(axis=0), scores / np.sqrt(1 - hidden)
-        views = [[*range(lag)], *([each] for each in range(lag) if lag > 1)]
-        spread = restored.T @ restored
-        sums = [total[at] @ np.linalg.solve(spread[np.ix_(at, at)], total[at]) for at in views]
-        assert found == pytest.approx(sums, rel=1e-6)
+    def clipped(values):
+        limit = robust.CLIP * np.abs(values).mean()
+        return values.clip(-limit, limit) - values.clip(-limit, limit).mean()
+
+    for place, block in enumerate(blocks):
+        others = np.delete(columns, block, axis=1)
+        left = less(present[:, 0], others)
+        fitted = left - less(left, less(columns[:, block], others))
+        hidden = (np.linalg.qr(columns)[0] ** 2).sum(axis=1) - fitted**2 / (fitted @ fitted)
+        scores = less(clipped(fitted), others) * less(clipped(left), others)
+        restored = scores**2 / np.maximum(1 - hidden, robust.MIN_LEFT)
+        assert usual[place] == pytest.approx(max(scores.sum(), 0) ** 2 / restored.sum(), rel=1e-6)
+        t = OLS(left, fitted).fit(cov_type="HC3").tvalues[0]
+        degrees = (fitted @ fitted) ** 2 / (fitted**4).sum() - 1
+        assert stats.chi2.sf(shocks[place], 1) == pytest.approx(
+            2 * stats.t.sf(t, degrees), rel=1e-5
+        )

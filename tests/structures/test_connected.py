@@ -187,7 +187,7 @@ class StoppedAfter(Runner):
     def map(self, *arguments, **keywords):
         self.stages -= 1
         if self.stages < 0:
-            self.stop()
+            self.deadline.expire()
         return super().map(*arguments, **keywords)
 
 

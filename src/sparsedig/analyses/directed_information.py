@@ -5,19 +5,50 @@ from typing import Any
 
 import numpy as np
 
-from sparsedig.analyses.edge_columns import added_bits
-from sparsedig.design.screening import usable_nodes
+from sparsedig.analyses.budgets import added_bits
+from sparsedig.analyses.calls import ESTIMATING, prepared_call
 from sparsedig.errors import InputError
-from sparsedig.estimators import Discrete
 from sparsedig.execution import Runner
-from sparsedig.inference.diagnosis import warn_of_thin_tables
-from sparsedig.inference.preparing import prepare
 from sparsedig.options import Options
 from sparsedig.recording import Recording
-from sparsedig.recording.spikes import SpikeRecording
+from sparsedig.selection import select
+from sparsedig.selection.estimator import NothingVaries
 
 
-def measure(
+def directed_information(
+    data: Any, sources: Any, target: Hashable, given: Any = (), **options: Any
+) -> float:
+    """The bits per step that the past of `sources` adds to that of `target` and `given`.
+
+    This is equation 3 of the paper. Only the nodes that are named take part.
+
+    Parameters
+    ----------
+    data
+        As in `fit`.
+    sources, given
+        Nodes, or lists of them.
+    target
+        One node.
+    **options
+        `estimator`, `lag`, `target_lag`, `correction`, `adjust`, `time` and `trial`, as in `fit`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).integers(0, 2, (5000, 2))
+    >>> x[1:, 1] = x[:-1, 0]
+    >>> round(directed_information(x, 0, 1), 2)
+    1.0
+    """
+    with prepared_call("directed_information", data, options, ESTIMATING) as call:
+        return _measure(*call, sources, target, given)
+
+
+def _measure(
     recording: Recording,
     options: Options,
     runner: Runner,
@@ -31,20 +62,18 @@ def measure(
     if child in causes or causes & others:
         raise InputError("A source cannot also be the target, or be among the given nodes.")
     involved = np.array(sorted({child} | causes | others))
-    part = recording.select(involved)
-    if not isinstance(part, SpikeRecording) and len(usable_nodes(part)) < 2:
+    try:
+        selection = select(recording.select(involved), options, runner)
+    except NothingVaries:
         return 0.0
-    study = prepare(part, options, runner)
-    nodes = involved[study.usable].tolist()
+    nodes = involved[selection.positions].tolist()
     if child not in nodes or causes.isdisjoint(nodes):
         return 0.0
     parents = tuple(place for place, node in enumerate(nodes) if node != child)
     rest = tuple(place for place in parents if nodes[place] in others)
-    study.check_capacity(len(parents))
-    if study.design is not None and isinstance(study.estimator, Discrete):
-        families = [parents if node == child else () for node in nodes]
-        warn_of_thin_tables(study.scorer, study.design, families)
-    return added_bits(study.scorer, nodes.index(child), parents, rest)
+    selection.check_capacity(len(parents))
+    selection.scorer.fits.warn([parents if node == child else () for node in nodes])
+    return added_bits(selection.scorer, nodes.index(child), parents, rest)
 
 
 def _positions(recording: Recording, nodes: Any) -> set[int]:

@@ -1,115 +1,254 @@
-"""From a study to the budgets of a result: search, test, resample, describe."""
+"""Find the best graph: select a model, search, test, resample."""
 
 import math
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Hashable
+from dataclasses import fields, replace
+from os import PathLike
+from typing import Any
 
-from sparsedig.analyses.edge_columns import Columns, describe
-from sparsedig.errors import warn
-from sparsedig.estimators import Discrete
-from sparsedig.estimators.scorer import Evidence, Parents
+from sparsedig.analyses.budgets import Columns, budgets_of
+from sparsedig.analyses.calls import read_for
+from sparsedig.analyses.caveats import warn_of_graph
+from sparsedig.design.design import Parents
+from sparsedig.design.screening import within_range
+from sparsedig.errors import collected_warnings, warn
+from sparsedig.estimators import Estimator
+from sparsedig.estimators.tests import Evidence
 from sparsedig.execution import Runner
-from sparsedig.inference.diagnosis import (
-    warn_of_thin_tables,
-)
-from sparsedig.inference.links import supported_links
-from sparsedig.inference.study import Study
-from sparsedig.options import Options
-from sparsedig.results.network import Budget
+from sparsedig.execution.setup import runner_for
+from sparsedig.options import Edges, Names, Options, PerNode
+from sparsedig.recording import Recording
+from sparsedig.results import Network
+from sparsedig.results.document import json_value
 from sparsedig.search import ParentTable, Search
-from sparsedig.statistics.multiple_testing import Adjustment, examine_sets, searched_pairs
-from sparsedig.statistics.stability import edge_stability
-from sparsedig.statistics.stepwise import Support, searched_log_p
+from sparsedig.selection import Selection, select
+from sparsedig.statistics.family_tests import final_evidence
+from sparsedig.statistics.stability import Plan, edge_stability
+from sparsedig.statistics.stepwise import Support, adjustment_for, supported
 from sparsedig.structures.graph import Graph, Pick
-from sparsedig.structures.optimum import final_parents, graphs_ending_in, graphs_for
+from sparsedig.structures.optimum import (
+    final_parents,
+    graphs_for,
+    supported_graphs,
+    within_precision,
+)
 
 Tested = dict[tuple[int, Parents], Evidence]
+PASSES_PER_RESAMPLE = 50
 
 
-class Analysis(NamedTuple):
-    budgets: tuple[Budget, ...]
-    settings: dict[str, object]
-    notes: tuple[str, ...]
+def fit(
+    data: Any,
+    k: int | str = "auto",
+    *,
+    in_degree: PerNode | None = None,
+    connected: bool = False,
+    estimator: str | Estimator = "auto",
+    lag: int | str = "auto",
+    target_lag: int | str | None = None,
+    correction: bool = True,
+    adjust: bool | None = None,
+    alpha: float = 0.05,
+    max_parents: PerNode | None = None,
+    search: str = "auto",
+    time: Hashable = None,
+    trial: Hashable = None,
+    targets: Names | None = None,
+    require: Edges = (),
+    forbid: Edges = (),
+    covariates: Names = (),
+    bootstrap: int = 0,
+    workers: int | None = None,
+    client: Any = None,
+    device: str = "cpu",
+    checkpoint: str | PathLike[str] | None = None,
+    time_limit: float | None = None,
+    progress: bool | None = None,
+    seed: int | None = 0,
+) -> Network:
+    """Find the directed links that best explain a recording.
 
+    Parameters
+    ----------
+    data
+        A path, an array `(time, nodes)` or `(trials, time, nodes)`, a list of trials, a
+        data frame, or a `Recording` from `read` or `from_spikes`.
+    k
+        The number of edges, or `"auto"` for those that the data supports.
+    in_degree
+        Instead of `k`, the number of parents of each node.
+    connected
+        With `in_degree`, one root has no parents and reaches every node.
+    estimator
+        A name such as `"discrete"` or `"gaussian"`, or an `Estimator`.
+    lag
+        Sources enter with lags 1 to `lag`.
+    target_lag
+        The length of a target's own history. It follows `lag` unless given.
+    correction
+        Optimise bias-corrected information, not the raw maximum-likelihood value.
+    adjust
+        Look for outliers, missing values, trends, breaks, seasons, trial effects and hidden
+        factors, and allow for them. It follows `correction` unless given.
+    alpha
+        The error rate of `k="auto"` and of the `significant` column.
+    max_parents
+        The most parents that a node may have.
+    search
+        `"auto"` proves what a fixed amount of work allows, `"exact"` finishes the proof
+        at any cost, and `"greedy"` only adds one best parent after another.
+    time
+        The time column, where the data does not make it plain.
+    trial
+        The trial column, likewise.
+    targets
+        The only nodes that get parents.
+    require
+        `(source, target)` pairs that must be edges. They count towards `k`.
+    forbid
+        `(source, target)` pairs that may not be edges.
+    covariates
+        Nodes that every target is conditioned on, at no cost in edges.
+    bootstrap
+        The number of resamples for the `stability` column.
+    workers
+        The number of threads. By default, one for each processor.
+    client
+        A `dask.distributed` client to spread the work over.
+    device
+        `"cpu"`, or `"cuda"` for the discrete estimator's exhaustive search.
+    checkpoint
+        A file in which finished work is kept, and from which a rerun resumes.
+    time_limit
+        Seconds after which the fit returns its best graph so far.
+    progress
+        Whether to draw a progress bar. By default, only in a terminal or notebook.
+    seed
+        For the resamples of `bootstrap`. Nothing else depends on it.
 
-def analyse(study: Study, options: Options, runner: Runner) -> Analysis:
-    search = Search.for_options(runner, options)
-    notes: list[str] = []
-    automatic = options.k == "auto" and options.in_degree is None
-    tested: Tested = {}
-    if automatic:
-        study.check_capacity(max(len(each.required) for each in study.choices))
-        table = ParentTable(study.scorer, study.choices, len(study.choices))
-        found = supported_links(study, table, search, options.alpha, notes)
-        graphs = graphs_ending_in(table, [each.parents for each in found], search)
-        tested = {(target, each.parents): each.evidence for target, each in enumerate(found)}
-        notes.append(
-            f"Kept the edges that the data supports at an error rate of {options.alpha:.3g}."
-        )
-        if graphs[-1].upper_bound > graphs[-1].information:
-            notes.append(
-                "Tests chose these edges. The certificate compares their bits with those of any "
-                "graph of the same size, supported or not."
-            )
-    else:
-        study.check_capacity(_fullest_node(study, options))
-        graphs = graphs_for(study.scorer, study.choices, options, search)
-    if search.stopped:
-        warn("The search was stopped early, so this is the best graph found so far.")
+    Returns
+    -------
+    Network
+        The graph, the best graph for each smaller budget, and what is proved of them.
 
-    _test_families(study, graphs, tested, runner)
-    final = final_parents(graphs, len(study.choices))
-    if study.design is not None and isinstance(study.estimator, Discrete):
-        warn_of_thin_tables(study.scorer, study.design, final)
-    chosen = [
-        Support(each, tested.get((target, each), Evidence([], {})))
-        for target, each in enumerate(final)
-    ]
-    adjustment = Adjustment(
-        searched_pairs(study.choices), searched_log_p(study.choices, chosen), options.alpha
+    References
+    ----------
+    Quinn, Pinar, Gao and Su, "Sparse Approximations of Directed Information Graphs".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> x = np.random.default_rng(0).integers(0, 2, (500, 3))
+    >>> x[1:, 2] = x[:-1, 0] ^ x[:-1, 1]
+    >>> fit(x).parents
+    {0: (), 1: (), 2: (0, 1)}
+    """
+    given = locals()
+    options = Options(
+        **{each.name: given[each.name] for each in fields(Options) if each.name in given}
     )
-    shares = edge_stability(study, options, graphs[-1].edges, runner) if options.bootstrap else None
+    with collected_warnings():
+        return fit_recording(read_for(data, options, time=time, trial=trial), options)
 
-    def columns(pick: Pick) -> Columns:
-        result = adjustment.columns(tested[pick.target, pick.parents])
-        if shares is not None:
-            result["stability"] = [
-                shares.get((parent, pick.target), 0.0) for parent in pick.parents
-            ]
-        return result
 
-    settings: dict[str, object] = {
+def fit_recording(recording: Recording, options: Options) -> Network:
+    with collected_warnings() as warnings, runner_for(options, recording) as runner:
+        selection = select(within_range(recording), options, runner)
+        scorer, choices = selection.scorer, selection.choices
+        graphs, tested = _search(selection, options, runner)
+        _test_families(selection, graphs, tested, runner)
+        final = final_parents(graphs, len(choices))
+        automatic = options.k == "auto" and options.in_degree is None
+        warn_of_graph(selection, final, automatic, runner)
+        chosen = [Support(each, tested[target, each]) for target, each in enumerate(final)]
+        adjustment = adjustment_for(choices, chosen, options.alpha)
+        shares = _stability(selection, options, graphs[-1].edges, runner)
+
+        def columns(pick: Pick) -> Columns:
+            found = adjustment.columns(tested[pick.target, pick.parents])
+            if shares is not None:
+                found["stability"] = [shares.get((each, pick.target), 0.0) for each in pick.parents]
+            return found
+
+        budgets = budgets_of(graphs, scorer, selection.positions, columns, runner)
+    settings = selection.settings | {
         "k": "auto" if automatic else graphs[-1].edges,
         "alpha": float(options.alpha),
         "search": options.search,
         "bootstrap": int(options.bootstrap or 0),
         "seed": None if options.seed is None else int(options.seed),
     }
-    return Analysis(
-        describe(graphs, study.scorer, study.usable, columns, runner), settings, tuple(notes)
+    kept = f"Kept the edges that the data supports at an error rate of {options.alpha:.3g}."
+    names = ("bits", "p_value", "significant", *scorer.tests.columns)
+    return Network(
+        recording.names,
+        budgets,
+        settings,
+        selection.notes + (kept,) * automatic,
+        tuple(warnings),
+        edge_columns=names + ("stability",) * (shares is not None),
+        specification=json_value(selection.specification.as_json()),
     )
 
 
-def _fullest_node(study: Study, options: Options) -> int:
+def _search(selection: Selection, options: Options, runner: Runner) -> tuple[list[Graph], Tested]:
+    """The graph of each budget, and the evidence that finding them took."""
+    scorer, choices, search = (
+        selection.scorer,
+        selection.choices,
+        Search.for_options(runner, options),
+    )
+    selection.check_capacity(_fullest_node(selection, options))
+    tested: Tested = {(target, ()): Evidence([], {}) for target in range(len(choices))}
+    if options.k == "auto" and options.in_degree is None:
+        table = ParentTable(scorer, choices, len(choices))
+        found = supported(table, search, options.alpha)
+        graphs = supported_graphs(table, [each.parents for each in found], search)
+        tested |= {(target, each.parents): each.evidence for target, each in enumerate(found)}
+    else:
+        graphs = graphs_for(scorer, choices, options, search)
+    if search.stopped:
+        warn("The search was stopped early, so this is the best graph found so far.")
+    return within_precision(graphs, scorer, choices), tested
+
+
+def _fullest_node(selection: Selection, options: Options) -> int:
     """The most parents that the request forces on some node."""
+    choices = selection.choices
     if options.in_degree is not None:
-        return max(len(each.required) + each.most for each in study.choices)
-    targets = sum(bool(each.most or each.required) for each in study.choices)
-    forced = min(math.ceil(int(options.k) / max(targets, 1)), len(study.choices) - 1)
-    return max(forced, *(len(each.required) for each in study.choices))
+        return max(len(each.required) + each.most for each in choices)
+    targets = sum(bool(each.most or each.required) for each in choices)
+    edges = 0 if options.k == "auto" else int(options.k)
+    forced = min(math.ceil(edges / max(targets, 1)), len(choices) - 1)
+    return max(forced, *(len(each.required) for each in choices))
 
 
-def _test_families(study: Study, graphs: list[Graph], tested: Tested, runner: Runner) -> None:
+def _test_families(
+    selection: Selection, graphs: list[Graph], tested: Tested, runner: Runner
+) -> None:
     wanted: dict[int, dict[Parents, None]] = defaultdict(dict)
     for target, parents, _ in (pick for graph in graphs for pick in graph.changes):
-        if parents and (target, parents) not in tested:
+        if (target, parents) not in tested:
             wanted[target][parents] = None
     tasks = [
-        ((study.choices[target], list(sets)), study.scorer.evidence_work * len(sets))
+        ((selection.choices[target], list(sets)), selection.scorer.tests.work * len(sets))
         for target, sets in wanted.items()
     ]
     runner.progress.stage("Testing edges", sum(cost for _, cost in tasks))
-    for (choices, sets), results in runner.map(examine_sets, study.scorer, tasks):
-        tested.update(
-            {(choices.target, each): result for each, result in zip(sets, results, strict=True)}
-        )
+    for (choices, sets), results in runner.map(final_evidence, selection.scorer, tasks):
+        tested |= {(choices.target, each): found for each, found in zip(sets, results, strict=True)}
+
+
+def _stability(
+    selection: Selection, options: Options, k: int, runner: Runner
+) -> dict[tuple[int, int], float] | None:
+    if not options.bootstrap:
+        return None
+    # Only what a search reads goes to the resamples, which may run on other machines.
+    kept = ("in_degree", "connected", "search", "max_parents", "correction", "bootstrap", "seed")
+    sized = Options(**{name: getattr(options, name) for name in kept})
+    sized = sized if options.in_degree is not None else replace(sized, k=k)
+    plan = Plan(selection.design, selection.specification.estimator, selection.choices, sized)
+    one_pass = sum(selection.scorer.cost(each.branch(1)) for each in plan.choices if each.most)
+    return edge_stability(plan, PASSES_PER_RESAMPLE * one_pass, runner)

@@ -2,124 +2,169 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from sparsedig.analyses.edge_columns import Columns, describe
-from sparsedig.errors import InputError
-from sparsedig.estimators.counting.engine import CountingScorer
-from sparsedig.estimators.counting.tables import contexts_of
-from sparsedig.estimators.covariance.engine import CovarianceScorer
+from sparsedig.analyses.budgets import Columns, budgets_of
+from sparsedig.analyses.calls import ESTIMATING, prepared_call
+from sparsedig.design.design import Parents
+from sparsedig.errors import InputError, collected_warnings
 from sparsedig.estimators.scorer import Scorer
+from sparsedig.estimators.tests import TooFewRows
 from sparsedig.execution import Runner
-from sparsedig.inference.preparing import prepare
-from sparsedig.inference.study import Study
 from sparsedig.options import Options
-from sparsedig.recording import Recording
-from sparsedig.results.network import Budget
+from sparsedig.results import Network
+from sparsedig.results.document import json_value
 from sparsedig.search import Choices
+from sparsedig.selection import Selection, select
+from sparsedig.statistics.multiple_testing import holm
+from sparsedig.statistics.recurrence import recurrence_log_p
 from sparsedig.structures.graph import Pick
 from sparsedig.structures.largest import graph_of
 
-# With fewer rows than this for each combination of states that occurs, few can be compared.
-ROWS_PER_CONTEXT = 5
+COLUMNS = ("bits", "p_value", "holm_p_value", "raw_p_value", "significant")
 
 
-class _Unsupported(Exception):
-    """Why the rows cannot carry a target's sources all at once."""
+def full_graph(data: Any, **options: Any) -> Network:
+    """Test every edge given all other nodes (Definition II.1), and keep those that pass.
 
+    The chance of any false edge is at most `alpha`, by Holm's procedure.
 
-def full_budgets(
-    recording: Recording, options: Options, runner: Runner
-) -> tuple[tuple[Budget, ...], dict[str, object], tuple[str, ...]]:
-    """The edges that pass Holm's procedure, and the required ones, with settings and notes."""
-    study, tests = _tested_study(recording, options, runner)
-    scorer, nodes = study.scorer, len(study.usable)
-    log_p = np.full((nodes, nodes), np.nan)
-    kept = np.zeros((nodes, nodes), bool)
-    for choices, values in tests:
-        log_p[choices.target, list(choices.sources)] = values
-        kept[choices.target, list(choices.required)] = True
-    p_values, tested = np.exp(log_p), ~np.isnan(log_p)
-    adjusted = np.ones_like(p_values)
-    adjusted[tested] = holm(p_values[tested])
-    kept |= adjusted <= options.alpha
+    Parameters
+    ----------
+    data
+        As in `fit`.
+    **options
+        Those of `fit` that describe the data and the estimator, and `alpha`, `targets`, `require`,
+        `forbid` and `covariates`.
 
-    def pick(target: int) -> Pick:
-        parents = tuple(np.flatnonzero(kept[target]).tolist())
-        return Pick(target, parents, scorer.information(target, parents))
+    Returns
+    -------
+    Network
+        As in `fit`, `p_value` is adjusted for all the tests. `raw_p_value` is the edge's own.
 
-    def columns(pick: Pick) -> Columns:
-        cells, evidence = (pick.target, list(pick.parents)), scorer.evidence(*pick[:2])
-        return {
-            "p_value": p_values[cells].tolist(),
-            "holm_p_value": adjusted[cells].tolist(),
-            "significant": (adjusted[cells] <= options.alpha).tolist(),
-        } | (evidence.columns if evidence else {})
+    Raises
+    ------
+    InputError
+        If the rows cannot support so much conditioning.
 
-    # Nothing was maximised, so nothing bounds other graphs.
-    graph = graph_of([pick(target) for target in range(nodes)], math.inf)
-    settings = study.settings | {"structure": "full", "alpha": options.alpha}
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).integers(0, 2, (500, 3))
+    >>> x[1:, 2] = x[:-1, 0] ^ x[:-1, 1]
+    >>> full_graph(x).parents
+    {0: (), 1: (), 2: (0, 1)}
+    """
+    allowed = (*ESTIMATING, "alpha", "targets", "require", "forbid", "covariates")
+    with (
+        collected_warnings() as warnings,
+        prepared_call("full_graph", data, options, allowed) as (recording, checked, runner),
+    ):
+        selection, log_p = _tested(select(recording, checked, runner), checked, runner)
+        scorer, alpha, tested = selection.scorer, checked.alpha, ~np.isnan(log_p)
+        # Only what passes, and what is required, needs the tests that go back to the rows.
+        tasks = [
+            (family, scorer.tests.work)
+            for family in enumerate(_passing(selection, _adjusted(log_p), alpha))
+            if family[1]
+        ]
+        for (target, parents), robust in runner.map(_robust_log_p, scorer, tasks):
+            log_p[target, list(parents)] = np.maximum(log_p[target, list(parents)], robust)
+        adjusted = _adjusted(log_p)
+        families = _passing(selection, adjusted, alpha)
+        scorer.fits.warn(families)
+
+        def columns(pick: Pick) -> Columns:
+            cells = pick.target, list(pick.parents)
+            values = (
+                adjusted[cells],
+                adjusted[cells],
+                np.exp(log_p[cells]),
+                adjusted[cells] <= alpha,
+            )
+            found = {name: each.tolist() for name, each in zip(COLUMNS[1:], values, strict=True)}
+            return found | dict(scorer.tests.evidence(*pick[:2]).columns)
+
+        # Nothing was maximised, so nothing bounds other graphs.
+        picks = [Pick(*family, scorer.information(*family)) for family in enumerate(families)]
+        budgets = budgets_of(
+            [graph_of(picks, math.inf)], scorer, selection.positions, columns, runner
+        )
     note = (
         f"Each of {tested.sum():,} edges was tested given all other nodes, with Holm's correction "
-        f"at alpha = {options.alpha:g}."
+        f"at alpha = {alpha:g}."
     )
-    return describe([graph], scorer, study.usable, columns, runner), settings, (*study.notes, note)
+    return Network(
+        recording.names,
+        budgets,
+        selection.settings | {"structure": "full", "alpha": alpha},
+        (*selection.notes, note),
+        tuple(warnings),
+        edge_columns=(*COLUMNS, *scorer.tests.columns),
+        specification=json_value(selection.specification.as_json()),
+    )
 
 
-def holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's adjusted p-values, which bound the chance of any false edge under any dependence.
+def _adjusted(log_p: np.ndarray) -> np.ndarray:
+    adjusted, tested = np.ones_like(log_p), ~np.isnan(log_p)
+    adjusted[tested] = holm(np.exp(log_p[tested]))
+    return adjusted
 
-    >>> holm(np.array([0.04, 0.01, 0.03])).round(2).tolist()
-    [0.06, 0.03, 0.06]
+
+def _passing(selection: Selection, adjusted: np.ndarray, alpha: float) -> list[Parents]:
+    return [
+        tuple(sorted({*each.required, *np.flatnonzero(adjusted[each.target] <= alpha).tolist()}))
+        for each in selection.choices
+    ]
+
+
+def _tested(selection: Selection, options: Options, runner: Runner) -> tuple[Selection, np.ndarray]:
+    """Log p-values as `[target, source]`, with NaN where there can be no edge.
+
+    An automatic lag was chosen for sparse graphs, so it shrinks if it must.
     """
-    order, adjusted = np.argsort(p_values), np.empty_like(p_values)
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1.0)
-
-
-def _tested_study(
-    recording: Recording, options: Options, runner: Runner
-) -> tuple[Study, list[tuple[Choices, list[float]]]]:
-    """Test every edge. An automatic lag was chosen for sparse graphs, so it shrinks if it must."""
-    automatic = options.lag == "auto"
-    notes: tuple[str, ...] = ()
+    shorter = selection
     while True:
-        study = prepare(recording, options, runner)
-        scorer, targets = study.scorer, [each for each in study.choices if each.sources]
-        tasks = [(each, scorer.evidence_work * len(each.sources)) for each in targets]
+        scorer, lag = shorter.scorer, shorter.design.lag
+        tasks = [
+            (each, scorer.tests.work * len(each.sources))
+            for each in selection.choices
+            if each.sources
+        ]
         runner.progress.stage("Testing edges", sum(cost for _, cost in tasks))
+        log_p = np.full((len(selection.choices),) * 2, np.nan)
         try:
-            tests = list(runner.map(_test, scorer, tasks))
-        except _Unsupported as error:
-            if not automatic or study.design is None or options.lag == 1:
+            for each, values in runner.map(_given_all, scorer, tasks):
+                log_p[each.target, list(each.sources)] = values
+        except TooFewRows as error:
+            own_too = options.target_lag is None and shorter.design.depth > 1
+            if options.lag != "auto" or (lag == 1 and not own_too):
                 raise InputError(
                     f"The rows cannot support conditioning on every other node: {error}. Use fit, "
                     "which gives each node a few chosen parents, or fewer nodes or a shorter lag."
                 ) from None
-            options = replace(options, lag=max(study.design.lag - 1, 1))
-            notes = (f"The lag was cut to {options.lag}, so that the rows can carry every node.",)
-        else:
-            return replace(study, notes=study.notes + notes), tests
-
-
-def _test(scorer: Scorer, choices: Choices) -> list[float]:
-    target, sources = choices.target, choices.sources
-    shortage = f"{scorer.rows:,} rows are too few for {len(sources):,} sources at this lag"
-    if len(sources) > scorer.capacity:
-        raise _Unsupported(shortage)
-    if (log_p := scorer.evidence_given_all(target, sources)) is not None:
-        return log_p
-    engine = getattr(scorer, "inner", scorer)
-    if isinstance(engine, CovarianceScorer):
-        raise _Unsupported(f"{shortage}, or some series are nearly mixes of others")
-    if isinstance(engine, CountingScorer):
-        labels, _ = contexts_of(engine.sources, engine.target(target), np.array(sources, np.int64))
-        if (contexts := np.count_nonzero(np.bincount(labels))) * ROWS_PER_CONTEXT > scorer.rows:
-            raise _Unsupported(
-                f"{scorer.rows:,} rows fall into {contexts:,} combinations of past states, and a "
-                f"test needs {ROWS_PER_CONTEXT} rows for each"
+            lag = max(lag - 1, 1)
+            own_lags = shorter.design.own_lags.clip(0, lag if own_too else None)
+            note = f"The lag was cut to {lag}, so that the rows can carry every node."
+            shorter = replace(
+                selection.with_lags(lag, own_lags, runner), notes=(*selection.notes, note)
             )
-    if (evidence := scorer.evidence(target, sources)) is None:
-        raise InputError("This estimator has no test of an edge. Use fit with a number of edges.")
-    return evidence.log_p
+        else:
+            return shorter, log_p
+
+
+def _given_all(scorer: Scorer, choices: Choices) -> list[float]:
+    if len(sources := choices.sources) > scorer.capacity:
+        raise TooFewRows(
+            f"{scorer.rows:,} rows are too few for {len(sources):,} sources at this lag"
+        )
+    return scorer.tests.given_all(choices.target, sources)
+
+
+def _robust_log_p(scorer: Scorer, family: tuple[int, Parents]) -> np.ndarray | float:
+    if (scores := scorer.tests.scores(*family)) is None:
+        return -math.inf
+    return np.maximum(
+        scores.log_p, recurrence_log_p(scores) if scorer.tests.must_recur else -np.inf
+    )

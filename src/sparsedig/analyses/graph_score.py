@@ -1,21 +1,25 @@
 """How much a given graph explains of given data, and how close it is to a known truth."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sparsedig.analyses.calls import ESTIMATING, prepared_call
 from sparsedig.errors import InputError, warn
 from sparsedig.estimators.scorer import TIE
 from sparsedig.execution import Runner
-from sparsedig.inference.preparing import prepare
-from sparsedig.inference.study import Study
 from sparsedig.options import Options
 from sparsedig.readers.edge_lists import read_edges, read_nodes
 from sparsedig.recording import Recording
+from sparsedig.results import Network, load
+from sparsedig.selection import Selection, select
+from sparsedig.selection.estimator import estimator_from_settings
 
 EdgeSet = set[tuple[int, int]]
 
@@ -24,14 +28,22 @@ EdgeSet = set[tuple[int, int]]
 class GraphScore:
     """A graph on one recording. What compares it with a truth is `None` without one.
 
-    Attributes:
-        k: The graph's number of edges.
-        information: Directed information from parents to targets, summed, in bits per step.
-        ratio: `information` over `true_information`, the paper's ratio (8).
-        precision: The share of the graph's edges that are true.
-        recall: The share of the true edges that are in the graph.
-        by_target: Each node's part of `information`.
-        settings: The estimator and lags that were used.
+    Attributes
+    ----------
+    k
+        The graph's number of edges.
+    information
+        Directed information from parents to targets, summed, in bits per step.
+    ratio
+        `information` over `true_information`, the paper's ratio (8).
+    precision
+        The share of the graph's edges that are true.
+    recall
+        The share of the true edges that are in the graph.
+    by_target
+        Each node's part of `information`.
+    settings
+        The estimator and lags that were used.
     """
 
     k: int
@@ -45,7 +57,62 @@ class GraphScore:
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
 
 
-def score(
+def score_graph(data: Any, graph: Any, truth: Any = None, **options: Any) -> GraphScore:
+    """The information that a graph has on some data, which need not be what it was fitted to.
+
+    Parameters
+    ----------
+    data
+        As in `fit`.
+    graph
+        A `Network` or its .json file, `(source, target)` pairs, a mapping from targets to
+        parents, a table with `source` and `target` columns, or the path of one.
+    truth
+        The true graph, in any of the same forms. It adds the paper's ratio (8), precision,
+        recall and F1.
+    **options
+        Those of `fit` that describe the data and the estimator, and `covariates`. A
+        `Network` brings its own, which those that are given replace.
+
+    Returns
+    -------
+    GraphScore
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).integers(0, 2, (5000, 3))
+    >>> x[1:, 1:] = x[:-1, :1]
+    >>> x[0] = 0, 0, 1
+    >>> result = score_graph(x, [(0, 1)], truth=[(0, 1), (0, 2)], lag=1)
+    >>> round(result.ratio, 2), result.precision, result.recall
+    (0.5, 1.0, 0.5)
+    """
+    if isinstance(graph, str | os.PathLike) and Path(graph).suffix.lower() == ".json":
+        graph = load(graph)
+    own_lags: dict[str, int] = {}
+    if isinstance(graph, Network):
+        inherited = _inherited(graph.settings, options)
+        if isinstance(lags := inherited.get("target_lag"), list):
+            own_lags = dict(zip(map(str, graph.nodes), lags, strict=True))
+            inherited["target_lag"] = max(lags)
+        options = inherited | options
+    allowed = (*ESTIMATING, "covariates")
+    with prepared_call("score_graph", data, options, allowed) as call:
+        return _score(*call, graph, truth, own_lags)
+
+
+def _inherited(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that make a score comparable with the fit that has these settings."""
+    names = ["correction", "adjust", "covariates"]
+    # A target's history follows a lag that is given.
+    names += [] if "lag" in given else ["lag", "target_lag"]
+    inherited = {name: settings[name] for name in names if name in settings.keys() - given}
+    if "estimator" in settings and "estimator" not in given:
+        inherited["estimator"] = estimator_from_settings(settings)
+    return inherited
+
+
+def _score(
     recording: Recording,
     options: Options,
     runner: Runner,
@@ -59,17 +126,12 @@ def score(
     """
     edges = _edges("graph", graph, recording)
     true_edges = None if truth is None else _edges("truth", truth, recording)
-    study = prepare(recording, options, runner)
-    if own_lags and study.design and study.estimator:
-        lags = [own_lags.get(str(name), min(own_lags.values())) for name in recording.names]
-        design = replace(study.design, own_lags=np.array(lags)[study.usable])
-        scorer = study.estimator.scorer(design, options.correction, runner)
-        study = replace(study, scorer=scorer, settings=study.settings | {"target_lag": lags})
+    selection = select(recording, options, runner, own_lags)
     covariates = read_nodes(options.covariates, recording)
-    values = _values(study, edges, covariates, recording, runner)
+    values = _values(selection, edges, covariates, recording, runner)
     information, compared = float(values.sum()), {}
     if true_edges is not None:
-        whole = float(_values(study, true_edges, covariates, recording, runner).sum())
+        whole = float(_values(selection, true_edges, covariates, recording, runner).sum())
         if whole <= TIE:
             warn("The true graph has no information on this data, so the ratio is undefined.")
         shared = len(edges & true_edges)
@@ -82,7 +144,7 @@ def score(
         }
     by_target = dict(zip(recording.names, values.tolist(), strict=True))
     return GraphScore(
-        len(edges), information, by_target=by_target, settings=study.settings, **compared
+        len(edges), information, by_target=by_target, settings=selection.settings, **compared
     )
 
 
@@ -96,22 +158,26 @@ def _edges(role: str, edges: Any, recording: Recording) -> EdgeSet:
 
 
 def _values(
-    study: Study, edges: EdgeSet, covariates: list[int], recording: Recording, runner: Runner
+    selection: Selection,
+    edges: EdgeSet,
+    covariates: list[int],
+    recording: Recording,
+    runner: Runner,
 ) -> np.ndarray:
     """Each node's information. Edges at a covariate or at a node that was set aside add 0."""
-    usable, scorer = study.usable.tolist(), study.scorer
+    usable, scorer = selection.positions.tolist(), selection.scorer
     places = {node: place for place, node in enumerate(usable) if node not in covariates}
     parents = defaultdict(list)
     for source, target in sorted(edges):
         if source in places and target in places:
             parents[target].append(places[source])
-    study.check_capacity(max(map(len, parents.values()), default=0))
+    selection.check_capacity(max(map(len, parents.values()), default=0))
 
     def value(target: int) -> float:
         return scorer.information(places[target], tuple(parents[target]))
 
     values = np.zeros(len(recording.names))
-    values[list(parents)] = list(runner.each(value, list(parents), scorer.evidence_work))
+    values[list(parents)] = list(runner.each(value, list(parents), scorer.tests.work))
     return values
 
 

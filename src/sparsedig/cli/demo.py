@@ -21,8 +21,8 @@ REPORT = Path("sparsedig-demo.html")
 @with_flags(SEED)
 def demo(k: int, output: Path | None, seed: int) -> None:
     """Fit a simulated game, and compare with its true graph."""
-    from sparsedig.api.fitting import fit
-    from sparsedig.api.graphs import score_graph
+    from sparsedig.analyses.fit import fit
+    from sparsedig.analyses.graph_score import score_graph
     from sparsedig.output.formats import check_destination
     from sparsedig.output.terminal import print_line, print_table
     from sparsedig.output.wording import closing_lines

@@ -47,7 +47,7 @@ def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
     files are several trials. An edge source -> target means that the source's past helps to predict
     the target.
     """
-    from sparsedig.api.fitting import fit_recording
+    from sparsedig.analyses.fit import fit_recording
 
     announce_compiling()
     with collected_warnings(), running(flags):
@@ -60,7 +60,7 @@ def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
 @reading_options
 def scores(**flags: Any) -> None:
     """Rank every pair of series, as CSV, the likeliest edge first."""
-    from sparsedig.api.fitting import edge_scores
+    from sparsedig.analyses.edge_scores import edge_scores
     from sparsedig.output.exports.csv_table import csv_text
     from sparsedig.results.tables import ranked_pairs
 

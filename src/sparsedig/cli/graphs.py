@@ -39,7 +39,7 @@ def full(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
 
     This is the whole directed information graph. It needs many more rows than `sparsedig fit`.
     """
-    from sparsedig.api.graphs import full_graph
+    from sparsedig.analyses.full_graph import full_graph
 
     announce_compiling()
     with collected_warnings():
@@ -69,7 +69,7 @@ def score(graph: Path, truth: Path | None, output_format: str, **flags: Any) -> 
 
     FILE may be held-out data, to see how much of a fit's information lasts.
     """
-    from sparsedig.api.graphs import score_graph
+    from sparsedig.analyses.graph_score import score_graph
     from sparsedig.results.document import json_value
 
     announce_compiling()

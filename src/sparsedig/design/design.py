@@ -1,28 +1,47 @@
-"""History windows: the rows that can be predicted, and how far back each predictor looks."""
+"""The columns and rows of every target's model.
 
-from dataclasses import dataclass, field
+    present of the target ~ its own past + nuisance terms + the terms of its parents
+
+with a weight for each row.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from sparsedig.errors import InputError
-from sparsedig.recording.recording import Recording
+from sparsedig.design.least_squares import whitened
+from sparsedig.design.rows import bootstrap_rows, unbroken_history, whole_rows
+from sparsedig.errors import counted
+from sparsedig.recording import Recording
 
-MIN_ROWS = 2
+Parents = tuple[int, ...]
+Term = tuple[int, int]  # a node, and how many steps ago. Lag 0 is the present.
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
     """The same rows for every target and parent set, so that their values can be compared.
 
+    `nuisance`, `weights`, `missing` and each of `strata` have an entry for each row of the
+    recording.
+
     Attributes:
+        recording: The series, with their deterministic terms partialled out and gaps filled.
         rows: The rows with a whole window behind them: one trial, no gap, nothing missing.
         lag: Sources enter with lags 1 to `lag`.
         own_lags: The length of each target's own history.
         covariates: Nodes whose past, to `lag`, every target is conditioned on.
         separate_lags: Make each lag of a node a source of its own, numbered
             `(lag - 1) * nodes + node`. Delays are found this way.
-        strata: For some targets, a label for each row of the recording to condition on as well.
-        fitted_terms: How many numbers were fitted to each series to take out its baseline,
+        reach: How many rows before a window's oldest sample the estimator also reads.
+        adjusted: Whether nuisance terms were sought. An edge then also has to recur over time.
+        nuisance: Columns that every target is conditioned on, each known before its row.
+        weights: For weighted least squares. They change at few rows.
+        missing: The cells that were filled in, which say nothing as a target's present.
+        strata: For targets of states, which take no columns: the nuisance terms as labels.
+        fitted_terms: How many numbers were fitted to each series for its deterministic terms,
         slow_terms: and how many of those were levels and trends.
     """
 
@@ -32,6 +51,11 @@ class Design:
     own_lags: np.ndarray
     covariates: tuple[int, ...] = ()
     separate_lags: bool = False
+    reach: int = 0
+    adjusted: bool = False
+    nuisance: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    missing: np.ndarray | None = None
     strata: dict[int, np.ndarray] = field(default_factory=dict)
     fitted_terms: int = 0
     slow_terms: int = 0
@@ -49,18 +73,42 @@ class Design:
     def sources(self) -> int:
         return self.nodes * self.lag if self.separate_lags else self.nodes
 
+    @cached_property
+    def history(self) -> np.ndarray:
+        """For each row of the recording, the longest lag that it allows."""
+        return unbroken_history(self.recording) - self.reach
+
+    def with_lags(self, lag: int, own_lags: np.ndarray) -> Self:
+        """The design with these lags, on all the rows that they allow."""
+        rows = whole_rows(self.history, max(lag, int(own_lags.max())))
+        design = replace(self, rows=rows, lag=lag, own_lags=own_lags)
+        vars(design)["history"] = self.history
+        return design
+
     def identity(self) -> list[object]:
         """What tells apart the designs of one recording. Checkpoints depend on the order."""
         return [self.rows, self.lag, self.own_lags, self.covariates, self.separate_lags]
 
-    def source_terms(self, source: int) -> list[tuple[int, int]]:
-        """The `(node, lag)` samples that stand for a source."""
+    def settings(self) -> dict[str, object]:
+        """What to record of the design in a result."""
+        return {"rows": len(self.rows)}
+
+    def summary(self) -> str:
+        """How much data there is, for a note."""
+        rows, trials = len(self.recording.values), len(self.recording.trial_starts)
+        return f"{rows:,} rows in {counted(trials, 'trial')}; {len(self.rows):,} rows used"
+
+    def source_terms(self, source: int) -> list[Term]:
+        """The terms that a source enters with."""
         if self.separate_lags:
             return [(source % self.nodes, source // self.nodes + 1)]
         return [(source, lag) for lag in range(1, self.lag + 1)]
 
-    def given_terms(self, target: int) -> list[tuple[int, int]]:
-        """The `(node, lag)` samples that a target is always conditioned on."""
+    def parent_terms(self, parents: Parents) -> list[Term]:
+        return [term for parent in parents for term in self.source_terms(parent)]
+
+    def given_terms(self, target: int) -> list[Term]:
+        """The terms that a target is always conditioned on."""
         own = [(target, lag) for lag in range(1, self.own_lags[target] + 1)]
         return own + [(node, lag) for node in self.covariates for lag in range(1, self.lag + 1)]
 
@@ -71,28 +119,57 @@ class Design:
             return slice(rows[0] - lag, rows[-1] + 1 - lag)
         return rows - lag
 
-    def samples(self, terms: list[tuple[int, int]]) -> np.ndarray:
-        """The values of `(node, lag)` terms, as `(rows, terms)`. Lag 0 is the present."""
+    def samples(self, terms: list[Term]) -> np.ndarray:
+        """The values of some terms, as `(rows, terms)`."""
         nodes, lags = np.array(terms, np.int64).reshape(-1, 2).T
         return self.recording.values[self.rows[:, None] - lags, nodes]
 
+    def nuisance_at(self, rows: np.ndarray) -> np.ndarray:
+        """The nuisance columns at some rows of the recording, as `(rows, columns)`."""
+        return np.empty((len(rows), 0)) if self.nuisance is None else self.nuisance[rows]
 
-def unbroken_history(recording: Recording) -> np.ndarray:
-    """For each row, how many whole rows lead up to it; −1 where it has a missing value itself."""
-    ages = recording.ages()
-    if recording.values.dtype.kind != "f":
-        return ages
-    rows = np.arange(len(ages))
-    missing = np.isnan(recording.values).any(axis=1)
-    return np.minimum(ages, rows - np.maximum.accumulate(np.where(missing, rows, -1)) - 1)
+    @cached_property
+    def root_weights(self) -> np.ndarray:
+        """The square roots of the weights of `rows`, which have a mean of 1."""
+        if self.weights is None:
+            return np.ones(len(self.rows))
+        return np.sqrt(self.weights[self.rows] / self.weights[self.rows].mean())
 
+    @cached_property
+    def nuisance_basis(self) -> np.ndarray:
+        """The weighted constant and then the nuisance columns, as orthonormal rows."""
+        constant = self.root_weights[:, None] / len(self.rows) ** 0.5
+        if self.nuisance is None:
+            return constant.T
+        columns = self.nuisance[self.rows] * self.root_weights[:, None]
+        return np.vstack([constant.T, whitened(columns - constant @ (constant.T @ columns)).T])
 
-def whole_rows(history: np.ndarray, depth: int) -> np.ndarray:
-    """The rows whose unbroken history is at least `depth` long."""
-    rows = np.flatnonzero(history >= depth)
-    if len(rows) < MIN_ROWS:
-        raise InputError(
-            f"Too few rows: {len(rows)} of {len(history)} have the {depth} earlier rows that the "
-            "lag needs, in one trial with nothing missing. Use a shorter lag or more data."
+    def partial_out(self, columns: np.ndarray) -> np.ndarray:
+        """Weigh `(columns, rows)` in place, and take out the constant and the nuisance columns."""
+        if self.weights is None and self.nuisance is None:
+            columns -= columns.mean(axis=-1, keepdims=True)
+            return columns
+        columns *= self.root_weights
+        columns -= columns @ self.nuisance_basis.T @ self.nuisance_basis
+        return columns
+
+    def resampled(self, random: np.random.Generator) -> Self:
+        """A bootstrap resample. Runs of windows come with their history, so none spans a seam."""
+        recording, depth = self.recording, self.depth + self.reach
+        rows, starts = bootstrap_rows(self.rows, recording.trial_of_rows(), depth, random)
+        resample = Recording(
+            recording.values[rows], recording.names, starts, categories=recording.categories
         )
-    return rows
+        nuisance, weights, missing = (
+            each if each is None else each[rows]
+            for each in (self.nuisance, self.weights, self.missing)
+        )
+        return replace(
+            self,
+            recording=resample,
+            rows=np.flatnonzero(resample.ages() >= depth),
+            nuisance=nuisance,
+            weights=weights,
+            missing=missing,
+            strata={node: labels[rows] for node, labels in self.strata.items()},
+        )

@@ -4,28 +4,36 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparsedig.design.rows import has_missing
 from sparsedig.errors import listed, warn
 from sparsedig.recording.recording import Recording
 
-# Every target is scored on the rows where all nodes are present. A column goes when the rest
+# Unless gaps are filled, a row needs all of its nodes. A column goes when the rest
 # would have this many times more rows without it.
 COSTLY = 2.0
+MIN_VALUES = 30
 # Up to 2 to this power, sums of fourth powers stay finite. Large whole numbers also stay whole.
 MAX_EXPONENT = 60
 
 
-def usable_nodes(recording: Recording) -> np.ndarray:
-    """The positions of the nodes that vary and are present enough. Warns of the others."""
+def usable_nodes(recording: Recording, fills: bool) -> np.ndarray:
+    """The positions of the nodes that vary and are present enough. Warns of the others.
+
+    `fills` says whether gaps will be filled in, and so cost the other nodes nothing.
+    """
     values = recording.values
     usable = np.ones(values.shape[1], bool)
     # Most columns show that they vary within their first rows.
     for node in np.flatnonzero(~_varies(values[:64])):
         usable[node] = _varies(values[:, node])
     _warn_of(recording, ~usable, "Constant or empty")
-    if values.dtype.kind == "f" and np.isnan(values.min()):
+    if has_missing(values):
         costly = np.zeros_like(usable)
-        costly[usable] = _costly(np.isnan(values)[:, usable])
-        _warn_of(recording, costly, "Missing so often that other nodes would lose most rows")
+        costly[usable] = (_too_few if fills else _costly)(np.isnan(values)[:, usable])
+        reason = (
+            "Too few values" if fills else "Missing so often that other nodes would lose most rows"
+        )
+        _warn_of(recording, costly, reason)
         usable &= ~costly
     return np.flatnonzero(usable)
 
@@ -48,6 +56,11 @@ def within_range(recording: Recording) -> Recording:
 
 def _varies(values: np.ndarray) -> np.ndarray:
     return np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+
+
+def _too_few(missing: np.ndarray) -> np.ndarray:
+    present = np.count_nonzero(~missing, axis=0)
+    return present < min(MIN_VALUES, present.max(initial=0) / COSTLY)
 
 
 def _costly(missing: np.ndarray) -> np.ndarray:

@@ -5,9 +5,20 @@ from sparsedig.estimators.discrete import Discrete
 from sparsedig.estimators.gaussian import Copula, Gaussian, Mixed
 from sparsedig.estimators.neighbours import Knn
 from sparsedig.estimators.nonlinear import Nonlinear
+from sparsedig.estimators.spikes import Spikes
 
 BY_NAME: dict[str, type[Estimator]] = {
-    each.name: each for each in (Discrete, Gaussian, Mixed, Copula, Nonlinear, Knn)
+    each.name: each for each in (Discrete, Gaussian, Mixed, Copula, Nonlinear, Knn, Spikes)
 }
 
-__all__ = ["BY_NAME", "Copula", "Discrete", "Estimator", "Gaussian", "Knn", "Mixed", "Nonlinear"]
+__all__ = [
+    "BY_NAME",
+    "Copula",
+    "Discrete",
+    "Estimator",
+    "Gaussian",
+    "Knn",
+    "Mixed",
+    "Nonlinear",
+    "Spikes",
+]

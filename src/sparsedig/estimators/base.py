@@ -1,43 +1,64 @@
-"""The estimator interface."""
+"""What every estimator is: a way to read a recording, and a scorer for a design."""
 
-import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from sparsedig.design.design import Design
+from sparsedig.design.duplicates import duplicate_groups
+from sparsedig.design.least_squares import reciprocal
+from sparsedig.design.screening import usable_nodes
 from sparsedig.errors import InputError
-from sparsedig.estimators.scorer import Evidence, Parents, Scorer, without
-from sparsedig.estimators.surrogates import shifts, surrogate_log_p
+from sparsedig.estimators.encoding import frequency_ranks
+from sparsedig.estimators.samples import SampleScorer
+from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
-from sparsedig.options import is_whole
+from sparsedig.options import Options, is_whole
+from sparsedig.recording import Recording
+from sparsedig.recording.spikes import SpikeRecording
+
+
+class Lags(NamedTuple):
+    """The sources' lag, each target's own, and what to tell the user of how they came about."""
+
+    lag: int
+    own_lags: np.ndarray
+    notes: tuple[str, ...] = ()
 
 
 class Estimator:
-    """Subclass this and write `information` to use a measure of your own."""
+    """A measure of information. Subclass this and write `information` to use your own.
+
+    Attributes
+    ----------
+    name : str
+        What results call it.
+    takes_states : bool
+        Whether values are states, from which a trend or a level cannot be subtracted.
+    """
 
     name = "custom"
-    # Whether values are states, from which a trend or a level cannot be subtracted.
     takes_states = False
 
-    @property
-    def reach(self) -> int:
-        """How many rows before a window's oldest sample the estimator also reads."""
-        return 0
-
     def information(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
-        """I(sources; present | history) in bits, with one sample in each row.
+        """Estimate I(sources; present | history), with one sample in each row.
 
-        Args:
-            present: `(rows,)`, the target now.
-            history: `(rows, columns)`, the target's own past and the covariates'.
-            sources: `(rows, parents × lag)`, the parents' past.
+        Parameters
+        ----------
+        present : ndarray of shape (rows,)
+            The target now.
+        history : ndarray of shape (rows, columns)
+            The target's own past, the covariates' past and any nuisance columns.
+        sources : ndarray of shape (rows, parents × lag)
+            The parents' past.
+
+        Returns
+        -------
+        float
+            Bits. It must be finite.
         """
         raise NotImplementedError
-
-    def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
-        """Bind to data. Estimators that have an engine replace this."""
-        return SampleScorer(self, design)
 
     def pilot(self) -> "Estimator":
         """The estimator that chooses the lags. A slow one names a faster one."""
@@ -47,59 +68,48 @@ class Estimator:
         """What to record of the estimator in a result."""
         return {"estimator": self.name}
 
+    # The rest is for the built-in estimators to replace, in the order in which a fit calls it.
 
-class SampleScorer(Scorer):
-    """Hands the samples of each set to an estimator's `information`."""
+    def usable_nodes(self, recording: Recording, options: Options) -> np.ndarray:
+        """The positions of the nodes that can take part. Warns of the others."""
+        if isinstance(recording, SpikeRecording):
+            raise InputError(
+                f"The data is spike times, which estimator {self.name!r} cannot take. Leave the "
+                "estimator out, or count the spikes in bins of some seconds with --bin-width "
+                "(bin_width= of read or from_spikes)."
+            )
+        return usable_nodes(recording, fills=options.adjusts)
 
-    stored_as = "SampleScorer"
+    def encoded(self, recording: Recording) -> Recording:
+        """The recording as the estimator sees it. Every automatic choice is made from this."""
+        return recording
 
-    def __init__(self, estimator: Estimator, design: Design) -> None:
-        super().__init__(np.ones(design.sources, np.int64))
-        self.estimator, self.design = estimator, design
-        self.rows, self._shifts = len(design.rows), shifts(design)
+    def duplicates(self, design: Design) -> list[list[int]]:
+        """The groups of nodes that the estimator cannot tell apart."""
+        return duplicate_groups(design.nodes, partial(self.canonical, design.recording))
 
-    def identity(self) -> str:
-        return self._identity(self.design.identity())
+    def canonical(self, recording: Recording, node: int, part: slice) -> np.ndarray:
+        """Part of a node's series, without what the estimator ignores. Here, that is units."""
+        values = recording.values[part, node].astype(float)
+        if node in recording.categories:
+            return frequency_ranks(values)
+        known = ~np.isnan(values)
+        values = np.where(known, values - values[known.argmax()], 0.0)
+        return values * reciprocal(np.linalg.norm(values)) * np.sign(values[(values != 0).argmax()])
 
-    def measure(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
-        return finite(self.estimator.information(present, history, sources))
+    def design(self, recording: Recording) -> Design:
+        """The design of an encoded recording, before any lag or nuisance term is chosen."""
+        return Design(recording, np.empty(0, np.int64), 1, np.ones(len(recording.names), np.int64))
 
-    def samples(self, target: int, parents: Parents) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        design = self.design
-        return (
-            design.samples([(target, 0)])[:, 0],
-            design.samples(design.given_terms(target)),
-            design.samples([term for parent in parents for term in design.source_terms(parent)]),
-        )
+    def lags(self, design: Design, options: Options) -> Lags | None:
+        """The lags, if the estimator has its own rule for them. Otherwise a pilot fit chooses."""
+        return None
 
-    def raw(self, target: int, parents: Parents) -> float:
-        return self.measure(*self.samples(target, parents))
-
-    def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
-        return width * len(self.design.source_terms(0))
-
-    def evidence(self, target: int, parents: Parents) -> Evidence:
-        log_p = []
-        for parent in parents:
-            present, history, others = self.samples(target, without(parents, parent))
-            given = np.hstack([history, others])
-            source = self.design.samples(self.design.source_terms(parent))
-            shifted = partial(self._shifted, present, given, source)
-            log_p.append(surrogate_log_p(shifted(0), shifted, self._shifts))
-        return Evidence(log_p, {})
-
-    def _shifted(
-        self, present: np.ndarray, given: np.ndarray, source: np.ndarray, shift: int
-    ) -> float:
-        return self.measure(present, given, np.roll(source, shift, axis=0))
+    def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
+        """Bind to a design."""
+        return SampleScorer(self.information, design)
 
 
 def check_whole(name: str, value: object, least: int, most: int) -> None:
     if not is_whole(value, least) or is_whole(value, most + 1):
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
-
-
-def finite(value: float) -> float:
-    if not math.isfinite(value):
-        raise InputError(f"The information of a parent set came out as {value}. It must be finite.")
-    return float(value)

@@ -11,10 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsedig.design.design import Design
-from sparsedig.design.least_squares import Given, centred, whitened
+from sparsedig.design.design import Design, Parents
+from sparsedig.design.least_squares import Regressors, centred, whitened
 from sparsedig.estimators.encoding import state_counts
-from sparsedig.estimators.scorer import Branch, Outcome, Parents, Scorer
+from sparsedig.estimators.fits import term_columns
+from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 from sparsedig.estimators.wrapping import WrappingScorer
 
 MIN_CEILING = 1e-9
@@ -25,8 +26,8 @@ def entropy_left(design: Design, features: np.ndarray, responses: int, target: i
     counts = state_counts(design.recording, target)
     entropy = float(-(counts / counts.sum()) @ np.log2(counts / counts.sum()))
     present = whitened(centred(features[design.rows, :responses, target]))
-    given = [features[design.rows - lag, :, node] for node, lag in design.given_terms(target)]
-    left = Given(len(present), given).residuals(present)
+    given = term_columns(features, design.rows, design.given_terms(target))
+    left = Regressors.of_blocks(len(present), [given]).residuals(present)
     known = -math.log2(max(np.linalg.det(left.T @ left), 1e-300)) / 2
     return max(entropy * math.exp(-known / max(entropy, MIN_CEILING)), MIN_CEILING)
 

@@ -1,14 +1,12 @@
 """The plug-in estimator, for series with a finite set of states."""
 
-import zlib
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from sparsedig.design.design import Design
-from sparsedig.errors import InputError, listed, warn
+from sparsedig.errors import InputError
 from sparsedig.estimators.base import Estimator, check_whole
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
@@ -46,16 +44,25 @@ class Discrete(Estimator):
         if self.binning not in ("quantile", "width"):
             raise InputError(f"binning must be 'quantile' or 'width', not {self.binning!r}.")
 
-    @property
-    def reach(self) -> int:
-        return self.ordinal - 1 if self.ordinal else 0
+    def encoded(self, recording: Recording) -> Recording:
+        if self.bins is None:
+            return recording
+        codes = bin_values(recording.values, self.bins, self.binning)
+        codes[:, list(recording.categories)] = recording.values[:, list(recording.categories)]
+        return replace(recording, values=codes)
+
+    def canonical(self, recording: Recording, node: int, part: slice) -> np.ndarray:
+        if self.ordinal:
+            return super().canonical(recording, node, part)
+        return pd.factorize(recording.values[part, node])[0]
+
+    def design(self, recording: Recording) -> Design:
+        return replace(super().design(recording), reach=self.ordinal - 1 if self.ordinal else 0)
 
     def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         from sparsedig.estimators.counting.engine import CountingScorer
 
-        codes = self.codes(design.recording, runner)
-        _warn_of_twins(design.recording, codes)
-        return CountingScorer(design, codes, correction)
+        return CountingScorer(design, self.codes(design.recording, runner), correction)
 
     def settings(self) -> dict[str, object]:
         if self.bins:
@@ -79,8 +86,6 @@ class Discrete(Estimator):
     def _encode(self, recording: Recording, node: int, values: np.ndarray) -> np.ndarray:
         from sparsedig.estimators.counting.engine import by_frequency
 
-        if self.bins is not None and node not in recording.categories:
-            values = bin_values(values[:, None], self.bins, self.binning)[:, 0]
         if self.ordinal is not None and node not in recording.categories:
             values = ordinal_patterns(values, self.ordinal, recording.ages())
         if values.dtype.kind in "iu" and values.min() >= 0 and (top := int(values.max())) < 256:
@@ -116,18 +121,3 @@ def ordinal_patterns(values: np.ndarray, length: int, ages: np.ndarray) -> np.nd
         patterns = patterns * (length - lag) + sum(each > later for each in back[lag + 1 :])
         patterns[np.isnan(later)] = np.nan
     return patterns
-
-
-def _warn_of_twins(recording: Recording, codes: np.ndarray) -> None:
-    alike = defaultdict(list)
-    for node, each in enumerate(codes):
-        alike[zlib.crc32(pd.factorize(each[:256])[0].astype(np.uint8))].append(node)
-    for suspects in (nodes for nodes in alike.values() if len(nodes) > 1):
-        twins = defaultdict(list)
-        for node in suspects:
-            twins[hash(pd.factorize(codes[node])[0].tobytes())].append(recording.names[node])
-        for names in (names for names in twins.values() if len(names) > 1):
-            warn(
-                "These columns are the same, so none adds to another and the first wins ties: "
-                f"{listed(names)}."
-            )

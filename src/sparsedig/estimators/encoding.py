@@ -42,9 +42,9 @@ def nodes_with_states(recording: Recording) -> list[int]:
     """The nodes that hold categories, or only a few distinct numbers."""
     # Most continuous columns show what they are within their first rows.
     start = np.sort(recording.values[: 2 * FEW_VALUES], axis=0)
-    suspects = np.flatnonzero((start[1:] > start[:-1]).sum(axis=0) < FEW_VALUES).tolist()
+    repeating = np.flatnonzero((start[1:] > start[:-1]).sum(axis=0) < FEW_VALUES).tolist()
     most = min(FEW_VALUES, len(recording.values) // 4)  # states recur
-    few = (node for node in suspects if len(state_counts(recording, node)) <= most)
+    few = (node for node in repeating if len(state_counts(recording, node)) <= most)
     return sorted({*few, *recording.categories})
 
 

@@ -1,13 +1,12 @@
 """The Gaussian estimator, and the two that only change what it is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri
 
 from sparsedig.design.design import Design
-from sparsedig.errors import listed, warn
 from sparsedig.estimators.base import Estimator
 from sparsedig.estimators.ceilings import CeilingScorer, entropy_left
 from sparsedig.estimators.encoding import nodes_with_states, with_indicators
@@ -33,11 +32,6 @@ class Gaussian(Estimator):
 
         features, responses = self.features(design)
         engine = CovarianceScorer(design, features, responses, correction, runner.each)
-        if dependent := [design.recording.names[node] for node in engine.dependent_nodes()]:
-            warn(
-                "These columns are copies or linear mixes of each other, so some add nothing to "
-                f"the rest and the first win ties: {listed(dependent)}."
-            )
         scorer = self.extended(engine, runner)
         ceilings = {
             node: entropy_left(design, features, responses, node)
@@ -78,22 +72,20 @@ class Copula(Gaussian):
 
     name = "copula"
 
-    def features(self, design: Design) -> tuple[np.ndarray, int]:
-        values = design.recording.values
-        scores = np.empty(values.shape)
-        for node in range(values.shape[1]):
-            scores[:, node] = normal_scores(values[:, node])
-        features = with_indicators(design.recording, scores)
-        return features, features.shape[1]
+    def encoded(self, recording: Recording) -> Recording:
+        scores = recording.values.astype(float)
+        for node in set(range(scores.shape[1])) - set(recording.categories):
+            scores[:, node] = normal_scores(scores[:, node])
+        return replace(recording, values=scores)
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
-    """The normal quantile of each value's rank. Ties share their mean rank, and NaN scores 0.
+    """The normal quantile of each value's rank. Ties share their mean rank, and NaN stays NaN.
 
     >>> normal_scores(np.array([5.0, 1e9, 5.0, -3.0])).round(2).tolist()
     [0.0, 0.84, 0.0, -0.84]
     """
-    known, scores = ~np.isnan(values), np.zeros(len(values))
+    known, scores = ~np.isnan(values), np.full(len(values), np.nan)
     _, states, counts = np.unique(values[known], return_inverse=True, return_counts=True)
     scores[known] = ndtri((counts.cumsum() - (counts - 1) / 2) / (len(states) + 1))[states]
     return scores

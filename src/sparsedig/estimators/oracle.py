@@ -4,8 +4,9 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from sparsedig.estimators.base import finite
-from sparsedig.estimators.scorer import Parents, Scorer
+from sparsedig.design.design import Parents
+from sparsedig.estimators.samples import finite
+from sparsedig.estimators.scorer import Scorer
 
 Information = Callable[[Hashable, tuple[Hashable, ...]], float]
 

@@ -5,13 +5,14 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from sparsedig.design.design import Parents
+from sparsedig.estimators.fits import Fits
+from sparsedig.estimators.tests import Tests
 from sparsedig.execution.fingerprint import digest
-
-Parents = tuple[int, ...]
 
 # Values closer than this, in bits, are a tie. The set that comes first in node order wins it.
 TIE = 1e-12
@@ -66,20 +67,10 @@ class Outcome:
     unexplored: tuple[Branch, ...] = ()
 
 
-class Evidence(NamedTuple):
-    """For each parent of a set, in order: what the data say of it, given the other parents.
-
-    Attributes:
-        log_p: The natural log of a p-value, as if no search had picked the parent.
-        columns: Further edge columns, such as `lag` and `sign`.
-    """
-
-    log_p: list[float]
-    columns: dict[str, list[Any]]
-
-
 class Scorer(ABC):
-    """An estimator bound to data: it values parent sets, in bits per step.
+    """An estimator bound to a design: it values parent sets, in bits per step.
+
+    Its `tests` and `fits` are the estimator's two other interfaces, on the same data.
 
     A set's value is its raw information less a penalty for bias that grows with the sum of its
     sources' `widths`. Work and costs are in rough nanoseconds. They are worked out from sizes
@@ -96,13 +87,21 @@ class Scorer(ABC):
     capacity = math.inf
     # How many samples the values rest on.
     rows = 0
-    # How many of the best next parents are worth testing.
-    shortlist = 1
-    # The work of testing one set's parents.
-    evidence_work = 1e5
+    # Whether parents can tell something together and nothing alone, which greedy growth misses.
+    hides_parents = True
 
     def __init__(self, widths: np.ndarray) -> None:
         self.widths = widths
+        # The pilot and the search proper begin with the same steps.
+        self._extended: dict[tuple[int, Parents, int], Outcome] = {}
+
+    @property
+    def tests(self) -> Tests:
+        return Tests()
+
+    @property
+    def fits(self) -> Fits:
+        return Fits()
 
     @abstractmethod
     def raw(self, target: int, parents: Parents) -> float:
@@ -114,14 +113,6 @@ class Scorer(ABC):
 
     def _identity(self, design: list[Any], inner: "Scorer | None" = None) -> str:
         return digest([self.stored_as], self.rows, self.widths, design, inner and inner.identity())
-
-    def evidence(self, target: int, parents: Parents) -> Evidence | None:
-        """Test each of one or more parents. `None` where there are no samples to test."""
-        return None
-
-    def evidence_given_all(self, target: int, sources: Parents) -> list[float] | None:
-        """The log p-value of each of many sources given all the rest, if the rows allow it."""
-        return None
 
     def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
         """Roughly the degrees of freedom that sets of these total widths add."""
@@ -172,6 +163,10 @@ class Scorer(ABC):
         narrowest = self.width(chosen) + np.sort(self.widths[candidates])[:depth].cumsum()
         return self.raw_bounds(target, chosen, candidates, depth) - self.penalty(target, narrowest)
 
+    def trusted_parents(self, target: int, best: Parents) -> float:
+        """The most parents up to which rounding cannot have misled the search that found `best`."""
+        return math.inf
+
     def cost(self, branch: Branch) -> float:
         """The work of scoring every set in a branch."""
         return branch.sets * 1e5
@@ -196,6 +191,13 @@ class Scorer(ABC):
         values = self.extensions(target, chosen, candidates)
         place = int(np.argmax(values >= values.max() - TIE))
         return Outcome(values.item(place), tuple(sorted((*chosen, candidates.item(place)))))
+
+    def greedy_step(self, target: int, chosen: Parents, candidates: np.ndarray) -> Outcome:
+        """`best_extension`, remembered."""
+        key = target, chosen, hash(candidates.tobytes())
+        if key not in self._extended:
+            self._extended[key] = self.best_extension(target, chosen, candidates)
+        return self._extended[key]
 
     def sweep_cost(self, target: int, chosen: Parents, candidates: np.ndarray) -> float:
         """The work of `sweep`, which is infinite unless it has a shortcut."""

@@ -2,7 +2,8 @@
 
 import math
 
-from scipy.special import chdtrc, fdtrc
+import numpy as np
+from scipy.special import chdtrc, fdtrc, ndtri, stdtr
 
 TINY = 1e-280
 
@@ -25,3 +26,11 @@ def f_log_p(statistic: float, degrees: float, residual_df: float) -> float:
     return min(
         chi_square_log_p(residual_df * math.log1p(statistic / residual_df), degrees), math.log(TINY)
     )
+
+
+def t_as_chi_square(t: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """The chi-squares of one degree that have the same p-values as some t statistics."""
+    degrees = np.maximum(degrees, 1e-3)
+    chances = stdtr(degrees, -t)
+    far = degrees * np.log1p(t**2 / degrees)
+    return np.where(chances > TINY, ndtri(np.maximum(chances, TINY)) ** 2, far)

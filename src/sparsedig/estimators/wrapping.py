@@ -2,23 +2,27 @@
 
 import numpy as np
 
-from sparsedig.estimators.scorer import Branch, Evidence, Parents, Scorer
+from sparsedig.design.design import Parents
+from sparsedig.estimators.fits import Fits
+from sparsedig.estimators.scorer import Branch, Scorer
+from sparsedig.estimators.tests import Tests
 
 
 class WrappingScorer(Scorer):
-    """Passes on what does not depend on the values: sizes, penalties, costs and tests."""
+    """Passes on what does not depend on the values: sizes, penalties, costs, tests and fits."""
 
     def __init__(self, inner: Scorer) -> None:
         super().__init__(inner.widths)
         self.inner, self.prunes, self.capacity = inner, inner.prunes, inner.capacity
-        self.rows, self.shortlist = inner.rows, inner.shortlist
-        self.evidence_work = inner.evidence_work
+        self.rows, self.hides_parents = inner.rows, inner.hides_parents
 
-    def evidence(self, target: int, parents: Parents) -> Evidence | None:
-        return self.inner.evidence(target, parents)
+    @property
+    def tests(self) -> Tests:
+        return self.inner.tests
 
-    def evidence_given_all(self, target: int, sources: Parents) -> list[float] | None:
-        return self.inner.evidence_given_all(target, sources)
+    @property
+    def fits(self) -> Fits:
+        return self.inner.fits
 
     def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
         return self.inner.degrees(target, width)
@@ -28,6 +32,9 @@ class WrappingScorer(Scorer):
 
     def prepare_bounds(self) -> None:
         self.inner.prepare_bounds()
+
+    def trusted_parents(self, target: int, best: Parents) -> float:
+        return self.inner.trusted_parents(target, best)
 
     def cost(self, branch: Branch) -> float:
         return self.inner.cost(branch)

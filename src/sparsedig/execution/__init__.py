@@ -1,5 +1,6 @@
 """Runs chunks of work."""
 
-from sparsedig.execution.runner import Mapper, Runner, Stopped
+from sparsedig.execution.deadline import Deadline, Stopped
+from sparsedig.execution.runner import Mapper, Runner
 
-__all__ = ["Mapper", "Runner", "Stopped"]
+__all__ = ["Deadline", "Mapper", "Runner", "Stopped"]

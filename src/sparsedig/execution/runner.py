@@ -1,7 +1,6 @@
 """Run tasks in chunks on a pool of threads, and hand back the results in order."""
 
 import os
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -14,6 +13,7 @@ import scipy.linalg  # noqa: F401  (its BLAS must be loaded before it can be lim
 from threadpoolctl import ThreadpoolController
 
 from sparsedig.execution.checkpoint import Checkpoint
+from sparsedig.execution.deadline import Deadline, Stopped
 from sparsedig.execution.progress import Progress
 
 Shared = TypeVar("Shared")
@@ -26,33 +26,32 @@ Mapper = Callable[[Callable[[Any], Any], list[Any], float], Iterable[Any]]
 CHUNK_WORK = 4e6
 
 
-class Stopped(Exception):
-    """The time limit has passed."""
-
-
 class Runner:
     """Owns the threads, the progress bar and the checkpoint for the length of one call.
 
     Args:
-        time_limit: Seconds from now after which work that may be left out raises `Stopped`.
+        deadline: After it, work that may be left out raises `Stopped`.
         device: Where exhaustive searches should run.
+        interruptible: Ctrl-C only brings the deadline forward. Otherwise it ends the call.
     """
 
     def __init__(
         self,
         workers: int | None = None,
         progress: bool | None = False,
-        time_limit: float | None = None,
+        deadline: Deadline | None = None,
         device: str = "cpu",
         checkpoint: Checkpoint | None = None,
+        interruptible: bool = False,
     ) -> None:
         self.workers = workers or _processors()
         self.progress, self.device, self.checkpoint = Progress(progress), device, checkpoint
-        self._deadline = float("inf") if time_limit is None else time.monotonic() + time_limit
+        self.deadline, self._interruptible = deadline or Deadline(), interruptible
         self._pool = ThreadPoolExecutor(self.workers)
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
+        self._exits.enter_context(self.deadline.expiring_on_interrupt())
         self._exits.enter_context(single_threaded_blas())
         self._exits.callback(self._pool.shutdown, wait=False, cancel_futures=True)
         self._exits.callback(self.progress.close)
@@ -60,16 +59,14 @@ class Runner:
             self._exits.callback(self.checkpoint.save)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         self._exits.close()
+        if error is None:
+            self._pass_on_interrupt()
 
-    def stop(self) -> None:
-        """Bring the time limit forward to now."""
-        self._deadline = 0.0
-
-    def seconds_left(self) -> float:
-        """Until the time limit, which may be infinitely far."""
-        return max(self._deadline - time.monotonic(), 0.0)
+    def _pass_on_interrupt(self) -> None:
+        if self.deadline.interrupted and not self._interruptible:
+            raise KeyboardInterrupt
 
     def threads(self) -> int:
         """How many tasks `map` runs at once."""
@@ -97,7 +94,7 @@ class Runner:
         """Yield each task with `work(shared, task)`. Tasks come with their costs, and lazily.
 
         Args:
-            optional: Raise `Stopped` once the time limit has passed.
+            optional: Raise `Stopped` once the deadline has passed.
             total: The sum of the costs, if `tasks` is not a list. A cluster sizes chunks by it.
         """
         chunks = chunked(tasks, CHUNK_WORK)
@@ -130,7 +127,8 @@ class Runner:
         return zip(chunk, future.result(), strict=True)
 
     def _check(self, optional: bool) -> None:
-        if optional and time.monotonic() > self._deadline:
+        self._pass_on_interrupt()
+        if optional and self.deadline.passed:
             raise Stopped
         if self.checkpoint:
             self.checkpoint.save_if_due()

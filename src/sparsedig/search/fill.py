@@ -30,22 +30,18 @@ class Search:
     Args:
         mode: `"auto"`, `"exact"` or `"greedy"`.
         limited: Whether the user has limited the in-degree, and so expects a complete search.
-        interruptible: Let Ctrl-C end the search as a time limit does.
     """
 
-    def __init__(
-        self, runner: Runner, mode: str, limited: bool = False, interruptible: bool = False
-    ) -> None:
+    def __init__(self, runner: Runner, mode: str, limited: bool = False) -> None:
         self.runner, self.mode = runner, mode
         self.proof_budget = LIMITED_PROOF if limited else FULL_PROOF
         self.stopped, self.spent = False, 0.0
-        self.endings = (Stopped, KeyboardInterrupt) if interruptible else (Stopped,)
         self._last_cache: TableCache | None = None
 
     @classmethod
     def for_options(cls, runner: Runner, options: Options) -> Self:
         limited = options.max_parents is not None or options.in_degree is not None
-        return cls(runner, options.search, limited, options.interruptible)
+        return cls(runner, options.search, limited)
 
     def fill(self, table: ParentTable, goal: Goal) -> None:
         """Leave the table with a feasible answer, and as much proof as the mode allows."""
@@ -62,9 +58,8 @@ class Search:
         try:
             self._prove(table, goal, grows=scorer.prunes or everything > FULL_PROOF)
             self._polish(table, goal)
-        except self.endings:
+        except Stopped:
             self.stopped = True
-            self.runner.stop()
         self.grow(table, goal)
 
     def budget(self, table: ParentTable) -> float:

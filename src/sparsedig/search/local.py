@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sparsedig.estimators.scorer import TIE, Outcome, Parents, Scorer, without
+from sparsedig.design.design import Parents
+from sparsedig.estimators.scorer import TIE, Outcome, Scorer, without
 from sparsedig.search.table import Choices, ParentTable
 
 # A row, its choices, and a set to add the best parent to.
@@ -10,7 +11,7 @@ Stem = tuple[int, Choices, Parents]
 
 
 def _add_one(scorer: Scorer, choices: Choices, parents: Parents) -> Outcome:
-    return scorer.best_extension(choices.target, parents, choices.beside(parents))
+    return scorer.greedy_step(choices.target, parents, choices.beside(parents))
 
 
 def forward(scorer: Scorer, task: tuple[int, Choices, Parents, int]) -> list[Outcome]:

@@ -4,7 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from sparsedig.estimators.scorer import TIE, Branch, Outcome, Parents, Scorer
+from sparsedig.design.design import Parents
+from sparsedig.estimators.scorer import TIE, Branch, Outcome, Scorer
 
 
 class Choices(NamedTuple):

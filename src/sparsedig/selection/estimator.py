@@ -1,35 +1,108 @@
 """Which estimator the options name, or the data calls for."""
 
 from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparsedig.design.design import Design
 from sparsedig.errors import InputError, listed
-from sparsedig.estimators import BY_NAME, Discrete, Estimator, Gaussian, Mixed, Nonlinear
+from sparsedig.estimators import BY_NAME, Discrete, Estimator, Gaussian, Mixed, Nonlinear, Spikes
 from sparsedig.estimators.encoding import nodes_with_states
 from sparsedig.execution import Runner
+from sparsedig.options import Options
 from sparsedig.recording import Recording
+from sparsedig.recording.spikes import SpikeRecording
+from sparsedig.selection.lags import longest_lag
 from sparsedig.selection.nonlinearity import clear_nonlinearity
+from sparsedig.selection.ordinal import lines_show_more
 
 MAX_AUTOMATIC_STATES = 16
+LOOKED_LAGS = 3  # how far back a choice of estimator looks
 
 
-def choose_estimator(option: object, recording: Recording) -> Estimator:
-    if isinstance(option, Estimator):
-        return option
-    if not isinstance(option, str) or option not in ("auto", *BY_NAME):
+class NothingVaries(InputError):
+    """Every column is constant or empty."""
+
+
+class Candidates(NamedTuple):
+    """The nodes that take part, the estimator so far, and why it was chosen.
+
+    Attributes:
+        richer: The estimator to change to if a curve or a product shows.
+    """
+
+    nodes: np.ndarray
+    estimator: Estimator
+    richer: Estimator | None = None
+    notes: tuple[str, ...] = ()
+
+
+def candidates_for(recording: Recording, options: Options) -> Candidates:
+    """The first choice, from the kinds of values alone."""
+    option = options.estimator
+    if not isinstance(option, Estimator | str) or (
+        isinstance(option, str) and option not in ("auto", *BY_NAME)
+    ):
         raise InputError(
             f"estimator must be one of {listed(['auto', *BY_NAME], 20)}, or an object of a "
             f"subclass of sparsedig.Estimator, not {option!r}."
         )
-    if option != "auto":
-        return BY_NAME[option]()
-    if _has_few_states(recording):
-        return Discrete()
-    return Mixed() if nodes_with_states(recording) else Gaussian()
+    automatic = option == "auto"
+    if automatic:
+        option = Spikes() if isinstance(recording, SpikeRecording) else Gaussian()
+    estimator = BY_NAME[option]() if isinstance(option, str) else option
+    if not len(nodes := estimator.usable_nodes(recording, options)):
+        raise NothingVaries("No column varies, so there is nothing to explain.")
+    if not automatic or isinstance(recording, SpikeRecording):
+        return Candidates(nodes, estimator)
+    if _has_few_states(live := recording.select(nodes)):
+        return Candidates(nodes, Discrete())
+    return Candidates(nodes, Mixed() if nodes_with_states(live) else Gaussian(), Nonlinear())
+
+
+def tables_or_lines(
+    first: Candidates, design: Design, covered: np.ndarray, options: Options, runner: Runner
+) -> Candidates:
+    """For series of states: whether to count them, or to take them as quantities.
+
+    `covered[source, target]` says which edges the user allows.
+    """
+    if options.estimator != "auto" or not first.estimator.takes_states:
+        return first
+    lag = min(longest_lag(design.history, design.nodes, takes_states=True), LOOKED_LAGS)
+    lag = lag if options.lag == "auto" else min(lag, int(options.lag))
+    single = replace(
+        design.with_lags(lag, design.own_lags), separate_lags=True, covariates=(), strata={}
+    )
+    if not lines_show_more(single, covered, runner):
+        return first
+    note = (
+        "Estimator: mixed, since straight lines show many links that tables of states miss. If the "
+        "numbers are only labels, use --estimator discrete (estimator=)."
+    )
+    return Candidates(first.nodes, Mixed(), Nonlinear(), (note,))
+
+
+def curves_or_lines(
+    first: Candidates, design: Design, covered: np.ndarray, options: Options, runner: Runner
+) -> Candidates:
+    """With a linear estimator's lags settled: whether to change to the richer one."""
+    if first.richer is None or runner.deadline.passed:
+        return first
+    # The linear pilot cannot see a nonlinear link's delay, so the look reaches further back.
+    lag = min(longest_lag(design.history, design.nodes, takes_states=False), LOOKED_LAGS)
+    if options.lag == "auto" and lag > design.depth:
+        design = design.with_lags(lag, design.own_lags)
+    if (link := clear_nonlinearity(design, Gaussian().features(design)[0], covered)) is None:
+        return first
+    (target, sources), names = link, design.recording.names
+    causes = " and ".join(
+        "its own past" if each == target else repr(names[each]) for each in sources
+    )
+    note = f"Estimator: nonlinear, since {names[target]!r} depends nonlinearly on {causes}."
+    return Candidates(first.nodes, first.richer, None, (note,))
 
 
 def estimator_from_settings(settings: Mapping[str, Any]) -> Estimator:
@@ -44,6 +117,7 @@ def estimator_from_settings(settings: Mapping[str, Any]) -> Estimator:
             f"The estimator {settings.get('estimator')!r} cannot be rebuilt from its settings. "
             "Pass the object itself as estimator=."
         )
+    settings = {"step": settings.get("step_seconds")} | dict(settings)
     return kind(
         **{each.name: settings[each.name] for each in fields(kind) if each.name in settings}
     )
@@ -62,23 +136,3 @@ def _has_few_states(recording: Recording) -> bool:
             if len(states) > most or (states != np.round(states)).any():
                 return False
     return True
-
-
-def reconsider_estimator(
-    estimator: Estimator, design: Design, covered: np.ndarray, runner: Runner
-) -> tuple[Estimator, tuple[str, ...]]:
-    """With `estimator="auto"` and the lags settled: the estimator to use, and notes on why.
-
-    `covered[source, target]` says which edges the user allows.
-    """
-    if not isinstance(estimator, Gaussian) or isinstance(estimator, Nonlinear):
-        return estimator, ()
-    if (link := clear_nonlinearity(design, estimator.features(design)[0], covered)) is None:
-        return estimator, ()
-    (target, sources), names = link, design.recording.names
-    causes = " and ".join(
-        "its own past" if each == target else repr(names[each]) for each in sources
-    )
-    return Nonlinear(), (
-        f"Estimator: nonlinear, since {names[target]!r} depends nonlinearly on {causes}.",
-    )

@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsedig.design.design import Design
+from sparsedig.design.design import Design, Parents
+from sparsedig.design.rows import thinned, whole_rows
 from sparsedig.estimators import Estimator, Gaussian
-from sparsedig.estimators.scorer import Outcome, Parents, Scorer, without
+from sparsedig.estimators.base import Lags
+from sparsedig.estimators.covariance.diagnostics import SLOW
+from sparsedig.estimators.scorer import Outcome, Scorer
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.execution import Runner
-from sparsedig.inference.diagnosis import step_shares
+from sparsedig.options import Options
 from sparsedig.search import Choices, ParentTable, Search
-from sparsedig.statistics.multiple_testing import Tester
-from sparsedig.statistics.stepwise import L0Penalty
+from sparsedig.statistics.family_tests import FamilyTests
+from sparsedig.structures.penalty import L0Penalty
 
 MAX_LAG, MAX_LAG_FOR_STATES = 10, 5
 ROWS_PER_LAG = 20
@@ -22,7 +25,6 @@ ROWS_PER_LAG = 20
 KEPT_SHARE, KEPT_FOR_OWN = 0.75, 0.88
 MAX_COLUMNS, MAX_CELLS = 4000, 4 * 10**8
 MAX_PILOT_PARENTS = 8
-SLOW = 0.3  # a series whose steps have less than this share of its variance
 PILOT_SHARE = 0.5  # of a search's budget
 # The chances, over the whole pilot, of a needless own lag and of a false delay. The second would
 # lengthen every source.
@@ -35,10 +37,10 @@ def lag_keeping(history: np.ndarray, share: float) -> int:
     return int(np.count_nonzero(rows >= share * rows[-1]))
 
 
-def longest_lag(history: np.ndarray, nodes: int, estimator: Estimator) -> int:
+def longest_lag(history: np.ndarray, nodes: int, takes_states: bool) -> int:
     """The longest lag that the rows, the trials and the size of the job leave room to try."""
     longest = min(
-        MAX_LAG_FOR_STATES if estimator.takes_states else MAX_LAG,
+        MAX_LAG_FOR_STATES if takes_states else MAX_LAG,
         lag_keeping(history, KEPT_SHARE),
         int(np.count_nonzero(history > 0)) // ROWS_PER_LAG,
         max(MAX_COLUMNS // nodes, 2),
@@ -47,7 +49,31 @@ def longest_lag(history: np.ndarray, nodes: int, estimator: Estimator) -> int:
     return max(int(longest), 1)
 
 
-def choose_lags(
+def settle_lags(
+    design: Design, estimator: Estimator, choices: list[Choices], options: Options, runner: Runner
+) -> Lags:
+    """The lags that the options give, and the others as the data calls for them."""
+    if (own_rule := estimator.lags(design, options)) is not None:
+        return own_rule
+    lag, own_too = 1 if options.lag == "auto" else int(options.lag), options.own_lag == "auto"
+    own_lags = np.full(design.nodes, 1 if own_too else int(options.own_lag))
+    whole_rows(design.history, max(lag, own_lags.item(0)))
+    if (options.lag != "auto" and not own_too) or runner.deadline.passed:
+        return Lags(lag, own_lags)
+    longest = longest_lag(design.history, design.nodes, estimator.takes_states)
+    if longest == 1:
+        return Lags(lag, own_lags, ("The rows or the trials are too short to try lags above 1.",))
+    widest = design.with_lags(longest, own_lags)
+    delay, own_lags = _pilot_lags(widest, estimator.pilot(), choices, own_too, runner)
+    if own_too:
+        own_lags = np.minimum(own_lags, max(lag, delay, lag_keeping(design.history, KEPT_FOR_OWN)))
+    note = f"Lags up to {longest} were tried."
+    if options.lag == "auto" and delay == longest:
+        note += " The longest was needed, so a longer --lag (lag=) may find more."
+    return Lags(delay if options.lag == "auto" else lag, own_lags, (note,))
+
+
+def _pilot_lags(
     design: Design, estimator: Estimator, choices: list[Choices], own_too: bool, runner: Runner
 ) -> tuple[int, np.ndarray]:
     """The sources' lag and each target's own, from a pilot fit in which every lag is a source.
@@ -57,7 +83,7 @@ def choose_lags(
     design = replace(design, separate_lags=True)
     scorer = estimator.scorer(design, True, runner)
     offsets = np.arange(design.lag) * design.nodes
-    cost = scorer.evidence_work
+    cost = scorer.tests.work
     own_level = math.log(OWN_ALPHA / design.nodes)
     histories: list[Parents] = [()] * len(choices)
     if own_too:
@@ -108,9 +134,10 @@ def _offer_changes(table: ParentTable, design: Design, level: float, runner: Run
     Where one price follows the moves of another, no single lag of the level tells anything. Only
     a straight line in the changes is one in the levels too, so the proposals are linear.
     """
-    if not (step_shares(design) < SLOW).any():
+    values, sample = design.recording.values, thinned(design.rows, 500)
+    now, before = (values[sample - lag].astype(float) for lag in (0, 1))
+    if not ((now - before).var(axis=0) < 2 * (1 - SLOW) * now.var(axis=0)).any():
         return
-    values = design.recording.values
     steps = np.diff(values.astype(float), axis=0, prepend=0.0)
     steps[:, list(design.recording.categories)] = values[:, list(design.recording.categories)]
     lag, nodes = design.lag - 1, design.nodes
@@ -153,11 +180,7 @@ def _own_history(scorer: Scorer, task: tuple[int, Parents, Parents, float]) -> P
 def _confirm(scorer: Scorer, task: tuple[Choices, Parents, float, float]) -> Parents:
     """Drop the sources that the rest make needless, weakest first, and then such own lags."""
     choices, parents, own_level, level = task
-    tester = Tester(scorer, choices)
-    while len(parents) > len(choices.required):
-        weakest, log_p = tester.weakest(parents, tester.alone(parents).log_p)
-        if log_p <= level:
-            break
-        parents = without(parents, weakest)
+    tests = FamilyTests(scorer, choices)
+    parents = tests.eliminate(parents, tests.single, level)
     sources = tuple(each for each in parents if each not in choices.required)
     return sources + _own_history(scorer, (choices.target, choices.required, sources, own_level))

@@ -1,4 +1,4 @@
-"""A quick look for a link that a linear estimator would misread.
+"""The nonlinearity test: is there a link that a linear estimator would misread?
 
 Only the mean counts, and only under a test that lets every row have its own variance. A few
 matrix products screen all candidates, and the best few are then tested properly.
@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsedig.design.autoregression import regress_each
 from sparsedig.design.design import Design
-from sparsedig.design.least_squares import NEGLIGIBLE, Gain, Given, centred
+from sparsedig.design.least_squares import NEGLIGIBLE, Regressors, centred
 from sparsedig.estimators.nonlinear.interactions import (
     factors_within,
     screen,
     screen_columns,
     spread_hints,
 )
-from sparsedig.estimators.nonlinear.splines import curves, robust_scores
+from sparsedig.estimators.nonlinear.splines import spline_basis, standard_scores
+from sparsedig.estimators.robust import Gain, added
 
 FALSE_ALARMS = 5e-5  # for all curves, and again for all products
 TEST_LIMIT = 4.0  # standard deviations: a bend has to show among the ordinary rows
@@ -28,7 +30,7 @@ MIN_ROWS, ENOUGH_ROWS, MAX_CELLS, MAX_COLUMNS = 50, 2000, 400_000, 4000
 MAX_GIVEN, STRONGEST_GIVEN, SCREEN_WORK, TRIED = 200, 30, 2e8, 8
 
 
-class Suspect(NamedTuple):
+class Candidate(NamedTuple):
     """A column of the present, and one column of the past (a curve) or two (a product)."""
 
     score: float
@@ -49,21 +51,21 @@ def clear_nonlinearity(
         return None
     sample = Sample(design, features, covered)
 
-    def threshold(suspect: Suspect) -> float:
-        rivals = math.comb(len(sample.past_nodes), len(suspect.past))
+    def threshold(candidate: Candidate) -> float:
+        rivals = math.comb(len(sample.past_nodes), len(candidate.past))
         return math.log(FALSE_ALARMS / (len(sample.present_nodes) * rivals))
 
-    suspects = sorted(sample.curve_suspects() + sample.product_suspects(), reverse=True)
+    candidates = sorted(sample.best_curves() + sample.best_products(), reverse=True)
     # Bends in a node's own past must not crowd out those between nodes.
     for own, bits in ((False, CLEAR_BITS), (True, CLEAR_OWN_BITS)):
         # A score is about twice a log p-value. With few rows it is rougher, and tests are cheap.
         share = 1 if len(sample.past) > ENOUGH_ROWS / 2 else 0.5
-        likely = (each for each in suspects if each.score > -share * threshold(each))
-        for suspect in [each for each in likely if sample.is_own(each) == own][:TRIED]:
-            gain = sample.test(suspect)
-            if gain.log_p < threshold(suspect) and gain.bits > bits:
-                nodes = sample.past_nodes[list(suspect.past)].tolist()
-                return sample.present_nodes.item(suspect.present), tuple(dict.fromkeys(nodes))
+        likely = (each for each in candidates if each.score > -share * threshold(each))
+        for candidate in [each for each in likely if sample.is_own(each) == own][:TRIED]:
+            gain = sample.test(candidate)
+            if gain.log_p < threshold(candidate) and gain.bits > bits:
+                nodes = sample.past_nodes[list(candidate.past)].tolist()
+                return sample.present_nodes.item(candidate.present), tuple(dict.fromkeys(nodes))
     return None
 
 
@@ -82,7 +84,8 @@ class Sample:
         self.past_nodes = np.tile(self.present_nodes, len(lags))
         self.present = flat[rows].take(live, axis=1)
         self.past = np.hstack([flat[rows - lag].take(live, axis=1) for lag in lags])
-        self.scores = robust_scores(self.past)
+        self.nuisance = design.nuisance_at(rows)
+        self.scores = standard_scores(self.past)
         self.columns = screen_columns(self.scores)
         allowed = covered | np.diag(covered.any(axis=0))
         self.allowed = allowed[np.ix_(self.past_nodes, self.present_nodes)].T
@@ -93,19 +96,18 @@ class Sample:
         """The residuals as rows: given all the past where that is cheap, or else a node's own."""
         present = centred(self.present)
         if self.complete:
-            errors = Given(len(present), [self.past]).residuals(present).T
+            errors = (
+                Regressors.of_blocks(len(present), [self.past, self.nuisance]).residuals(present).T
+            )
         else:
-            errors = present.T.copy()
-            own = centred(self.past).T.reshape(-1, *errors.shape).copy()
-            for lag, each in enumerate(own):
-                each /= np.sqrt(np.vecdot(each, each))[:, None] + 1e-300
-                for later in (errors, *own[lag + 1 :]):
-                    later -= np.vecdot(later, each)[:, None] * each
+            errors = regress_each(
+                present.T, list(self.past.T.reshape(-1, *present.T.shape))
+            ).residuals
         sizes, before = np.vecdot(errors, errors), np.einsum("rc,rc->c", present, present)
         scale = (sizes > NEGLIGIBLE * before) / np.sqrt(np.where(sizes > 0, sizes, 1))
         return np.multiply(errors, scale[:, None], dtype=np.float32, order="C", casting="same_kind")
 
-    def curve_suspects(self) -> list[Suspect]:
+    def best_curves(self) -> list[Candidate]:
         """For each present, the column with the best even or odd bend."""
         columns, rows = self.columns, self.columns.shape[1]
         scores = np.zeros(self.allowed.shape, np.float32)
@@ -118,14 +120,14 @@ class Sample:
         scores *= self.allowed
         own = self.past_nodes == self.present_nodes[:, None]
         return [
-            Suspect(part.item(present, past), present, (past,))
+            Candidate(part.item(present, past), present, (past,))
             for part in (scores * own, scores * ~own)
             for present, past in enumerate(part.argmax(axis=1).tolist())
         ]
 
-    def product_suspects(self) -> list[Suspect]:
+    def best_products(self) -> list[Candidate]:
         """For each present, the best product of two columns."""
-        most, suspects = factors_within(SCREEN_WORK, *self.errors.shape[::-1]), []
+        most, candidates = factors_within(SCREEN_WORK, *self.errors.shape[::-1]), []
         hints = spread_hints(self.errors, np.square(self.columns))
         hints[self.past_nodes == self.present_nodes[:, None]] = np.inf
         for present, errors in enumerate(self.errors):
@@ -137,20 +139,24 @@ class Sample:
                 scores = screen(errors, columns, columns)
                 np.fill_diagonal(scores, 0)
                 pair = places[list(divmod(int(scores.argmax()), len(places)))]
-                suspects.append(Suspect(float(scores.max()), present, tuple(sorted(pair.tolist()))))
-        return suspects
+                candidates.append(
+                    Candidate(float(scores.max()), present, tuple(sorted(pair.tolist())))
+                )
+        return candidates
 
-    def is_own(self, suspect: Suspect) -> bool:
-        nodes = self.past_nodes[list(suspect.past)]
-        return bool((nodes == self.present_nodes[suspect.present]).all())
+    def is_own(self, candidate: Candidate) -> bool:
+        nodes = self.past_nodes[list(candidate.past)]
+        return bool((nodes == self.present_nodes[candidate.present]).all())
 
-    def test(self, suspect: Suspect) -> Gain:
-        """What a suspect adds to the linear past that could explain it away."""
-        nodes = [self.present_nodes[suspect.present], *self.past_nodes[list(suspect.past)]]
+    def test(self, candidate: Candidate) -> Gain:
+        """What a candidate adds to the linear past that could explain it away."""
+        nodes = [self.present_nodes[candidate.present], *self.past_nodes[list(candidate.past)]]
         given = np.isin(self.past_nodes, nodes) | self.complete
-        strengths = np.abs(self.columns @ self.errors[suspect.present])
+        strengths = np.abs(self.columns @ self.errors[candidate.present])
         given[np.argsort(-strengths)[: min(STRONGEST_GIVEN, len(self.past) // 8)]] = True
-        scores = self.scores[:, list(suspect.past)].clip(-TEST_LIMIT, TEST_LIMIT)
-        block = curves(scores[:, 0], 2) if len(scores.T) == 1 else scores.prod(axis=1)[:, None]
-        linear = Given(len(block), [self.past[:, given]])
-        return linear.added(self.present[:, [suspect.present]], block)
+        scores = self.scores[:, list(candidate.past)].clip(-TEST_LIMIT, TEST_LIMIT)
+        block = (
+            spline_basis(scores[:, 0], 2) if len(scores.T) == 1 else scores.prod(axis=1)[:, None]
+        )
+        linear = Regressors.of_blocks(len(block), [self.past[:, given], self.nuisance])
+        return added(linear, self.present[:, [candidate.present]], block)

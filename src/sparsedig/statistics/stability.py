@@ -3,61 +3,66 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Callable
 from contextvars import Context
 from typing import NamedTuple
 
 import numpy as np
 
+from sparsedig.design.design import Design
 from sparsedig.errors import DataWarning, counted, warn
-from sparsedig.estimators.scorer import Scorer
-from sparsedig.execution import Runner
-from sparsedig.inference.study import Study
+from sparsedig.estimators import Estimator
+from sparsedig.execution import Deadline, Runner
 from sparsedig.options import Options
 from sparsedig.search import Choices, Search
 from sparsedig.structures.optimum import final_parents, graphs_for
 
 
 class Plan(NamedTuple):
-    resample: Callable[[np.random.Generator, Runner], Scorer]
+    """What every resample shares. `options` has the size of the graph that was fitted."""
+
+    design: Design
+    estimator: Estimator
     choices: list[Choices]
     options: Options
 
 
-def edge_stability(
-    study: Study, options: Options, k: int, runner: Runner
-) -> dict[tuple[int, int], float]:
+def edge_stability(plan: Plan, cost: float, runner: Runner) -> dict[tuple[int, int], float]:
     """For each `(source, target)`, the share of resamples whose best graph of this size has it.
 
     The size is held fixed because repeated rows would pass for evidence in a test. The resamples
-    share what is left of a time limit equally.
+    share what is left of a time limit equally, and those after the first are skipped once it ends.
     """
-    structure = Options(
-        k="auto" if options.in_degree is not None else k,
-        in_degree=options.in_degree,
-        connected=options.connected,
-        search=options.search,
-        max_parents=options.max_parents,
-        time_limit=runner.seconds_left() / math.ceil(options.bootstrap / runner.threads()),
-    )
-    seeds = np.random.SeedSequence(options.seed).spawn(options.bootstrap)
-    cost = sum(study.scorer.cost(each.branch(1)) for each in study.choices if each.most) * 50
+    seeds = np.random.SeedSequence(plan.options.seed).spawn(plan.options.bootstrap)
+    share = runner.deadline.seconds_left() / math.ceil(len(seeds) / runner.threads())
     runner.progress.stage("Resampling", cost * len(seeds))
-    plan = Plan(study.resample, study.choices, structure)
+    fits = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
-        fits = [fit for _, fit in runner.map(_fit_resample, plan, [(seed, cost) for seed in seeds])]
-    if stopped := sum(was_stopped for _, was_stopped in fits):
+        tasks = [((seed, share, runner.deadline), cost) for seed in seeds]
+        for _, fit in runner.map(_fit_resample, plan, tasks):
+            fits.append(fit)
+            if runner.deadline.passed:
+                break
+    if len(fits) < len(seeds):
+        warn(
+            f"The fit was stopped early, so stability rests on {len(fits):,} of "
+            f"{counted(len(seeds), 'resample')}."
+        )
+    elif stopped := sum(was_stopped for _, was_stopped in fits):
         warn(f"The search was stopped early in {counted(stopped, 'resample')} of {len(fits):,}.")
     counts = Counter(edge for edges, _ in fits for edge in edges)
-    return {edge: count / len(seeds) for edge, count in counts.items()}
+    return {edge: count / len(fits) for edge, count in counts.items()}
 
 
-def _fit_resample(plan: Plan, seed: np.random.SeedSequence) -> tuple[list[tuple[int, int]], bool]:
+def _fit_resample(
+    plan: Plan, task: tuple[np.random.SeedSequence, float, Deadline]
+) -> tuple[list[tuple[int, int]], bool]:
     """A resample's edges, and whether its search ran out of time."""
-    with Runner(workers=1, time_limit=plan.options.time_limit) as runner:
+    seed, seconds, deadline = task
+    design = plan.design.resampled(np.random.default_rng(seed))
+    with Runner(workers=1, deadline=Deadline(seconds, deadline)) as runner:
         # A fresh context keeps warnings about a resample out of the result.
-        scorer = Context().run(plan.resample, np.random.default_rng(seed), runner)
+        scorer = Context().run(plan.estimator.scorer, design, plan.options.correction, runner)
         search = Search.for_options(runner, plan.options)
         graphs = graphs_for(scorer, plan.choices, plan.options, search)
     parents = final_parents(graphs, len(plan.choices))

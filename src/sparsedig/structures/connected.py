@@ -10,8 +10,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sparsedig.design.design import Parents
 from sparsedig.errors import InputError
-from sparsedig.estimators.scorer import TIE, Parents, Scorer, without
+from sparsedig.estimators.scorer import TIE, Scorer, without
+from sparsedig.execution import Stopped
 from sparsedig.search import Choices, Search, possible_edges
 from sparsedig.structures.arborescence import Arborescence, best_arborescence
 from sparsedig.structures.graph import Graph, Pick
@@ -156,7 +158,7 @@ class _Problem:
             spent, tried = search.spent, tried | cells
             try:
                 self._settle(cells, targets.tolist())
-            except search.endings:
+            except Stopped:
                 search.stopped = True
                 return None
             left -= (search.spent - spent) * self.scorer.prunes

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sparsedig.estimators.scorer import Parents
+from sparsedig.design.design import Parents
 
 
 class Pick(NamedTuple):
@@ -21,6 +21,7 @@ class Graph(NamedTuple):
     upper_bound: float
     exact_parents: int
     changes: list[Pick]
+    best_of_supported: bool = False
 
 
 def proved(information: float, upper_bound: float) -> float:

@@ -1,12 +1,17 @@
 """Run the search for the structure that the options ask for."""
 
-from sparsedig.errors import InputError
-from sparsedig.estimators.scorer import Outcome, Parents, Scorer
+import math
+
+import numpy as np
+
+from sparsedig.design.design import Parents
+from sparsedig.errors import InputError, warn
+from sparsedig.estimators.scorer import Outcome, Scorer
 from sparsedig.options import Options
 from sparsedig.search import Choices, ParentTable, Search
 from sparsedig.structures.budget import EdgeBudget
 from sparsedig.structures.degree import in_degree_graph
-from sparsedig.structures.graph import Graph, Pick, proved
+from sparsedig.structures.graph import Graph, proved
 
 
 def graphs_for(
@@ -29,24 +34,76 @@ def best_graphs(scorer: Scorer, choices: list[Choices], k: int, search: Search) 
     return budget.graphs(table, *budget.upper_bounds(table))
 
 
-def graphs_ending_in(table: ParentTable, parents: list[Parents], search: Search) -> list[Graph]:
-    """The best graph for each smaller number of edges, and then the given one.
+def supported_graphs(table: ParentTable, parents: list[Parents], search: Search) -> list[Graph]:
+    """For each number of edges up to all of `parents`, the best graph of those edges alone.
 
-    It is called optimal only if no graph with as many edges has more information.
+    Their bounds are those of all allowed graphs, so `optimal` means what it means elsewhere.
     """
-    picks = [
-        Pick(each.target, chosen, table.scorer.information(each.target, chosen))
-        for each, chosen in zip(table.choices, parents, strict=True)
-    ]
-    for row, pick in enumerate(picks):
-        table.offer(row, Outcome(pick.value, pick.parents))
-    budget = EdgeBudget(sum(map(len, parents)) - sum(len(each.required) for each in table.choices))
+    scorer = table.scorer
+    for row, chosen in enumerate(parents):
+        table.offer(row, Outcome(scorer.information(table.choices[row].target, chosen), chosen))
+    free = sum(map(len, parents)) - sum(len(each.required) for each in table.choices)
+    budget = EdgeBudget(free)
     search.fill(table, budget)
-    *smaller, best = budget.graphs(table, *budget.upper_bounds(table))
-    before, information = final_parents(smaller, len(picks)), sum(pick.value for pick in picks)
-    changes = [pick for pick in picks if pick.parents != before[pick.target]]
-    bound = proved(information, best.upper_bound)
-    return [*smaller, Graph(best.edges, information, bound, best.exact_parents, changes)]
+    overall = budget.graphs(table, *budget.upper_bounds(table))
+    picks = (pick for graph in overall for pick in graph.changes)
+    if (
+        all(graph.upper_bound <= graph.information for graph in overall)
+        and all(set(pick.parents) <= set(parents[pick.target]) for pick in picks)
+        and (np.diff(budget.curve(table)) >= 0).all()
+    ):
+        return [graph._replace(best_of_supported=True) for graph in overall]
+    choices = []
+    for each, chosen in zip(table.choices, parents, strict=True):
+        candidates = np.array(
+            [source for source in chosen if source not in each.required], np.int64
+        )
+        choices.append(each._replace(candidates=candidates, most=len(candidates)))
+    among, budget = ParentTable(scorer, choices, free), EdgeBudget(free)
+    Search(search.runner, search.mode).fill(among, budget)
+    # More parents cannot tell less. An estimate that says so is raised to that of the fewer.
+    known = np.isfinite(among.lower)
+    among.lower[known] = np.maximum.accumulate(among.lower, axis=1)[known]
+    return [
+        graph._replace(
+            upper_bound=proved(graph.information, best.upper_bound),
+            exact_parents=best.exact_parents,
+            best_of_supported=graph.upper_bound <= graph.information
+            or graph.edges == overall[-1].edges,
+        )
+        for graph, best in zip(
+            budget.graphs(among, *budget.upper_bounds(among)), overall, strict=True
+        )
+    ]
+
+
+def within_precision(graphs: list[Graph], scorer: Scorer, choices: list[Choices]) -> list[Graph]:
+    """Withdraw the proofs that rest on parent sets whose values rounding may have spoilt."""
+    best = final_parents(graphs, len(choices))
+    limits = [
+        (scorer.trusted_parents(each.target, best[each.target]), each)
+        for each in choices
+        if each.most
+    ]
+    trusted = min(
+        (most for most, each in limits if most < len(each.required) + each.most), default=math.inf
+    )
+    if graphs[-1].edges <= trusted:
+        return graphs
+    warn(
+        "Some series are so nearly copies or mixes of others that rounding could hide a better "
+        "graph, so none is claimed to be the best. Leave out the near copies to get a proof."
+    )
+    return [
+        graph
+        if graph.edges <= trusted
+        else graph._replace(
+            upper_bound=math.inf,
+            exact_parents=min(graph.exact_parents, int(trusted)),
+            best_of_supported=False,
+        )
+        for graph in graphs
+    ]
 
 
 def final_parents(graphs: list[Graph], nodes: int) -> list[Parents]:

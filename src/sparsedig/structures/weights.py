@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sparsedig.estimators.scorer import TIE, Parents
+from sparsedig.design.design import Parents
+from sparsedig.estimators.scorer import TIE
 from sparsedig.structures.graph import Pick
 
 

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from sparsedig.design.design import Design
-from sparsedig.estimators.counting import lattice, packing, refinement, scan, singles, testing
+from sparsedig.design.design import Design, Parents
+from sparsedig.estimators.counting import lattice, packing, refinement, scan, singles
 from sparsedig.estimators.counting.bias import WIDTH_PER_BIT, noise_information
+from sparsedig.estimators.counting.fits import TableFits
 from sparsedig.estimators.counting.lanes import LANES, WORD
 from sparsedig.estimators.counting.tables import (
     NO_LOSS,
@@ -19,8 +20,9 @@ from sparsedig.estimators.counting.tables import (
     renumber,
     tally,
 )
+from sparsedig.estimators.counting.testing import CountingTests
 from sparsedig.estimators.counting.tiles import MAX_FIXED
-from sparsedig.estimators.scorer import Branch, Evidence, Outcome, Parents, Scorer
+from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 
 MAX_CELLS = 1 << 26  # in any one table of a kernel
 MAX_PLANE_ROWS = 1 << 24  # plane counts are single precision
@@ -35,9 +37,6 @@ class CountingScorer(Scorer):
         codes: Each node's symbol at each row of the recording, as `(nodes, rows)`, numbered from
             0 with the most common first.
     """
-
-    # Tests that look for a plain rise or fall can rank a source above its whole table's value.
-    shortlist = 4
 
     stored_as = "CountingScorer"
 
@@ -65,6 +64,14 @@ class CountingScorer(Scorer):
 
     def identity(self) -> str:
         return self._identity(self.design.identity())
+
+    @cached_property
+    def tests(self) -> CountingTests:
+        return CountingTests(self)
+
+    @cached_property
+    def fits(self) -> TableFits:
+        return TableFits(self)
 
     def column(self, node: int, lag: int) -> np.ndarray:
         """A node's symbols `lag` steps before each row."""
@@ -100,9 +107,13 @@ class CountingScorer(Scorer):
             return self._targets[target]
         history, histories = self.labels(self.design.given_terms(target))
         if target in self.design.strata:
-            strata = self.design.strata[target][self.design.rows].astype(self.codes.dtype)
+            strata = self.design.strata[target][self.design.rows].astype(np.uint32)
             histories = join(history, histories, strata, int(strata.max()) + 1)
         present, outcomes = self.column(target, 0), int(self.alphabets[target])
+        if (missing := self.design.missing) is not None:
+            # Rows that lack the present or the last step get a history with only one outcome.
+            lost = missing[self.design.rows, target] | missing[self.design.rows - 1, target]
+            history[lost], histories, present = histories, histories + 1, present * ~lost
         if target not in self._summaries:
             counts, cells = own_counts(history, histories, present, outcomes)
             entropy = int(self.weights[counts].sum() - self.weights[cells].sum())
@@ -142,9 +153,6 @@ class CountingScorer(Scorer):
             counts = own_counts(*self.target(target)[:4])
             noise = noise_information(*counts).take(width, mode="clip")
         return 2 * math.log(2) * self.rows * noise
-
-    def evidence(self, target: int, parents: Parents) -> Evidence:
-        return testing.evidence(self, target, parents)
 
     def raw(self, target: int, parents: Parents) -> float:
         entropy = entropy_of(self.sources, self.target(target), np.array(parents, np.int64))

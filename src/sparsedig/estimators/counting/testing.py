@@ -7,36 +7,97 @@ and pays for the others.
 """
 
 import math
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sparsedig.design.design import Design
+from sparsedig.design.design import Parents
 from sparsedig.estimators.counting.contingency import occupied_cells, parent_statistics
 from sparsedig.estimators.counting.tables import (
     Sources,
     Target,
     contexts_of,
     entropy_of,
+    join,
+    tally,
 )
-from sparsedig.estimators.scorer import Evidence, Parents
 from sparsedig.estimators.surrogates import shifts, surrogate_log_p
 from sparsedig.estimators.tails import chi_square_log_p
+from sparsedig.estimators.tests import Evidence, Scores, Tests, TooFewRows
 
+if TYPE_CHECKING:
+    from sparsedig.estimators.counting.engine import CountingScorer
+
+# With fewer rows than this for each combination of states that occurs, few can be compared.
+ROWS_PER_CONTEXT = 5
 # A source is slow if this much of its agreement with itself, beyond chance, lasts so many steps.
 SLOW_AGREEMENT, SLOW_STEPS = 0.25, 6
 
 
-class Counts(Protocol):
-    design: Design
-    codes: np.ndarray
-    sources: Sources
-    unit: float
+class CountingTests(Tests):
+    columns = ("lag", "sign")
+    # Tests that look for a plain rise or fall can rank a source above its whole table's value.
+    shortlist = 4
 
-    def target(self, target: int) -> Target: ...
+    def __init__(self, scorer: "CountingScorer") -> None:
+        self._scorer, self.must_recur = scorer, scorer.design.adjusted
+
+    def evidence(self, target: int, parents: Parents) -> Evidence:
+        return _evidence(self._scorer, target, parents)
+
+    def given_all(self, target: int, sources: Parents) -> list[float]:
+        scorer = self._scorer
+        labels, _ = contexts_of(scorer.sources, scorer.target(target), np.array(sources, np.int64))
+        if (contexts := np.count_nonzero(np.bincount(labels))) * ROWS_PER_CONTEXT > scorer.rows:
+            raise TooFewRows(
+                f"{scorer.rows:,} rows fall into {contexts:,} combinations of past states, and a "
+                f"test needs {ROWS_PER_CONTEXT} rows for each"
+            )
+        return self.evidence(target, sources).log_p
+
+    def scores(self, target: int, parents: Parents) -> Scores:
+        """A row's score is the ratio of its outcome's chances with and without a parent, less 1.
+
+        The scores add up to Pearson's chi-square.
+        """
+        sources, side = self._scorer.sources, self._scorer.target(target)
+        cells, count = contexts_of(sources, side, np.array(parents, np.int64))
+        count = join(cells, count, side.present, side.outcomes)
+        # From here on, one row stands for each occupied cell.
+        sizes, rows = tally(cells, count), np.zeros(count, np.int64)
+        rows[cells] = np.arange(len(cells))
+        occupied = np.flatnonzero(sizes)
+        sizes, rows = sizes[occupied], rows[occupied]
+        few = sources._replace(
+            symbols=sources.symbols[np.array(parents)[:, None], rows],
+            states=sources.states[list(parents)],
+        )
+        side, members = (
+            side._replace(history=side.history[rows], present=side.present[rows]),
+            np.arange(len(parents)),
+        )
+
+        def chances(kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+            """Given some parents: each cell's chance and context, and the degrees of freedom."""
+            contexts, count = contexts_of(few, side, kept)
+            joint = contexts.copy()
+            join(joint, count, side.present, side.outcomes)
+            totals, together = np.bincount(contexts, sizes), np.bincount(joint, sizes)
+            free = np.count_nonzero(together) - np.count_nonzero(totals)
+            return together[joint] / totals[contexts], contexts, int(free)
+
+        (full, contexts, free), by_cell = chances(members), np.zeros((2, len(parents), count))
+        degrees = np.empty(len(parents))
+        for place in members:
+            null, _, fewer = chances(np.delete(members, place))
+            ratios = full / null - 1
+            by_cell[:, place, occupied] = ratios, np.bincount(contexts, full * ratios)[contexts]
+            degrees[place] = max(free - fewer, 1)
+        products, information = by_cell.take(cells, axis=2)
+        return Scores(products, information, degrees, np.full(len(parents), -np.inf))
 
 
-def evidence(counts: Counts, target: int, parents: Parents) -> Evidence:
+def _evidence(counts: "CountingScorer", target: int, parents: Parents) -> Evidence:
     design, side, sources = counts.design, counts.target(target), np.array(parents, np.int64)
     cells, sizes = occupied_cells(counts.sources, side, sources)
     terms = np.array([design.source_terms(parent) for parent in parents])
@@ -97,7 +158,7 @@ def _is_slow(symbols: np.ndarray) -> bool:
 
 
 def _shifted_log_p(
-    counts: Counts, side: Target, parents: np.ndarray, source: int, mean: float
+    counts: "CountingScorer", side: Target, parents: np.ndarray, source: int, mean: float
 ) -> float:
     """A slow source can line up with slow changes in the target by chance. Shifts show how often.
 

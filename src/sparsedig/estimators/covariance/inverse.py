@@ -47,13 +47,11 @@ def invert(covariance: np.ndarray, rows: int) -> Inverse:
     return Inverse(np.zeros_like(covariance), np.ones(size, bool), 0.0, 1.0)
 
 
-def dependent_columns(covariance: np.ndarray) -> np.ndarray:
-    """The columns that take part in a linear dependency."""
-    factor, failed = lapack.dpotrf(covariance.T, lower=True, clean=False)
-    if not failed and factor.diagonal().min() ** 2 > REDUNDANT:
-        return np.empty(0, np.int64)
-    values, vectors = np.linalg.eigh(covariance)
-    return np.flatnonzero((vectors[:, values < REDUNDANT] ** 2).sum(axis=1) > 1e-6)
+def is_above(covariance: np.ndarray, least: float) -> bool:
+    """Whether every eigenvalue is above `least`, as a Cholesky factorisation proves."""
+    shifted = covariance.copy()
+    shifted.flat[:: len(shifted) + 1] -= least
+    return not lapack.dpotrf(shifted.T, lower=True, overwrite_a=True, clean=False)[1]
 
 
 def _least_eigenvalue(covariance: np.ndarray, inverse: np.ndarray) -> float:
@@ -63,9 +61,7 @@ def _least_eigenvalue(covariance: np.ndarray, inverse: np.ndarray) -> float:
         vector = inverse @ (vector / np.linalg.norm(vector))
     least = 0.92 / float(np.linalg.norm(vector))
     while least > TRUSTED:
-        shifted = covariance.copy()
-        shifted.flat[:: len(shifted) + 1] -= least
-        if not lapack.dpotrf(shifted.T, lower=True, overwrite_a=True, clean=False)[1]:
+        if is_above(covariance, least):
             return least * 0.999
         least *= 0.75
     return 0.0

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsedig.design.design import Parents
 from sparsedig.estimators.covariance import branching, sweeps
 from sparsedig.estimators.covariance.moments import Backward
 from sparsedig.estimators.covariance.sweeps import UNEXPLAINED, System
-from sparsedig.estimators.scorer import Branch, Outcome, Parents, Scorer
+from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 
 
 class Conditioning(NamedTuple):
@@ -25,6 +26,7 @@ class SweepScorer(Scorer):
     """Each source has `block` columns, which lie the number of sources apart."""
 
     prunes = True
+    hides_parents = False
 
     def __init__(self, widths: np.ndarray, block: int, responses: int, rows: int) -> None:
         super().__init__(widths)

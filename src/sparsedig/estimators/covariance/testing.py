@@ -1,80 +1,209 @@
 """P-values, delays and signs for the parents of a target, from covariances.
 
-A parent is tested as a whole block and, if it has several lags, at its best single lag. The F test
-stands alone where the noise looks Gaussian. Elsewhere a parent must also pass a score test that
-estimates its own variance and clips outliers, which heavy tails and changing variance do not fool.
+A parent is tested as a whole block and, if it has several lags, at each single lag and each change
+from one lag to the next. The best of these views counts, and pays for the others. The F test stands
+alone where the noise looks Gaussian. Elsewhere a parent must also pass the tests of `robust`.
 """
 
 import math
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sparsedig.estimators.covariance.diagnostics import Noise
-from sparsedig.estimators.covariance.inverse import pseudo_inverse
-from sparsedig.estimators.covariance.robust import score_tests
+from sparsedig.design.design import Parents
+from sparsedig.design.least_squares import Regressors, reciprocal
+from sparsedig.estimators import robust
+from sparsedig.estimators.covariance import sweeps
+from sparsedig.estimators.covariance.diagnostics import SLOW, Diagnostics
+from sparsedig.estimators.covariance.inverse import invert, pseudo_inverse
 from sparsedig.estimators.covariance.sweeps import UNEXPLAINED
-from sparsedig.estimators.scorer import Evidence, Parents
-from sparsedig.estimators.tails import chi_square_log_p, f_log_p
+from sparsedig.estimators.tails import f_log_p
+from sparsedig.estimators.tests import Evidence, Scores, Tests, TooFewRows
 
-BEYOND_DOUBT = (
-    300  # a statistic that no residual autocorrelation explains, after one step of history
-)
+if TYPE_CHECKING:
+    from sparsedig.estimators.covariance.engine import CovarianceScorer
 
-
-class Family(NamedTuple):
-    target: int
-    parents: Parents
-    partial: np.ndarray  # see `sweeps.partial_covariances`
-    basis: np.ndarray  # (parents, width, width): whitened columns from the original ones
-    responses: int
-    residual_df: int
+BEYOND_DOUBT = 300  # a statistic that no residual autocorrelation explains, given one own lag
 
 
-class Tests(NamedTuple):
-    """Statistics and their degrees of freedom, for each parent: the block, then any single lags."""
+class Classical(NamedTuple):
+    """The F test of each parent in its best view."""
 
-    statistics: np.ndarray
+    nodes: np.ndarray
+    statistics: np.ndarray  # Wald's, which is F times `degrees`
     degrees: np.ndarray
+    residual_df: int
+    price: np.ndarray  # the log of the number of views that it stands for
+    views: np.ndarray  # (parents, block, block), as rows in the whitened columns
+    wandering: np.ndarray  # the share of a statistic that is left after `Diagnostics.discount`
+    lags: np.ndarray
+    signs: np.ndarray
 
 
-def evidence(noise: Noise, family: Family) -> Evidence:
-    terms = np.array([noise.design.source_terms(parent) for parent in family.parents])
-    nodes, lags, width = terms[:, 0, 0], terms.shape[1], family.basis.shape[1]
-    own, cross = family.partial[:, :width, :width], family.partial[:, :width, width:]
-    variance = family.partial[:, width:, width:]
-    shares, ranks = _explained(own, cross, variance)
-    shares, ranks = shares[:, None], ranks[:, None]
-    place, slopes = np.zeros(len(nodes), np.int64), cross[:, 0, 0]
-    if lags > 1:
-        original = np.linalg.pinv(family.basis, 1e-12)
-        original /= np.maximum(np.linalg.norm(original, axis=2, keepdims=True), 1e-300)
-        by_lag = original.reshape(len(nodes), lags, -1, width)
-        lag_cross = by_lag @ cross[:, None]
-        singles = _explained(by_lag @ own[:, None] @ by_lag.mT, lag_cross, variance[:, None])
-        shares, ranks = np.hstack([shares, singles[0]]), np.hstack([ranks, singles[1]])
-        place = singles[0].argmax(axis=1)
-        slopes = lag_cross[np.arange(len(nodes)), place, 0, 0]
+class CovarianceTests(Tests):
+    columns = ("lag", "sign")
 
-    # A single lag leaves the other lags' degrees of freedom to the noise.
-    residual_df = np.maximum(family.residual_df + ranks[:, :1] - ranks, 0)
-    wald = residual_df * shares / np.maximum(1 - shares / family.responses, UNEXPLAINED)
-    tests = Tests(noise.discount(family.target, nodes, wald), ranks * family.responses)
-    doubtful = wald[:, 0].min() < BEYOND_DOUBT or not noise.design.own_lags[family.target]
-    gaussian, serial, robust = noise.gaussian[family.target], np.ones(len(nodes)), []
-    if not gaussian or (doubtful and noise.may_be_serial(family.target, nodes)):
-        scores, serial = score_tests(noise, family.target, family.parents)
-        scores = noise.discount(family.target, nodes, scores)
-        robust = [] if gaussian else _log_p(Tests(scores, tests.degrees), serial, math.inf)
-    log_p = _log_p(tests, serial, family.residual_df * family.responses)
+    def __init__(self, scorer: "CovarianceScorer") -> None:
+        self._scorer, self._columns, self._design = scorer, scorer.columns, scorer.design
+        self.must_recur = scorer.design.adjusted
 
-    signs = np.sign(slopes).astype(np.int64) * (shares[:, 0] > 1e-13)
-    if noise.features.shape[1] > 1:  # the link need not be a rise or a fall at all
-        signs *= slopes**2 / np.maximum(variance[:, 0, 0], UNEXPLAINED) * family.residual_df > 9
-    if categories := noise.design.recording.categories:
-        signs *= ~np.isin(nodes, list(categories)) & (family.target not in categories)
-    columns = {"lag": terms[np.arange(len(nodes)), place, 1].tolist(), "sign": signs.tolist()}
-    return Evidence(list(map(max, log_p, robust or log_p)), columns)
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        return Diagnostics(self._design, self._columns.features[:, 0], self._columns.responses)
+
+    def evidence(self, target: int, parents: Parents) -> Evidence:
+        tests, noise = self._classical(target, parents), self.diagnostics
+        serial, log_p = np.ones(len(parents)), np.full(len(parents), -np.inf)
+        doubtful = tests.statistics.min() < BEYOND_DOUBT or not self._design.own_lags[target]
+        if not noise.gaussian[target] or (doubtful and noise.may_be_serial(target, tests.nodes)):
+            scores, serial = self._scores(target, parents, tests)
+            log_p = scores.log_p
+        usual = [
+            f_log_p(*test, tests.residual_df)
+            for test in zip(
+                (tests.statistics / serial).tolist(), tests.degrees.tolist(), strict=True
+            )
+        ]
+        log_p = np.minimum(np.maximum(usual + tests.price, log_p), 0.0)
+        return Evidence(log_p.tolist(), {"lag": tests.lags.tolist(), "sign": tests.signs.tolist()})
+
+    def scores(self, target: int, parents: Parents) -> Scores:
+        return self._scores(target, parents, self._classical(target, parents), False)[0]
+
+    def _scores(
+        self, target: int, parents: Parents, tests: Classical, with_serial: bool = True
+    ) -> tuple[Scores, np.ndarray]:
+        """The scores, and how far serial correlation inflates each statistic."""
+        columns = self._columns
+        model = Regressors(columns.family_samples(target, parents))
+        blocks = np.arange(len(parents) * columns.block).reshape(len(parents), -1)
+        found = robust.directions(model, columns.present_samples(target), blocks, tests.views)
+        serial = robust.serial_inflation(found) if with_serial else np.ones(len(parents))
+        if self.diagnostics.gaussian[target]:
+            return robust.plain_scores(found, tests.degrees), serial
+        scores, statistics = robust.robust_scores(model, found, blocks, tests.degrees)
+        log_p = robust.robust_log_p(statistics * tests.wandering / serial, tests.degrees)
+        return scores._replace(log_p=np.minimum(log_p + tests.price, 0.0)), serial
+
+    def _classical(self, target: int, parents: Parents) -> Classical:
+        scorer, design, width = self._scorer, self._design, self._columns.block
+        (system, given, _), each = scorer.conditioning(target), np.arange(len(parents))
+        partial = sweeps.partial_covariances(
+            system, given, np.array(parents, np.int64), width, scorer.stride
+        )
+        own, cross = partial[:, None, :width, :width], partial[:, None, :width, width:]
+        variance, responses = partial[:, None, width:, width:], self._columns.ranks.item(target)
+        terms = np.array([design.source_terms(parent) for parent in parents])
+        nodes, lags = terms[:, 0, 0], terms.shape[1]
+        shares, ranks = _explained(own, cross, variance)
+        views, place, slopes = (
+            np.tile(np.eye(width), (len(each), 1, 1)),
+            0 * each,
+            cross[:, 0, 0, 0],
+        )
+        prices = np.zeros((len(each), 1))
+        if lags > 1:
+            narrow, prices = self._narrow_views(parents, nodes)
+            narrow_cross = narrow @ cross
+            found = _explained(narrow @ own @ narrow.mT, narrow_cross, variance)
+            shares, ranks = np.hstack([shares, found[0]]), np.hstack([ranks, found[1]])
+            place = found[0].argmax(axis=1)
+            slopes = narrow_cross[each, place, 0, 0]
+        residual_df = scorer.residual_df(len(given) + scorer.width(parents))
+        # A narrow view leaves the other columns' degrees of freedom to the noise.
+        left = np.maximum(residual_df + ranks[:, :1] - ranks, 0)
+        wald = left * shares / np.maximum(1 - shares / max(responses, 1), UNEXPLAINED)
+        statistics = self.diagnostics.discount(target, nodes, wald)
+        statistics[:, lags + 1 :] = wald[:, lags + 1 :]  # changes do not wander
+        best = 0 * each
+        if lags > 1:
+            rivals = np.column_stack([best, 1 + statistics[:, 1:].argmax(axis=1)])
+            log_p = [
+                [
+                    f_log_p(
+                        statistics.item(at, view),
+                        ranks.item(at, view) * responses,
+                        residual_df * responses,
+                    )
+                    for view in pair
+                ]
+                for at, pair in enumerate(rivals.tolist())
+            ]
+            best = rivals[each, (log_p + prices[each[:, None], rivals]).argmin(axis=1)]
+            narrowed = np.flatnonzero(best)
+            views[narrowed] = 0
+            views[narrowed, : width // lags] = narrow[narrowed, best[narrowed] - 1]
+        signs = np.sign(slopes).astype(np.int64) * (shares[:, 0] > 1e-13)
+        if width > lags:  # the link need not be a rise or a fall at all
+            signs *= slopes**2 / np.maximum(variance[:, 0, 0, 0], UNEXPLAINED) * residual_df > 9
+        if categories := design.recording.categories:
+            signs *= ~np.isin(nodes, list(categories)) & (target not in categories)
+        return Classical(
+            nodes,
+            statistics[each, best],
+            ranks[each, best] * responses,
+            residual_df * responses,
+            prices[each, best],
+            views,
+            statistics[each, best] * reciprocal(wald[each, best]),
+            terms[each, place % lags, 1],
+            signs,
+        )
+
+    def _narrow_views(self, parents: Parents, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each lag and each change as `(parents, views, features, block)`, and all views' prices.
+
+        The whole block gets half of the error rate. Only slow series are tested by their changes.
+        """
+        lags, by_lag = self._design.lag, self._lag_views[list(parents)]
+        slow = self.diagnostics.autocorrelation[nodes] > SLOW
+        changes = (by_lag[:, :-1] - by_lag[:, 1:]) * slow[:, None, None, None]
+        views = np.concatenate([by_lag, changes], axis=1) if slow.any() else by_lag
+        views = views * reciprocal(np.linalg.norm(views, axis=3, keepdims=True))
+        prices = np.log(2 * (lags + slow * (lags - 1)))[:, None].repeat(1 + views.shape[1], axis=1)
+        prices[:, 0] = math.log(2)
+        return views, prices
+
+    @cached_property
+    def _lag_views(self) -> np.ndarray:
+        """Each source's original columns as mixes of its whitened ones, lag by lag."""
+        width = self._columns.block
+        basis = self._columns.basis[:width, :width].transpose(2, 0, 1)
+        # The basis is triangular, but for the rows of void columns, which are 0.
+        void = np.einsum("saa->sa", basis) == 0
+        original = np.linalg.inv(basis + void[:, None] * np.eye(width)) * ~void[:, None]
+        return original.reshape(len(basis), self._design.lag, -1, width)
+
+    def given_all(self, target: int, sources: Parents) -> list[float]:
+        """Granger's F tests, from one inverse."""
+        scorer, moments = self._scorer, self._scorer.moments
+        (system, given, _), blocks = scorer.conditioning(target), self._columns.of_sources(sources)
+        kept = np.union1d(given, blocks[moments.live[blocks]])
+        shortage = f"{scorer.rows:,} rows are too few for {len(sources):,} sources at this lag"
+        if (residual_df := scorer.residual_df(len(kept))) < max(len(kept) // 4, 5):
+            raise TooFewRows(shortage)
+        if len(kept) == moments.live.sum():
+            kept, inverse = np.arange(len(moments.live)), moments.inverse
+        else:
+            inverse = invert(moments.matrix[np.ix_(kept, kept)], scorer.rows)
+        if inverse.slack >= 1:
+            raise TooFewRows(f"{shortage}, or some series are nearly mixes of others")
+        places = np.minimum(np.searchsorted(kept, blocks), len(kept) - 1)
+        used = (kept[places] == blocks) & (moments.live[kept] & ~inverse.dependent)[places]
+        cross, precision = system.cross[:, kept], inverse.matrix
+        slopes = cross @ precision
+        variance = system.variance - slopes @ cross.T + UNEXPLAINED * np.eye(len(cross))
+        own = precision[places[:, :, None], places[:, None, :]] * used[:, :, None] * used[:, None]
+        own += np.eye(blocks.shape[1]) * ~used[:, :, None]
+        chosen = slopes.T[places] * used[:, :, None]
+        wald = (np.linalg.solve(own, chosen) * (chosen @ np.linalg.inv(variance))).sum(axis=(1, 2))
+        wald = self.diagnostics.discount(target, np.array(sources), residual_df * wald)
+        responses = self._columns.ranks.item(target)
+        return [
+            f_log_p(statistic, width * responses, residual_df * responses)
+            for statistic, width in zip(wald.tolist(), used.sum(axis=1).tolist(), strict=True)
+        ]
 
 
 def _explained(
@@ -84,18 +213,3 @@ def _explained(
     inverse, ranks = pseudo_inverse(own)
     explained = (inverse @ cross) * (cross @ pseudo_inverse(variance)[0])
     return explained.sum(axis=(-2, -1)), ranks
-
-
-def _log_p(tests: Tests, stretch: np.ndarray, residual_df: float) -> list[float]:
-    result = []
-    for statistics, degrees in zip(
-        (tests.statistics / stretch[:, None]).tolist(), tests.degrees.tolist(), strict=True
-    ):
-        block, *singles = (
-            chi_square_log_p(*test) if residual_df == math.inf else f_log_p(*test, residual_df)
-            for test in zip(statistics, degrees, strict=True)
-        )
-        if singles:
-            block = min(block, min(singles) + math.log(len(singles))) + math.log(2)
-        result.append(min(block, 0.0))
-    return result

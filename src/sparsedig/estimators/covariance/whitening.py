@@ -8,8 +8,9 @@ import numpy as np
 from sparsedig.estimators.covariance.sweeps import REDUNDANT
 
 
-def whiten(matrix: np.ndarray, sources: int) -> tuple[np.ndarray, np.ndarray]:
-    """Change a covariance in place. Returns the basis, and which columns are not void.
+def whiten(matrix: np.ndarray, sources: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Change a covariance in place. Returns the basis, which columns are not void, and the
+    share of each column's variance that its source's earlier columns leave.
 
     `basis[new, old, source]` gives each new column as a mix of the source's old ones.
     """
@@ -18,19 +19,21 @@ def whiten(matrix: np.ndarray, sources: int) -> tuple[np.ndarray, np.ndarray]:
     own = np.einsum("asbs->abs", matrix.reshape(places, sources, places, sources))
     variances, live = np.einsum("aas->as", own).copy(), np.empty((places, sources), bool)
     basis = np.repeat(np.eye(places)[:, :, None], sources, axis=2)
+    shares = np.ones((places, sources))
     for place in range(places):
         for earlier in range(place):
             share = own[place, earlier].copy()
             by_row[place] -= share[:, None] * by_row[earlier]
             by_column[:, place] -= share * by_column[:, earlier]
             basis[place] -= share * basis[earlier]
+        np.divide(own[place, place], variances[place], shares[place], where=variances[place] > 0)
         live[place] = own[place, place] > REDUNDANT * np.maximum(variances[place], 0)
         scale = live[place] / np.sqrt(np.where(live[place], own[place, place], 1))
         by_row[place] *= scale[:, None]
         by_column[:, place] *= scale
         basis[place] *= scale
     np.fill_diagonal(matrix, 1.0)
-    return basis, live.ravel()
+    return basis, live.ravel(), shares
 
 
 def in_basis(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:

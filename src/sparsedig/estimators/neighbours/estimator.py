@@ -2,17 +2,21 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from sparsedig.design.design import Design
-from sparsedig.errors import InputError, listed, warn
-from sparsedig.estimators.base import Estimator, SampleScorer, check_whole
+from sparsedig.errors import InputError
+from sparsedig.estimators.base import Estimator, check_whole
 from sparsedig.estimators.encoding import frequency_ranks
+from sparsedig.estimators.fits import Fits, LeastSquaresFits
 from sparsedig.estimators.neighbours.ksg import ksg
 from sparsedig.estimators.nonlinear import Nonlinear
+from sparsedig.estimators.samples import SampleScorer, SurrogateTests
 from sparsedig.estimators.scorer import Branch, Scorer
 from sparsedig.estimators.surrogates import SURROGATES
+from sparsedig.estimators.tests import Tests
 from sparsedig.execution import Runner
 
 MAX_NEIGHBOURS = 1000
@@ -56,10 +60,7 @@ class Knn(Estimator):
                 "nodes. Use the nonlinear estimator, and check its edges with "
                 "directed_information."
             )
-        scorer = KnnScorer(self, design)
-        if twins := [design.recording.names[node] for node in scorer.twins()]:
-            warn(f"These columns are copies of each other, so the first win ties: {listed(twins)}.")
-        return scorer
+        return KnnScorer(self, design)
 
     def pilot(self) -> Estimator:
         return Nonlinear()
@@ -98,20 +99,21 @@ class KnnScorer(SampleScorer):
         recording, series = design.recording, _standardised(design.recording.values)
         for node in recording.categories:
             series[:, node] = CATEGORY_DISTANCE * frequency_ranks(recording.values[:, node])
-        super().__init__(estimator, replace(design, recording=replace(recording, values=series)))
+        nuisance = design.nuisance if design.nuisance is None else _standardised(design.nuisance)
+        design = replace(design, recording=replace(recording, values=series), nuisance=nuisance)
+        super().__init__(self._ksg, design)
         self.neighbours = estimator.neighbours
-        self.evidence_work = 2 * SURROGATES * self._work(0, 2)
 
-    def twins(self) -> np.ndarray:
-        """The nodes that are another node in other units."""
-        present = _standardised(
-            self.design.samples([(node, 0) for node in range(self.design.nodes)])
-        )
-        return np.flatnonzero(
-            (np.abs(present.T @ present) > self.rows * (1 - 1e-10)).sum(axis=1) > 1
-        )
+    @cached_property
+    def tests(self) -> Tests:
+        return SurrogateTests(self, 2 * SURROGATES * self._work(0, 2))
 
-    def measure(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
+    @cached_property
+    def fits(self) -> Fits:
+        """Neighbours give no fitted values, so curves stand in."""
+        return LeastSquaresFits(self.design, Nonlinear().features(self.design)[0])
+
+    def _ksg(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
         return ksg(present[:, None], history, sources, neighbours=self.neighbours)
 
     def degrees(self, target: int, width: np.ndarray) -> np.ndarray:

@@ -5,12 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from sparsedig.design.least_squares import reciprocal
 from sparsedig.estimators.covariance.engine import CovarianceScorer
 from sparsedig.estimators.covariance.moments import Backward, Moments
 from sparsedig.estimators.covariance.sweep_scorer import Conditioning, SweepScorer
 from sparsedig.estimators.nonlinear.interactions import Interaction, Pair, product_values
-
-PIECE_ROWS = 2048
 
 
 class AugmentedScorer(SweepScorer):
@@ -20,7 +19,7 @@ class AugmentedScorer(SweepScorer):
         self, plain: CovarianceScorer, factors: np.ndarray, products: list[list[Interaction]]
     ) -> None:
         super().__init__(plain.widths, plain.block, plain.responses, plain.rows)
-        self._plain, self.factors, self.products = plain, factors, products
+        self.plain, self.factors, self.products = plain, factors, products
         pairs = sorted({each.pair for found in products for each in found})
         self._places = {pair: place for place, pair in enumerate(pairs, len(plain.moments.matrix))}
         self.moments = _augmented(plain, factors, pairs)
@@ -30,7 +29,7 @@ class AugmentedScorer(SweepScorer):
     def conditioning(self, target: int) -> Conditioning:
         if target not in self._targets:
             own = [each for each in self.products[target] if not each.sources]
-            given = np.r_[self._plain.conditioning(target).given, self._columns(own)]
+            given = np.r_[self.plain.conditioning(target).given, self._columns(own)]
             self._targets[target] = self.conditioned(self.moments.system(target), given)
         system, given, base = self._targets[target]
         return Conditioning(system, np.concatenate([given, self._granted]), base)
@@ -42,7 +41,7 @@ class AugmentedScorer(SweepScorer):
         _ = self.moments.full_regressions
 
     def penalties(self, target: int) -> np.ndarray:
-        return self._plain.penalties(target)
+        return self.plain.penalties(target)
 
     def granting(self, products: list[Interaction]) -> Self:
         """A view of the engine in which every set has these products as well."""
@@ -56,27 +55,22 @@ class AugmentedScorer(SweepScorer):
 
 def _augmented(plain: CovarianceScorer, factors: np.ndarray, pairs: list[Pair]) -> Moments:
     """Add the standardised products' covariances with each other, the past and the responses."""
-    rows, features, lags = plain.design.rows, plain.features, range(plain.design.depth + 1)
-    pieces = np.array_split(rows, -(-len(rows) // PIECE_ROWS))
-    means = sum(product_values(factors, each, pairs).sum(axis=0) for each in pieces) / len(rows)
-    among = np.zeros((len(pairs), len(pairs)))
-    lagged = np.zeros((len(pairs), len(lags), features[0].size))
-    for piece in pieces:
-        values = product_values(factors, piece, pairs) - means
-        among += values.T @ values
-        for lag in lags:
-            shifted = features[piece - lag] - features[rows[0] - lag]
-            lagged[:, lag] += values.T @ shifted.reshape(len(piece), -1)
-    scale = 1 / np.sqrt(among.diagonal())
-    lagged *= scale[:, None, None] / len(rows) ** 0.5
-    with_past, spread = plain.whitened(lagged[:, 1:]), features[rows, : plain.responses].std(axis=0)
-    with_present = lagged[:, 0, : spread.size].reshape(-1, *spread.shape)
-    with_present /= np.where(spread, spread, 1)
+    design, columns, flat = plain.design, plain.columns, plain.features.reshape(len(factors), -1)
+    values = design.partial_out(product_values(factors, design.rows, pairs).T.copy())
+    values *= np.sqrt(reciprocal(np.vecdot(values, values) * plain.rows))[:, None]
+    weighted, centre = values * design.root_weights, flat[design.rows[0]]
+    lagged = [
+        weighted @ (flat[design.rows_before(lag + 1)] - centre) for lag in range(design.depth)
+    ]
+    with_past = columns.whitened(np.stack(lagged, axis=1))
+    with_present = np.array(
+        [columns.present_samples(node) @ values.T for node in range(design.nodes)]
+    )
     before = plain.moments
     return Moments(
-        np.block([[before.matrix, with_past.T], [with_past, among * scale * scale[:, None]]]),
-        np.ascontiguousarray(np.concatenate([before.cross, with_present.T], axis=2)),
+        np.block([[before.matrix, with_past.T], [with_past, plain.rows * values @ values.T]]),
+        np.ascontiguousarray(np.concatenate([before.cross, with_present], axis=2)),
         before.variance,
         np.r_[before.live, np.ones(len(pairs), bool)],
-        len(rows),
+        plain.rows,
     )

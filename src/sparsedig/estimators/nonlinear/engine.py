@@ -7,19 +7,20 @@ set under that grant has not earned it, the branch is cut in two on a source tha
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from sparsedig.design.least_squares import Given
+from sparsedig.design.design import Parents
 from sparsedig.estimators.covariance.engine import CovarianceScorer
 from sparsedig.estimators.nonlinear.augmented_gram import AugmentedScorer
 from sparsedig.estimators.nonlinear.interactions import (
     Interaction,
     InteractionScreen,
-    feature_blocks,
-    product_values,
 )
-from sparsedig.estimators.scorer import Branch, Evidence, Outcome, Parents, Scorer
+from sparsedig.estimators.nonlinear.testing import InteractionFits, InteractionTests
+from sparsedig.estimators.scorer import Branch, Outcome, Scorer
+from sparsedig.estimators.tests import Tests
 from sparsedig.estimators.wrapping import WrappingScorer
 from sparsedig.execution import Runner
 
@@ -33,18 +34,26 @@ def with_interactions(engine: CovarianceScorer, runner: Runner) -> Scorer:
 
 
 class InteractionScorer(WrappingScorer):
-    """Takes its values from the widened engine, and tests of curves alone from the plain one."""
+    """Takes its values from the augmented Gram matrix."""
 
     stored_as = "ProductScorer"
 
     def __init__(self, plain: CovarianceScorer, engine: AugmentedScorer) -> None:
         super().__init__(plain)
         self.engine, self.design, self.features = engine, plain.design, plain.features
-        self.evidence_work += self.rows * (4 * engine.block) ** 2
+        self.hides_parents = True
         self._products = [[each for each in found if each.sources] for found in engine.products]
 
     def identity(self) -> str:
         return self._identity(self.design.identity(), self.inner)
+
+    @cached_property
+    def tests(self) -> Tests:
+        return InteractionTests(self.inner.tests, self.engine, self.fits)
+
+    @cached_property
+    def fits(self) -> InteractionFits:
+        return InteractionFits(self.engine)
 
     def _earned(self, target: int, parents: Parents) -> list[Interaction]:
         return [each for each in self._products[target] if each.sources.issubset(parents)]
@@ -106,52 +115,6 @@ class InteractionScorer(WrappingScorer):
             chosen = self.best_extension(branch.target, chosen, free).parents
         work = (steps + 1) * self.cost(replace(branch, slots=1))
         return Outcome(self.information(branch.target, chosen), chosen, work)
-
-    def evidence(self, target: int, parents: Parents) -> Evidence | None:
-        evidence = self.inner.evidence(target, parents)
-        held = [each for each in self.engine.products[target] if each.sources.issubset(parents)]
-        if evidence is None or not held:
-            return evidence
-        log_p = [self._log_p(target, parents, parent, held) for parent in parents]
-        columns = {name: list(values) for name, values in evidence.columns.items()}
-        for place, parent in enumerate(parents):
-            own = [each for each in held if parent in each.sources]
-            strongest = min(own, key=lambda each: each.log_p, default=None)
-            if strongest is not None and strongest.log_p < evidence.log_p[place]:
-                # What the parent does depends on its partner, so it has a delay but no sign.
-                terms = [
-                    each for each in self.design.source_terms(parent) if each in strongest.pair
-                ]
-                columns["lag"][place], columns["sign"][place] = terms[0][1], 0
-        return Evidence(log_p, columns)
-
-    def _log_p(self, target: int, parents: Parents, parent: int, held: list[Interaction]) -> float:
-        """The better of a parent's curves and its products, which pay for having been chosen."""
-        engine, design, rows = self.engine, self.design, self.design.rows
-        others = [term for each in parents if each != parent for term in design.source_terms(each)]
-        given = feature_blocks(self.features, rows, design.given_terms(target) + others)
-        rest = [each.pair for each in held if parent not in each.sources]
-        model = Given(len(rows), [*given, product_values(engine.factors, rows, rest)])
-        curves = feature_blocks(self.features, rows, design.source_terms(parent))
-        present = self.features[rows, : engine.responses, target]
-        log_p = model.added(present, np.hstack(curves)).log_p
-        if own := [each.pair for each in held if parent in each.sources]:
-            gain = model.added(present, product_values(engine.factors, rows, own), *curves)
-            partners = design.nodes * design.lag * design.depth
-            log_p = min(log_p, gain.log_p + math.log(partners)) + math.log(2)
-        return min(log_p, 0.0)
-
-    def evidence_given_all(self, target: int, sources: Parents) -> list[float] | None:
-        if (log_p := self.inner.evidence_given_all(target, sources)) is None:
-            return None
-        return np.minimum(log_p, self._found_log_p(target, sources)[list(sources)]).tolist()
-
-    def _found_log_p(self, target: int, sources: Parents) -> np.ndarray:
-        """For each source, the test of its best product with any of `sources`."""
-        log_p = np.zeros(len(self.widths))
-        for each in self._earned(target, sources):
-            np.minimum.at(log_p, list(each.sources), each.log_p)
-        return log_p
 
 
 def _cut(branch: Branch, source: int) -> tuple[Branch, ...]:

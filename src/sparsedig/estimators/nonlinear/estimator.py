@@ -8,7 +8,7 @@ import numpy as np
 from sparsedig.design.design import Design
 from sparsedig.estimators.base import check_whole
 from sparsedig.estimators.gaussian import Mixed
-from sparsedig.estimators.nonlinear.splines import affordable_knots, curves, robust_scores
+from sparsedig.estimators.nonlinear.splines import affordable_knots, spline_basis, standard_scores
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
 
@@ -42,7 +42,9 @@ class Nonlinear(Mixed):
         features = np.zeros((len(linear), responses + knots + 1, design.nodes))
         features[:, :responses] = linear
         for node in set(range(design.nodes)) - set(design.recording.categories):
-            features[:, responses:, node] = curves(robust_scores(linear[:, :, node])[:, 0], knots)
+            features[:, responses:, node] = spline_basis(
+                standard_scores(linear[:, :, node])[:, 0], knots
+            )
         return features, responses
 
     def extended(self, engine: "CovarianceScorer", runner: Runner) -> Scorer:

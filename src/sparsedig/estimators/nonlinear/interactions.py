@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from sparsedig.design.least_squares import NEGLIGIBLE, Given, centred, whitened
-from sparsedig.estimators.nonlinear.splines import robust_scores
-from sparsedig.estimators.scorer import Parents
+from sparsedig.design.design import Parents, Term
+from sparsedig.design.least_squares import NEGLIGIBLE, Regressors, centred, whitened
+from sparsedig.estimators.fits import term_columns
+from sparsedig.estimators.nonlinear.splines import standard_scores
+from sparsedig.estimators.robust import added
 from sparsedig.execution import Runner
 
 if TYPE_CHECKING:
     from sparsedig.estimators.covariance.engine import CovarianceScorer
 
-Term = tuple[int, int]  # (node, lag)
 Pair = tuple[Term, Term]
 
 FALSE_PRODUCTS = 0.005  # the chance that any is found, in a whole network that has none
@@ -73,7 +74,7 @@ class InteractionScreen:
     def __init__(self, engine: "CovarianceScorer") -> None:
         self.engine, self.design = engine, (design := engine.design)
         self.responses = engine.responses
-        self.factors = robust_scores(engine.features[:, 0])
+        self.factors = standard_scores(engine.features[:, 0])
         # Three or more categories have no one number to multiply.
         unordered = engine.features[:, 1 : self.responses].any(axis=(0, 1))
         self.factors[:, unordered] = 0.0
@@ -91,7 +92,7 @@ class InteractionScreen:
     def _of_target(self, target: int) -> list[Interaction]:
         design, given = self.design, self.design.given_terms(target)
         parents = self._curve_parents(target)
-        known = given + [term for parent in parents for term in design.source_terms(parent)]
+        known = given + design.parent_terms(parents)
         present = whitened(centred(self.engine.features[self.rows, : self.responses, target]))
         others = np.ones(design.nodes, bool)
         others[target] = design.separate_lags  # then its further lags are sources too
@@ -104,10 +105,11 @@ class InteractionScreen:
         found: list[Interaction] = []
         while len(found) < MAX_PRODUCTS and len(usable) > 1:
             products = [self._values(each.pair) for each in found]
-            model, tests = Given(len(present), self._blocks(known) + products), []
+            blocks = [design.nuisance_at(self.rows), *self._blocks(known), *products]
+            model, tests = Regressors.of_blocks(len(present), blocks), []
             for pair in self._promising(model.residuals(present), usable, known, threshold):
                 blocks = self._blocks([term for term in pair if term not in known])
-                gain = model.added(present, self._values(pair), *blocks)
+                gain = added(model, present, self._values(pair), *blocks)
                 tests.append((round(gain.log_p, 3), pair))  # of two copies, the first wins
             if not tests or min(tests)[0] > threshold:
                 break
@@ -164,14 +166,10 @@ class InteractionScreen:
         return [(lag - 1) * self.design.nodes + node for node, lag in terms]
 
     def _blocks(self, terms: list[Term]) -> list[np.ndarray]:
-        return feature_blocks(self.engine.features, self.rows, terms)
+        return [term_columns(self.engine.features, self.rows, terms)] if terms else []
 
     def _values(self, pair: Pair) -> np.ndarray:
         return product_values(self.factors, self.rows, [pair])
-
-
-def feature_blocks(features: np.ndarray, rows: np.ndarray, terms: list[Term]) -> list[np.ndarray]:
-    return [features[rows - lag, :, node] for node, lag in terms]
 
 
 def product_values(factors: np.ndarray, rows: np.ndarray, pairs: list[Pair]) -> np.ndarray:

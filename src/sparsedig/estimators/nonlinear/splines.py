@@ -10,7 +10,7 @@ SCALE_ROWS = 512
 ROWS_PER_COLUMN, COMFORTABLE_COLUMNS = 50, 6000
 
 
-def robust_scores(columns: np.ndarray) -> np.ndarray:
+def standard_scores(columns: np.ndarray) -> np.ndarray:
     """Centre and scale each column so that outliers have no say, and clip it. NaN becomes 0."""
     sample = np.sort(columns[:: max(len(columns) // SCALE_ROWS, 1) | 1], axis=0).astype(float)
     last, each = np.maximum((~np.isnan(sample)).sum(axis=0) - 1, 0), np.arange(columns.shape[1])
@@ -29,11 +29,13 @@ def robust_scores(columns: np.ndarray) -> np.ndarray:
     return scores
 
 
-def curves(scores: np.ndarray, knots: int) -> np.ndarray:
+def spline_basis(scores: np.ndarray, knots: int) -> np.ndarray:
     """With the series itself, these `knots + 1` columns span a quadratic spline.
 
     The knots are at quantiles. A series with few values gets no more columns than it can use.
     """
+    from scipy.interpolate import BSpline
+
     ordered, features = np.sort(scores), np.zeros((len(scores), knots + 1))
     distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(distinct) <= knots + 3:
@@ -42,8 +44,11 @@ def curves(scores: np.ndarray, knots: int) -> np.ndarray:
         return features
     places = np.arange(1, knots + 1) * (len(ordered) - 1) / (knots + 1)
     breaks = (ordered[np.floor(places).astype(int)] + ordered[np.ceil(places).astype(int)]) / 2
-    features[:, 0] = scores**2
-    features[:, 1:] = np.maximum(scores[:, None] - breaks, 0) ** 2
+    # With the constant and the straight line, the first two B-splines would be redundant.
+    ends = np.repeat(ordered[[0, -1]], 3)
+    grid = np.r_[ends[:3], np.unique(breaks[(breaks > ends[0]) & (breaks < ends[-1])]), ends[3:]]
+    count = len(grid) - 5
+    features[:, :count] = BSpline(grid, np.eye(count + 2)[:, 2:], 2)(scores)
     return features
 
 

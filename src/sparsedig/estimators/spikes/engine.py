@@ -1,21 +1,23 @@
 """Value sets of couplings on the covariance engine, with one column for each source."""
 
 import math
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, ndtri_exp
 
+from sparsedig.design.design import Parents
 from sparsedig.estimators.covariance.moments import Backward
 from sparsedig.estimators.covariance.sweep_scorer import Conditioning, SweepScorer
 from sparsedig.estimators.covariance.sweeps import System
-from sparsedig.estimators.scorer import Evidence, Parents
+from sparsedig.estimators.fits import Fits
 from sparsedig.estimators.spikes.correlograms import correlograms
 from sparsedig.estimators.spikes.couplings import fit_couplings
-from sparsedig.estimators.spikes.events import Events
+from sparsedig.estimators.spikes.design import SpikeDesign
 from sparsedig.estimators.spikes.overlaps import overlaps
 from sparsedig.estimators.spikes.shapes import shapes
 from sparsedig.estimators.tails import chi_square_log_p
+from sparsedig.estimators.tests import Evidence, Tests
 from sparsedig.execution import Mapper
 
 # Above this p-value a coupling is valued by its evidence, which is net of the search for its shape.
@@ -25,54 +27,29 @@ OVERLAP_ERROR = 0.2
 MAX_EXPLAINED = 0.9
 
 
-@dataclass(frozen=True)
-class Design:
-    """How spikes are modelled. All but `step`, which is in seconds, count steps.
-
-    Attributes:
-        window: The longest lag of a coupling.
-        history: The length of a unit's own past.
-        slow: Whether a baseline may follow shared changes of rate.
-    """
-
-    step: float
-    window: int
-    history: int
-    slow: bool
-    correction: bool
-    covariates: tuple[int, ...] = ()
-
-    @property
-    def reach(self) -> int:
-        """How far from zero a correlogram goes, so that its baseline shows."""
-        return self.window + 25
-
-
 class SpikeScorer(SweepScorer):
     """A source's score is the signed root of its deviance, so one parent has its Poisson value.
 
     The best shape of a source differs between targets, so each target has its own matrix.
     """
 
-    evidence_work = 2e5
-    shortlist = 3
-
     stored_as = "SpikeScorer"
 
-    def __init__(self, events: Events, design: Design, mapper: Mapper) -> None:
+    def __init__(self, design: SpikeDesign, correction: bool, mapper: Mapper) -> None:
+        events = design.events
         super().__init__(np.ones(events.nodes, np.int64), 1, 1, events.rows)
-        self.design = design
-        found = correlograms(events, design.reach, design.history, mapper)
-        forms = shapes(design.window, design.reach, design.slow)
+        self.design, self.correction = design, correction
+        found = correlograms(events, design.span, design.own_lag, mapper)
+        forms = shapes(design.lag, design.span, design.adjusted)
         couplings = fit_couplings(found, forms, mapper)
-        self.copies = events.copies()
-        couplings.height[list(self.copies)] = couplings.log_p[list(self.copies)] = 0.0
+        copies = [unit for _, *later in events.duplicates() for unit in later]
+        couplings.height[copies] = couplings.log_p[copies] = 0.0
         self.peaks = forms.forward.argmax(axis=1)[couplings.shape] + 1
         self.delays = _centres(forms.forward)[couplings.shape]
         self.clear, self.signs = couplings.clear(), np.where(couplings.height < 0, -1, 1)
         tested = ndtri_exp(couplings.log_p - math.log(2)) ** 2
         deviance = couplings.deviance
-        if design.correction:
+        if correction:
             sure = expit((LOG_BEYOND_DOUBT - couplings.log_p) / 3)
             deviance = tested + sure * np.maximum(deviance - tested, 0)
         # Each has a row for each target. A normal deviate has the p-value of `tested`.
@@ -92,6 +69,14 @@ class SpikeScorer(SweepScorer):
         self._given = np.array(design.covariates, np.int64)
         self._last: tuple[int, Conditioning] | None = None
 
+    @cached_property
+    def tests(self) -> Tests:
+        return SpikeTests(self)
+
+    @cached_property
+    def fits(self) -> Fits:
+        return SpikeFits(self)
+
     def _cross(self, target: int) -> np.ndarray:
         """The correlations with the target that have the couplings' information."""
         scores = self.scores[target]
@@ -103,7 +88,7 @@ class SpikeScorer(SweepScorer):
         cross = self.cross[target, 0, sources]
         return float(cross @ np.linalg.solve(self.overlaps[target].matrix(sources), cross))
 
-    def _with_given(self, parents: Parents) -> np.ndarray:
+    def with_given(self, parents: Parents) -> np.ndarray:
         return np.array([*dict.fromkeys((*parents, *self.design.covariates))], np.int64)
 
     def _base(self, target: int) -> float:
@@ -118,11 +103,11 @@ class SpikeScorer(SweepScorer):
         return last[1]
 
     def raw(self, target: int, parents: Parents) -> float:
-        explained = self._explained(target, self._with_given(parents))
+        explained = self._explained(target, self.with_given(parents))
         return (self._base(target) - math.log1p(-explained) / math.log(2)) / 2
 
     def penalties(self, target: int) -> np.ndarray:
-        return np.arange(self.stride + 1) * self.design.correction / (2 * self.rows * math.log(2))
+        return np.arange(self.stride + 1) * self.correction / (2 * self.rows * math.log(2))
 
     def backward(self, target: int) -> Backward:
         """Only the least eigenvalue bounds a branch."""
@@ -135,37 +120,56 @@ class SpikeScorer(SweepScorer):
     ) -> np.ndarray:
         """No set tells more than it does together with the leaders, where the rest add up."""
         leaders, others = self.overlaps[target].split(self.cross[target, 0])
-        explained = leaders + others[self._with_given(chosen)].sum()
+        explained = leaders + others[self.with_given(chosen)].sum()
         explained += np.sort(others[candidates])[::-1][:depth].cumsum()
         left = 1 - np.minimum(explained * (1 + 1e-9), (1 + MAX_EXPLAINED) / 2)
         by_eigenvalue = super().raw_bounds(target, chosen, candidates, depth)
         return np.minimum((self._base(target) - np.log2(left)) / 2, by_eigenvalue)
 
+
+class SpikeTests(Tests):
+    columns = ("lag", "sign", "bits_per_second", "delay_ms")
+    shortlist, work = 3, 2e5
+
+    def __init__(self, scorer: SpikeScorer) -> None:
+        self._scorer = scorer
+
     def evidence(self, target: int, parents: Parents) -> Evidence:
-        sources, count = self._with_given(parents), len(parents)
-        precision = np.linalg.inv(self.overlaps[target].matrix(sources))
-        scores, weight = self.scores[target, sources], precision.diagonal()
-        left, certainty = precision @ scores / weight, self.certainty[target, sources]
+        scorer = self._scorer
+        sources, count = scorer.with_given(parents), len(parents)
+        precision = np.linalg.inv(scorer.overlaps[target].matrix(sources))
+        scores, weight = scorer.scores[target, sources], precision.diagonal()
+        left, certainty = precision @ scores / weight, scorer.certainty[target, sources]
         variance = 1 / weight + (OVERLAP_ERROR * certainty * (scores - left)) ** 2
         # The shape was chosen and paid for without the others, so they can only take evidence away.
         statistics = certainty**2 * np.minimum(left**2 / variance, scores**2) * (left * scores > 0)
-        cross = self.cross[target, 0, sources]
+        cross = scorer.cross[target, 0, sources]
         slopes = precision @ cross
         bits = np.log1p(slopes**2 / weight / (1 - cross @ slopes)) / (2 * math.log(2))
-        bits -= self.penalties(target)[1] * (bits > 0)
-        step, sources = self.design.step, sources[:count]
+        bits -= scorer.penalties(target)[1] * (bits > 0)
+        step, sources = scorer.design.step, sources[:count]
         return Evidence(
             [chi_square_log_p(statistic, 1) for statistic in statistics[:count].tolist()],
             {
-                "lag": self.peaks[sources, target].tolist(),
-                "sign": self.signs[sources, target].tolist(),
+                "lag": scorer.peaks[sources, target].tolist(),
+                "sign": scorer.signs[sources, target].tolist(),
                 "bits_per_second": (bits[:count] / step).tolist(),
-                "delay_ms": (1000 * step * self.delays[sources, target]).round(3).tolist(),
+                "delay_ms": (1000 * step * scorer.delays[sources, target]).round(3).tolist(),
             },
         )
 
-    def evidence_given_all(self, target: int, sources: Parents) -> list[float]:
-        return self.evidence(target, sources).log_p
+
+class SpikeFits(Fits):
+    def __init__(self, scorer: SpikeScorer) -> None:
+        self._scorer = scorer
+
+    def notes(self) -> list[str]:
+        design, delays = self._scorer.design, self._scorer.delays[self._scorer.clear]
+        note = f"Couplings were sought within {1000 * design.step * design.lag:.6g} ms."
+        if len(delays):
+            early, late = 1000 * design.step * np.quantile(delays, [0.1, 0.9])
+            note += f" Most clear ones have a delay of {early:.3g} to {late:.3g} ms."
+        return [note]
 
 
 def _centres(forms: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsedig.design.duplicates import duplicate_groups
+
 BLOCKS = 100
 
 
@@ -30,19 +32,11 @@ class Events(NamedTuple):
         pairs = [np.maximum(self.lengths - lag, 0).sum() for lag in range(reach + 1)]
         return np.maximum(pairs, 1) / self.rows
 
-    def copies(self) -> dict[int, int]:
-        """For each unit whose spikes are exactly an earlier one's, that earlier unit."""
-        counts = np.bincount(self.units, minlength=self.nodes)
-        sums = np.bincount(self.units, self.steps, self.nodes)
-        first: dict[tuple[int, float], int] = {}
-        found = {}
-        for unit, key in enumerate(zip(counts.tolist(), sums.tolist(), strict=True)):
-            twin = first.setdefault(key, unit)
-            if twin != unit and np.array_equal(
-                *(self.steps[self.units == u] for u in (twin, unit))
-            ):
-                found[unit] = twin
-        return found
+    def duplicates(self) -> list[list[int]]:
+        """The groups of units that have the same spikes."""
+        ends = np.bincount(self.units, minlength=self.nodes).cumsum()
+        trains = np.split(self.steps[np.argsort(self.units, kind="stable")], ends[:-1])
+        return duplicate_groups(self.nodes, lambda unit, part: trains[unit][part])
 
     def resampled(self, random: np.random.Generator) -> "Events":
         """Draw half of the recording, in stretches. Short trials stay whole.

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sparsedig.estimators.scorer import TIE, Parents, Scorer, without
+from sparsedig.design.design import Parents
+from sparsedig.estimators.scorer import TIE, Scorer, without
 from sparsedig.execution import Runner
 from sparsedig.results.network import Budget, Certificate, Family
 from sparsedig.structures.graph import Graph, Pick
@@ -31,8 +32,8 @@ def _corrected(
 
 
 def _bits(scorer: Scorer, pick: Pick) -> list[float]:
-    target, parents, value = pick
-    whole, bits = value + float(scorer.penalty(target, scorer.width(parents))), []
+    target, parents, _ = pick
+    whole, bits = scorer.raw(target, parents), []
     for parent in parents:
         others = without(parents, parent)
         gain = whole - (scorer.raw(target, others) if others else 0.0)
@@ -40,7 +41,7 @@ def _bits(scorer: Scorer, pick: Pick) -> list[float]:
     return bits
 
 
-def describe(
+def budgets_of(
     graphs: list[Graph],
     scorer: Scorer,
     positions: np.ndarray,
@@ -59,14 +60,17 @@ def describe(
         )
 
     picks = list(dict.fromkeys(pick for graph in graphs for pick in graph.changes))
-    runner.progress.stage("Describing edges", len(picks) * scorer.evidence_work)
-    families = dict(zip(picks, runner.each(family, picks, scorer.evidence_work), strict=True))
+    runner.progress.stage("Describing edges", len(picks) * scorer.tests.work)
+    families = dict(zip(picks, runner.each(family, picks, scorer.tests.work), strict=True))
     return tuple(
         Budget(
             graph.edges,
             graph.information,
             Certificate(
-                graph.upper_bound <= graph.information, graph.upper_bound, graph.exact_parents
+                graph.upper_bound <= graph.information,
+                graph.upper_bound,
+                graph.exact_parents,
+                graph.best_of_supported,
             ),
             tuple(families[pick] for pick in graph.changes),
         )

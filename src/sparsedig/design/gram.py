@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsedig.design.design import Design
 from sparsedig.execution import Mapper
 
 PIECE_ROWS = 4096
@@ -19,25 +20,32 @@ class Lagged(NamedTuple):
     past: np.ndarray  # `[a - 1, :, b - 1, :]`
 
 
-def lagged_covariance(features: np.ndarray, rows: np.ndarray, depth: int, mapper: Mapper) -> Lagged:
-    """The covariances over `rows`, at lags from 0 to `depth`.
+def lagged_covariance(
+    features: np.ndarray,
+    rows: np.ndarray,
+    depth: int,
+    mapper: Mapper,
+    weights: np.ndarray | float = 1.0,
+) -> Lagged:
+    """The covariances over `rows`, at lags from 0 to `depth`. `weights` have a mean of 1.
 
     Only the products with the present are multiplied out. Shifting both lags by one changes a
-    product just at the ends of each run of rows, so the rest follow from those ends.
+    product just where the weight changes, as at the ends of a run of rows, so the rest follow
+    from those places.
     """
     width = features.shape[1]
     centre = features[rows[:: max(len(rows) // 256, 1)]].mean(axis=0, dtype=np.float64)
-    used = np.zeros(len(features), bool)
-    used[rows] = True
+    used = np.zeros(len(features))
+    used[rows] = weights
 
     def multiply(piece: slice) -> tuple[np.ndarray, np.ndarray]:
         slab = np.subtract(features[piece.start - depth : piece.stop], centre, dtype=np.float64)
         present = slab[depth:]
-        if not used[piece].all():
+        if (used[piece] != 1).any():
             slab[np.isnan(slab)] = 0.0
             present = present * used[piece, None]
         products = np.empty((depth + 1, width, width))
-        np.matmul(present.T, present, out=products[0])
+        np.matmul(present.T, slab[depth:], out=products[0])
         for lag in range(1, depth + 1):
             np.matmul(present.T, slab[depth - lag : -lag], out=products[lag])
         return products, np.ones(len(present)) @ present
@@ -52,7 +60,7 @@ def lagged_covariance(features: np.ndarray, rows: np.ndarray, depth: int, mapper
         present += products.transpose(1, 0, 2)
         sums[0] += total
 
-    past = _from_ends(features, centre, rows, sums[1:])
+    past = _from_ends(features, centre, used, sums[1:])
     past[0] += present[:, :-1]
     for lag in range(1, depth):
         past[lag, :, 0] += present[:, lag].T
@@ -65,19 +73,32 @@ def lagged_covariance(features: np.ndarray, rows: np.ndarray, depth: int, mapper
 
 
 def _from_ends(
-    features: np.ndarray, centre: np.ndarray, rows: np.ndarray, sums: np.ndarray
+    features: np.ndarray, centre: np.ndarray, weights: np.ndarray, sums: np.ndarray
 ) -> np.ndarray:
     """What a shift by one lag adds to the products of the past. `sums` gets the same."""
-    (depth, width), breaks = sums.shape, np.flatnonzero(np.diff(rows) > 1)
-    entering, leaving = rows[np.r_[0, breaks + 1]] - 1, rows[np.r_[breaks, -1]]
-    length = max(PIECE_CELLS // (width * depth), 1)
-    for start in range(0, len(entering), length):
-        ends = np.r_[entering[start : start + length], leaving[start : start + length]]
+    (depth, width), changes = sums.shape, np.diff(weights, append=0.0)
+    places, length = np.flatnonzero(changes), max(2 * PIECE_CELLS // (width * depth), 2)
+    for start in range(0, len(places), length):
+        ends = places[start : start + length]
         history = (features[ends[:, None] - np.arange(depth)] - centre).reshape(len(ends), -1)
-        signed = history * np.repeat([1.0, -1.0], len(ends) // 2)[:, None]
+        signed = history * changes[ends, None]
         if start == 0:
             products = signed.T @ history
         else:
             products += signed.T @ history
         sums += signed.sum(axis=0).reshape(depth, width)
     return products.reshape(depth, width, depth, width)
+
+
+def design_covariance(design: Design, features: np.ndarray, mapper: Mapper) -> Lagged:
+    """The weighted covariances of `(rows, columns)` given the design's nuisance columns."""
+    rows, depth = design.rows, design.depth
+    found = lagged_covariance(features, rows, depth, mapper, design.root_weights**2)
+    if design.nuisance is not None:
+        basis = design.nuisance_basis[1:] * design.root_weights / len(rows) ** 0.5
+        shared = np.stack(
+            [basis @ features[design.rows_before(lag)] for lag in range(depth + 1)], 1
+        )
+        for lag, block in enumerate((found.present, *found.past)):
+            block -= np.tensordot(shared[:, lag], shared[:, -block.shape[1] :], (0, 0))
+    return found

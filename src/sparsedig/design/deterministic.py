@@ -1,0 +1,186 @@
+"""Deterministic terms: what the clock and the trial predict of a series, without any link.
+
+Left in, a trend, a break, a season, a trial's level or a shared stimulus makes each series a proxy
+of the clock, and so a false parent of the others. Each term spans its own shifts in time. So to
+partial it out of every series is to condition on it (the Frisch–Waugh–Lovell theorem), and the Gram
+matrix keeps its size.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+
+from sparsedig.design.least_squares import reciprocal, whitened
+from sparsedig.design.rows import has_missing
+from sparsedig.recording import Recording
+from sparsedig.recording.transforms import clock_positions
+
+MAX_DENSE_HARMONICS = 32  # more are fitted by folding
+ROWS_PER_TERM = 3  # in a stretch that is too short for all its terms
+SWEEPS = 3
+
+
+class Timeline(NamedTuple):
+    """For each row: its trial, its stretch of known clock, its step in that, and its weight."""
+
+    trials: np.ndarray
+    stretches: np.ndarray
+    steps: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, recording: Recording, weights: np.ndarray | None = None) -> "Timeline":
+        trials = recording.trial_of_rows()
+        weights = np.ones(len(trials)) if weights is None else weights
+        return cls(trials, *clock_positions(recording), weights)
+
+    def trial_steps(self) -> np.ndarray:
+        """Steps since the trial began. A gap of unknown length counts as one."""
+        clock = np.maximum(np.diff(self.steps, prepend=0), 1).cumsum()
+        return clock - clock[np.searchsorted(self.trials, self.trials)]
+
+
+class DeterministicTerm(Protocol):
+    def fitted(self, values: np.ndarray, time: Timeline) -> np.ndarray:
+        """The least-squares fit to `(rows, series)` that have a mean of 0 and nothing missing."""
+
+    def size(self, time: Timeline) -> int:
+        """How many numbers that fits to each series."""
+
+
+@dataclass(frozen=True)
+class Trend:
+    """In each trial: a level, a polynomial of some degree, and a step at each row of `breaks`."""
+
+    degree: int = 0
+    breaks: tuple[int, ...] = ()
+
+    def fitted(self, values: np.ndarray, time: Timeline) -> np.ndarray:
+        if not self.degree:
+            segments = time.trials + np.searchsorted(self.breaks, np.arange(len(values)), "right")
+            return group_means(values, segments)
+        steps, fitted = time.trial_steps(), np.empty_like(values)
+        for rows in _alike(time.trials, steps, np.array(self.breaks, np.int64)):
+            own, degree = steps[rows[0]], min(self.degree, rows.shape[1] // ROWS_PER_TERM)
+            basis = legvander(2 * own / max(own[-1], 1) - 1, degree)
+            jumps = rows[0, :, None] >= np.array(self.breaks, np.int64)
+            fitted[rows] = _projected(values[rows], np.hstack([basis, jumps]))
+        return fitted
+
+    def size(self, time: Timeline) -> int:
+        return (int(time.trials[-1]) + 1) * (self.degree + 1) - 1 + len(self.breaks)
+
+
+@dataclass(frozen=True)
+class Season:
+    """In each stretch of the clock: the first `harmonics` waves of a period, in steps."""
+
+    period: float
+    harmonics: int
+
+    def fitted(self, values: np.ndarray, time: Timeline) -> np.ndarray:
+        fitted = np.zeros_like(values)
+        for rows in _alike(time.stretches, time.steps, np.empty(0, np.int64)):
+            if rows.shape[1] >= max(self.period, 4 * self.harmonics):
+                fitted[rows] = self.fitted_alike(values[rows], time.steps[rows[0]])
+        return fitted
+
+    def fitted_alike(self, values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """For `(stretches, rows, series)` on one clock."""
+        values = values - values.mean(axis=1, keepdims=True)
+        if self.harmonics > MAX_DENSE_HARMONICS:
+            phases, period = steps % int(self.period), int(self.period)
+            spectra = np.fft.rfft([folded(each, phases, period) for each in values], axis=1)
+            return np.fft.irfft(spectra[:, : self.harmonics + 1], period, axis=1)[:, phases]
+        angles = (
+            2 * np.pi * np.outer(steps % self.period, np.arange(self.harmonics) + 1) / self.period
+        )
+        waves = np.hstack([np.cos(angles), np.sin(angles).round(12)])
+        if self.period % 1:  # these make up for a small error in the period
+            waves = np.hstack(
+                [waves, waves[:, :: self.harmonics] * (steps / steps[-1] - 0.5)[:, None]]
+            )
+        return _projected(values, waves - waves.mean(axis=0))
+
+    def size(self, time: Timeline) -> int:
+        waves = min(2 * self.harmonics, int(self.period)) + 2 * bool(self.period % 1)
+        return waves * int(np.count_nonzero(np.bincount(time.stretches) >= self.period))
+
+
+@dataclass(frozen=True)
+class Response:
+    """A mean course over trials that are aligned at their starts."""
+
+    def fitted(self, values: np.ndarray, time: Timeline) -> np.ndarray:
+        return group_means(values, self.places(time), time.weights)
+
+    def size(self, time: Timeline) -> int:
+        return int(self.places(time).max())
+
+    @staticmethod
+    def places(time: Timeline) -> np.ndarray:
+        return np.arange(len(time.trials)) - np.searchsorted(time.trials, time.trials)
+
+
+def baselines(
+    values: np.ndarray, terms: tuple[DeterministicTerm, ...], time: Timeline
+) -> np.ndarray:
+    """The joint fit of some terms to each series less its mean, by backfitting.
+
+    A missing value takes its fitted one, so that it has no say.
+    """
+    missing = np.isnan(values) if has_missing(values) else None
+    left = values - (np.mean if missing is None else np.nanmean)(values, axis=0, dtype=float)
+    parts = [np.zeros_like(left) for _ in terms]
+    for _ in range(SWEEPS if len(terms) > 1 or missing is not None else 1):
+        for term, part in zip(terms, parts, strict=True):
+            if missing is not None:
+                left[missing] = 0.0
+            left += part
+            part[:] = term.fitted(left, time)
+            left -= part
+    return sum(parts[1:], parts[0])
+
+
+def folded(
+    values: np.ndarray, groups: np.ndarray, count: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """The mean of the rows in each of `count` groups."""
+    from scipy.sparse import csr_array
+
+    weights = np.ones(len(groups)) if weights is None else weights
+    shares = weights * reciprocal(np.bincount(groups, weights))[groups]
+    return csr_array((shares, (groups, np.arange(len(groups)))), (count, len(groups))) @ values
+
+
+def group_means(
+    values: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Each row's group's mean. A group of one says nothing, and gets the mean of all."""
+    counts = np.bincount(groups)
+    means = folded(values, groups, len(counts), weights)
+    means[counts == 1] = values.mean(axis=0)
+    return means[groups]
+
+
+def _projected(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    basis = whitened(columns.astype(float))
+    return basis @ (basis.T @ values)
+
+
+def _alike(groups: np.ndarray, steps: np.ndarray, apart: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows of groups that can share a basis, as `(groups, rows)`.
+
+    Those have one length, no gaps, and none of the rows `apart`.
+    """
+    lengths = np.bincount(groups)
+    starts = lengths.cumsum() - lengths
+    alone = steps[starts + lengths - 1] >= lengths
+    alone[groups[apart]] = True
+    kinds = np.where(alone, -1 - np.arange(len(lengths)), lengths)
+    for kind in np.unique(kinds):
+        members = kinds == kind
+        yield starts[members, None] + np.arange(lengths[members][0])

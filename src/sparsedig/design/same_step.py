@@ -1,0 +1,42 @@
+"""What series share within one step, beyond chance."""
+
+import math
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import ndtri
+
+FALSE_ALARMS = 0.01
+TRACY_WIDOM = 2.0  # the quantile of its law that goes with that chance
+
+
+def chance_eigenvalue(nodes: int, rows: int) -> float:
+    """What the largest eigenvalue of independent series' correlations stays under (Johnstone)."""
+    root = math.sqrt(rows) + math.sqrt(nodes)
+    spread = root * (1 / math.sqrt(rows) + 1 / math.sqrt(nodes)) ** (1 / 3)
+    return (root**2 + TRACY_WIDOM * spread) / rows
+
+
+def chance_correlation(nodes: int, rows: int) -> float:
+    """What the largest correlation of two independent series stays under."""
+    return -float(ndtri(FALSE_ALARMS / nodes**2)) / math.sqrt(rows)
+
+
+def shared_directions(covariance: np.ndarray, expected: np.ndarray, rows: int) -> np.ndarray:
+    """Weights `(series, directions)` along which series vary together more than is expected.
+
+    A factor of many series shows as an eigenvalue, and one of two or three as a correlation.
+    """
+    nodes = len(covariance)
+    whiten = solve_triangular(np.linalg.cholesky(expected), np.eye(nodes), lower=True)
+    excess = whiten @ covariance @ whiten.T
+    scale = 1 / np.sqrt(excess.diagonal())
+    excess *= scale * scale[:, None]
+    values, vectors = np.linalg.eigh(excess)
+    found = vectors[:, values > chance_eigenvalue(nodes, rows)][:, ::-1]
+    if not found.shape[1]:
+        notable = np.abs(excess - np.eye(nodes)) > chance_correlation(nodes, rows)
+        members = notable.any(axis=0)
+        values, vectors = np.linalg.eigh(excess * notable * np.outer(members, members))
+        found = vectors[:, values > max(values[-1] / 2, 1e-9)][:, ::-1]
+    return whiten.T @ (found * scale[:, None])

@@ -1,0 +1,52 @@
+"""How an estimator fits a target to given parents."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparsedig.design.design import Design, Parents, Term
+from sparsedig.design.least_squares import Regressors
+
+
+class Fits:
+    """Residuals where the estimator has rows to fit, and what to say of its fits."""
+
+    has_residuals = False
+
+    def residuals(self, target: int, parents: Parents, places: np.ndarray) -> np.ndarray:
+        """What the model leaves of the target's present, at some places among the design's rows."""
+        raise NotImplementedError
+
+    def notes(self) -> list[str]:
+        """What the estimator learnt of the data, a line each."""
+        return []
+
+    def warn(self, parents: Sequence[Parents]) -> None:
+        """Say what to know about the values of a graph, which has these parents for each node."""
+
+
+class LeastSquaresFits(Fits):
+    """Regressions on `features`, which are `(rows of the recording, features, nodes)`."""
+
+    has_residuals = True
+
+    def __init__(self, design: Design, features: np.ndarray) -> None:
+        self.design, self.features = design, features
+
+    def blocks(self, target: int, parents: Parents, rows: np.ndarray) -> list[np.ndarray]:
+        """The regressors of a family at some rows of the recording."""
+        design = self.design
+        terms = design.given_terms(target) + design.parent_terms(parents)
+        return [design.nuisance_at(rows), term_columns(self.features, rows, terms)]
+
+    def residuals(self, target: int, parents: Parents, places: np.ndarray) -> np.ndarray:
+        rows = self.design.rows[places]
+        model = Regressors.of_blocks(len(rows), self.blocks(target, parents, rows))
+        left = model.residuals(self.features[rows, :1, target])[:, 0]
+        return left * self.design.root_weights[places]
+
+
+def term_columns(features: np.ndarray, rows: np.ndarray, terms: list[Term]) -> np.ndarray:
+    """The features of some terms side by side, as `(rows, terms × features)`."""
+    nodes, lags = np.array(terms, np.int64).reshape(-1, 2).T
+    return features[rows[:, None] - lags, :, nodes].reshape(len(rows), -1)

@@ -1,1 +1,0 @@
-"""What is chosen from the data, and how sure each edge is."""

@@ -1,0 +1,187 @@
+"""The order in which the automatic choices are made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsedig.design.design import Design
+from sparsedig.design.nuisance import Nuisance, factor_prediction, with_factors
+from sparsedig.errors import InputError, listed, warn
+from sparsedig.estimators import Estimator
+from sparsedig.estimators.scorer import Scorer
+from sparsedig.execution import Runner
+from sparsedig.options import Options
+from sparsedig.recording import Recording
+from sparsedig.search import Choices, possible_edges
+from sparsedig.selection import notes
+from sparsedig.selection.estimator import (
+    Candidates,
+    candidates_for,
+    curves_or_lines,
+    tables_or_lines,
+)
+from sparsedig.selection.factors import factors_to_try, pilot_correlations
+from sparsedig.selection.lags import settle_lags
+from sparsedig.selection.nuisance import find_nuisance
+from sparsedig.selection.specification import Specification
+from sparsedig.statistics.residual_correlation import ResidualCorrelations
+from sparsedig.structures.knowledge import apply_knowledge
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """A specification, and what was built from it on the way, so that nothing is built twice.
+
+    Attributes:
+        choices: The parents that the user allows each node.
+        node_count: Of the recording, with those that take no part.
+        facts: The settings that the specification does not hold.
+        richer: An estimator that the data might have called for, had there been more rows.
+        same_step: What a pilot graph left unexplained, if nuisance terms were sought.
+    """
+
+    specification: Specification
+    design: Design
+    scorer: Scorer
+    choices: list[Choices]
+    node_count: int
+    facts: dict[str, object]
+    notes: tuple[str, ...]
+    richer: Estimator | None
+    same_step: ResidualCorrelations | None
+
+    @property
+    def positions(self) -> np.ndarray:
+        """The recording's position of each node that the scorer and the choices number."""
+        return np.array(self.specification.nodes)
+
+    def with_lags(self, lag: int, own_lags: np.ndarray, runner: Runner) -> "Selection":
+        """The same model with other lags."""
+        specification = replace(self.specification, lag=lag, own_lags=tuple(own_lags.tolist()))
+        design = self.design.with_lags(lag, own_lags)
+        scorer = specification.estimator.scorer(design, specification.correction, runner)
+        return replace(self, specification=specification, design=design, scorer=scorer)
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """What to record in a result."""
+        specification = self.specification
+        own_lags = np.full(self.node_count, min(specification.own_lags))
+        own_lags[self.positions] = specification.own_lags
+        chosen = {
+            "lag": specification.lag,
+            "target_lag": own_lags.tolist() if np.ptp(own_lags) else own_lags.item(0),
+            "correction": specification.correction,
+            "adjust": specification.nuisance is not None,
+        }
+        return specification.estimator.settings() | chosen | self.design.settings() | self.facts
+
+    def check_capacity(self, parents: int) -> None:
+        """Refuse a request that gives some node more parents than the rows can carry."""
+        if parents > self.scorer.capacity:
+            raise InputError(
+                f"Too few rows: this needs a node with {parents} parents, and {self.scorer.rows} "
+                f"rows carry at most {self.scorer.capacity} at this lag. Ask for fewer edges or a "
+                "shorter lag."
+            )
+
+
+class _Terms(NamedTuple):
+    """An estimator with its lags, bound to a design."""
+
+    candidates: Candidates
+    design: Design
+    scorer: Scorer
+    notes: tuple[str, ...]
+
+
+def select(
+    recording: Recording, options: Options, runner: Runner, own_lags: Mapping[str, int] = {}
+) -> Selection:
+    """Choose the estimator, the nuisance terms and the lags, in that order.
+
+    Hidden factors come last, as they show in what the rest leaves. The lags are then chosen again.
+    `own_lags` fixes the own history of nodes, by their spelling.
+    """
+    candidates = candidates_for(recording, options)
+    usable = candidates.nodes
+    knowledge, estimator = apply_knowledge(recording, usable, options), candidates.estimator
+    raw = replace(
+        estimator.design(estimator.encoded(recording.select(usable))),
+        covariates=knowledge.covariates,
+    )
+    choices, covered = knowledge.choices, possible_edges(knowledge.choices)
+    given = [
+        own_lags.get(str(name), min(own_lags.values())) for name in raw.recording.names if own_lags
+    ]
+
+    def adjusted(estimator: Estimator) -> tuple[Nuisance | None, Design]:
+        if not options.adjusts:
+            return None, raw
+        nuisance = find_nuisance(raw.recording, estimator.takes_states, runner)
+        return nuisance, nuisance.without_factors(raw, estimator.takes_states)
+
+    def terms_for(base: Design, candidates: Candidates) -> _Terms:
+        lags = settle_lags(base, candidates.estimator, choices, options, runner)
+        richer = curves_or_lines(candidates, base.with_lags(*lags[:2]), covered, options, runner)
+        if richer is not candidates:
+            lags = settle_lags(base, richer.estimator, choices, options, runner)
+        design = base.with_lags(lags.lag, np.array(given) if given else lags.own_lags)
+        scorer = richer.estimator.scorer(design, options.correction, runner)
+        return _Terms(richer, design, scorer, lags.notes)
+
+    nuisance, base = adjusted(estimator)
+    if (lines := tables_or_lines(candidates, base, covered, options, runner)) is not candidates:
+        candidates, (nuisance, base) = lines, adjusted(lines.estimator)
+    terms, same_step = terms_for(base, candidates), None
+    if nuisance is not None:
+        same_step = pilot_correlations(terms.scorer, choices, runner)
+        factors = factors_to_try(same_step, terms.design)
+        if factors and (found := factor_prediction(base, factors, runner)):
+            nuisance = replace(nuisance, factors=replace(factors, count=found.factors))
+            terms = terms_for(
+                with_factors(base, found, candidates.estimator.takes_states), candidates
+            )
+    if runner.deadline.passed:
+        warn("The fit was stopped early, so some lags and hidden factors were not sought.")
+
+    (_, estimator, richer, reasons), design = terms.candidates, terms.design
+    for group in estimator.duplicates(design):
+        names = listed(design.recording.names[node] for node in group)
+        warn(f"These are copies of each other, so the first wins ties: {names}.")
+    specification = Specification(
+        tuple(usable.tolist()),
+        estimator,
+        design.lag,
+        tuple(design.own_lags.tolist()),
+        design.covariates,
+        bool(options.correction),
+        nuisance,
+    )
+    allowed = notes.allowances(nuisance, raw.recording) if nuisance else []
+    lines_of_notes = (
+        f"Read {len(recording.names):,} nodes and {design.summary()}.",
+        *recording.notes,
+        *(each.sentence for each in allowed),
+        *notes.missing_values(raw.recording, design),
+        *reasons,
+        notes.model(estimator, design, options),
+        *terms.notes,
+        *terms.scorer.fits.notes(),
+    )
+    facts = {
+        "adjusted_for": list(dict.fromkeys(each.name for each in allowed))
+    } | knowledge.settings
+    return Selection(
+        specification,
+        design,
+        terms.scorer,
+        choices,
+        len(recording.names),
+        facts,
+        lines_of_notes,
+        richer,
+        same_step,
+    )

@@ -1,0 +1,95 @@
+"""Test a target's parent sets, and drop the parents that fail."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from sparsedig.design.design import Parents
+from sparsedig.estimators.scorer import Scorer, without
+from sparsedig.estimators.tails import chi_square_log_p
+from sparsedig.estimators.tests import Evidence
+from sparsedig.search import Choices
+from sparsedig.statistics.recurrence import recurrence_log_p
+
+# Each further parent that only tells something beside the others gets this share of the error.
+SHARE_OF_LARGER_SETS = 0.3
+HOPELESS, OVERWHELMING = -3.0, -25.0  # log p-values
+
+
+class FamilyTests:
+    """Three ever stricter tests of each parent in a set. Each set is tested once."""
+
+    def __init__(self, scorer: Scorer, choices: Choices) -> None:
+        self.tests, self.choices = scorer.tests, choices
+        self._single: dict[Parents, Evidence] = {(): Evidence([], {})}
+        self._final = dict(self._single)
+
+    def single(self, parents: Parents) -> Evidence:
+        """The estimator's own test of each parent, given the others."""
+        if parents not in self._single:
+            self._single[parents] = self.tests.evidence(self.choices.target, parents)
+        return self._single[parents]
+
+    def joint(self, parents: Parents) -> Evidence:
+        """Evidence in which each log p-value is on the scale of one pair among all pairs.
+
+        Two parents can look strong only because each is given the other, and there are many more
+        pairs of sources than sources. So the weakest two, three and so on must also be significant
+        together, by Fisher's method, against the number of such sets.
+        """
+        evidence, count = self.single(parents), len(self.choices.candidates)
+        log_p = dict(zip(parents, evidence.log_p, strict=True))
+        free = len(parents) - len(self.choices.required)
+        if free < 2 or min(evidence.log_p) > HOPELESS:
+            return evidence
+        dropped, total, left = [], 0.0, parents
+        for size in range(1, free + 1):
+            weakest, value = self.weakest(left, self.single(left).log_p)
+            dropped.append(weakest)
+            total, left = total + value, without(left, weakest)
+            sets = math.log(math.comb(count, size) / count) if size < 50 else size * math.log(count)
+            joint = chi_square_log_p(-2 * total, 2 * size) + sets
+            joint -= (size - 1) * math.log(SHARE_OF_LARGER_SETS)
+            for parent in dropped:
+                log_p[parent] = min(max(log_p[parent], joint), 0.0) if size > 1 else log_p[parent]
+            # The later parents are stronger still, so once one pays its way the rest do.
+            pays = value + math.log(count) + 3 < 0 and joint < OVERWHELMING
+            if pays or joint + (free - size) * (math.log(count) + 3) < OVERWHELMING:
+                break
+        return Evidence(list(log_p.values()), evidence.columns)
+
+    def final(self, parents: Parents) -> Evidence:
+        """`joint`, and where the model asks for it, each parent also has to recur."""
+        if parents not in self._final:
+            evidence = self.joint(parents)
+            doubted = self.tests.must_recur and min(evidence.log_p) < HOPELESS
+            if doubted and (scores := self.tests.scores(self.choices.target, parents)):
+                log_p = np.maximum(evidence.log_p, recurrence_log_p(scores))
+                evidence = evidence._replace(log_p=log_p.tolist())
+            self._final[parents] = evidence
+        return self._final[parents]
+
+    def weakest(self, parents: Parents, log_p: list[float]) -> tuple[int, float]:
+        """The least significant parent that is not required. Ties count against the later one."""
+        value, parent = max(
+            (value, parent)
+            for parent, value in zip(parents, log_p, strict=True)
+            if parent not in self.choices.required
+        )
+        return parent, value
+
+    def eliminate(
+        self, parents: Parents, test: Callable[[Parents], Evidence], level: float
+    ) -> Parents:
+        """Backward elimination: drop the weakest parent until all log p-values reach `level`."""
+        while len(parents) > len(self.choices.required):
+            weakest, log_p = self.weakest(parents, test(parents).log_p)
+            if log_p <= level:
+                break
+            parents = without(parents, weakest)
+        return parents
+
+
+def final_evidence(scorer: Scorer, task: tuple[Choices, list[Parents]]) -> list[Evidence]:
+    return list(map(FamilyTests(scorer, task[0]).final, task[1]))

@@ -79,7 +79,7 @@ def scheduler(_, nodes=3000, workers=2):
     The chunks are those of a real search, but the workers answer at once.
     """
     recording = sd.read(noise(nodes), transpose=False)
-    windows = Design(recording, np.arange(1, len(recording.values)), 1, np.ones(nodes, int))
+    design = Design(recording, np.arange(1, len(recording.values)), 1, np.ones(nodes, int))
     choices = [Choices(node, (), np.delete(np.arange(nodes), node), 3) for node in range(nodes)]
     with (
         local_cluster(workers) as client,
@@ -87,7 +87,7 @@ def scheduler(_, nodes=3000, workers=2):
         patch.object(ClusterRunner, "threads", return_value=1000),
         ClusterRunner(client) as runner,
     ):
-        scorer = sd.estimators.Discrete().scorer(windows, False, runner)
+        scorer = sd.estimators.Discrete().scorer(design, False, runner)
         cache = TableCache(runner, ParentTable(scorer, choices, 3), None)
         total = sum(scorer.cost(each.branch(3)) for each in choices)
         rows, counter = list(range(nodes)), patch("sparsedig.execution.cluster.uuid", wraps=uuid)

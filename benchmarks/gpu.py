@@ -33,9 +33,9 @@ def noise(nodes, rows, states):
 
 def one_target(nodes, rows, states, lag, parents):
     recording = sd.read(noise(nodes, rows, states), transpose=False)
-    windows = Design(recording, np.arange(lag, rows), lag, np.full(nodes, lag))
+    design = Design(recording, np.arange(lag, rows), lag, np.full(nodes, lag))
     with Runner() as runner:
-        scorer = Discrete().scorer(windows, False, runner)
+        scorer = Discrete().scorer(design, False, runner)
     branch = Branch(0, (), np.arange(1, nodes), parents, nodes)
     on_gpu, found = best_time(lambda: routing.best(scorer, branch), 6)
     on_cpu, expected = best_time(lambda: scorer.best(branch), 2)

@@ -16,7 +16,6 @@ from timing import best_time, header, row
 import sparsedig as sd
 from sparsedig import simulate
 from sparsedig.design.design import Design
-from sparsedig.execution import Runner
 from sparsedig.selection.nonlinearity import clear_nonlinearity
 from sparsedig.simulate.nonlinear import SHAPES
 
@@ -117,26 +116,25 @@ def independent():
         row(name, runs, f"{alarms / runs:.3f}")
 
 
-def noticing():
+def nonlinearity():
     def look(values):
         rows, nodes = values.shape
         recording = sd.Recording(values, tuple(range(nodes)))
-        windows = Design(recording, np.arange(1, rows), 1, np.ones(nodes, int))
-        with Runner(1) as runner:
-            return reconsider_estimator(sd.Gaussian(), windows, ~np.eye(nodes, dtype=bool), runner)
+        design = Design(recording, np.arange(1, rows), 1, np.ones(nodes, int))
+        return clear_nonlinearity(design, values[:, None], ~np.eye(nodes, dtype=bool))
 
     header("Linear data", "Runs", "Switched to nonlinear")
     sizes = [(100, 5), (500, 8), (2000, 20), (300, 100)] * 10
     for kind in KINDS:
         data = (linear_series(kind, 1000 + run, *size) for run, size in enumerate(sizes))
-        row(kind, len(sizes), sum(bool(look(each)[1]) for each in data))
+        row(kind, len(sizes), sum(bool(look(each)) for each in data))
     header("Nodes", "Rows", "ms to look for nonlinear links")
     for nodes, rows in ((20, 2000), (1000, 20_000)):
         values = simulate.var(nodes, rows=rows, seed=0).recording.values
         row(nodes, rows, f"{1e3 * best_time(partial(look, values))[0]:.1f}")
 
 
-CASES = {each.__name__: each for each in (accuracy, independent, noticing, ksg, pcmci)}
+CASES = {each.__name__: each for each in (accuracy, independent, nonlinearity, ksg, pcmci)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(CASES):

@@ -154,8 +154,8 @@ def test_robust_scores_equal_those_of_one_regression_for_each_block(width):
         return values - others @ np.linalg.lstsq(others, values)[0]
 
     def clipped(values):
-        limit = robust.CLIP * np.abs(values).mean()
-        return values.clip(-limit, limit) - values.clip(-limit, limit).mean()
+        low, high = np.sort(values)[[10, -11]]
+        return values.clip(low, high) - values.clip(low, high).mean()
 
     for place, block in enumerate(blocks):
         others = np.delete(columns, block, axis=1)

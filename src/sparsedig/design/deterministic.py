@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
+from sparsedig.design.autoregression import regress_each
 from sparsedig.design.least_squares import reciprocal, whitened
 from sparsedig.design.rows import has_missing
 from sparsedig.recording import Recording
@@ -21,6 +22,7 @@ from sparsedig.recording.transforms import clock_positions
 MAX_DENSE_HARMONICS = 32  # more are fitted by folding
 ROWS_PER_TERM = 3  # in a stretch that is too short for all its terms
 SWEEPS = 3
+TERMS_PER_BLOCK = 3
 
 
 class Timeline(NamedTuple):
@@ -80,13 +82,19 @@ class Season:
 
     period: float
     harmonics: int
+    block: int = 0  # if not 0, the season has a size and a delay of its own every so many rows
 
     def fitted(self, values: np.ndarray, time: Timeline) -> np.ndarray:
         fitted = np.zeros_like(values)
         for rows in _alike(time.stretches, time.steps, np.empty(0, np.int64)):
             if rows.shape[1] >= max(self.period, 4 * self.harmonics):
                 fitted[rows] = self.fitted_alike(values[rows], time.steps[rows[0]])
-        return fitted
+        return modulated(values, fitted, self.blocks(time)) if self.block else fitted
+
+    def blocks(self, time: Timeline) -> np.ndarray:
+        return np.flatnonzero(
+            np.diff(time.stretches, prepend=-1) | np.diff(time.steps // self.block, prepend=0)
+        )
 
     def fitted_alike(self, values: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """For `(stretches, rows, series)` on one clock."""
@@ -107,18 +115,22 @@ class Season:
 
     def size(self, time: Timeline) -> int:
         waves = min(2 * self.harmonics, int(self.period)) + 2 * bool(self.period % 1)
-        return waves * int(np.count_nonzero(np.bincount(time.stretches) >= self.period))
+        stretches = int(np.count_nonzero(np.bincount(time.stretches) >= self.period))
+        return waves * stretches + (TERMS_PER_BLOCK * len(self.blocks(time)) if self.block else 0)
 
 
 @dataclass(frozen=True)
 class Response:
     """A mean course over trials that are aligned at their starts."""
 
+    varies: bool = False  # whether each trial has a size and a delay of its own
+
     def fitted(self, values: np.ndarray, time: Timeline) -> np.ndarray:
-        return group_means(values, self.places(time), time.weights)
+        course = group_means(values, places := self.places(time), time.weights)
+        return modulated(values, course, np.flatnonzero(places == 0)) if self.varies else course
 
     def size(self, time: Timeline) -> int:
-        return int(self.places(time).max())
+        return int(self.places(time).max() + self.varies * TERMS_PER_BLOCK * (time.trials[-1] + 1))
 
     @staticmethod
     def places(time: Timeline) -> np.ndarray:
@@ -143,6 +155,32 @@ def baselines(
             part[:] = term.fitted(left, time)
             left -= part
     return sum(parts[1:], parts[0])
+
+
+def modulated(values: np.ndarray, course: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The fit of a course that has a level, a size and a delay of its own in each block of rows."""
+    left, *terms = in_blocks(values, course, starts)
+    fitted = (left - regress_each(left, terms).residuals).reshape(values.shape[1], -1).T
+    return course + fitted[~np.isnan(fitted[:, 0])]
+
+
+def in_blocks(values: np.ndarray, course: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
+    """What a course leaves, the course and its slope, as `(series × blocks, rows)` padded by NaN."""
+    lengths = np.diff(starts, append=len(values))
+    places = np.arange(lengths.max())
+    rows, inside = (
+        starts[:, None] + np.minimum(places, lengths[:, None] - 1),
+        places < lengths[:, None],
+    )
+    # A small delay adds a multiple of the slope. Over a few rows, it is less noisy.
+    later, earlier = (
+        starts[:, None] + (places + shift).clip(0, lengths[:, None] - 1) for shift in (2, -2)
+    )
+    blocks = (values - course)[rows], course[rows], course[later] - course[earlier]
+    return [
+        np.where(inside, each.transpose(2, 0, 1), np.nan).reshape(-1, len(places))
+        for each in blocks
+    ]
 
 
 def folded(

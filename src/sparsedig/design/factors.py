@@ -16,25 +16,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsedig.design.autoregression import autoregression
 from sparsedig.design.gram import lagged_covariance
 from sparsedig.design.kalman import States, StateSpace, estimate_states
 from sparsedig.design.least_squares import reciprocal
-from sparsedig.design.same_step import shared_directions
+from sparsedig.design.same_step import MIN_REACH, pervasive_directions, reach, shared_directions
 from sparsedig.design.sparse_regression import MAX_TERMS, Covariances, SparseFit, sparse_regressions
 from sparsedig.execution import Runner
 
-ROUNDS, ITERATIONS, MOVES = 3, 12, 2
-FACTOR_ORDER = 2
+ROUNDS, MIN_ITERATIONS, MAX_ITERATIONS, MOVES = 3, 8, 30, 2
+SLOW = 0.95
+STEADY = 1.0  # the fall in each series' criterion at which iterations end
+FACTOR_ORDER, SERIES_PER_FACTOR = 2, 3
 # No series is taken to be a factor itself, which would make its children the factor's.
 MIN_NOISE = 0.05  # of its variance given the past
 
 
 @dataclass(frozen=True)
 class Factors:
-    """Up to `count` hidden factors, beside links of up to `depth` steps."""
+    """Up to `most` hidden factors beside links of up to `depth` steps, and how many were found."""
 
-    count: int
+    most: int
     depth: int
+    found: int = 0
 
 
 class Prediction(NamedTuple):
@@ -46,35 +50,45 @@ class Prediction(NamedTuple):
 def predict_factors(
     values: np.ndarray, history: np.ndarray, factors: Factors, runner: Runner
 ) -> Prediction | None:
-    """`None` if the links alone predict the series as well, for the price of their terms."""
+    """`None` if links alone predict the series as well, for the price of their terms.
+
+    A factor that dominates many series, or is slow, is taken as it is. Others can also be
+    links faster than the sampling, so they are taken only if a few of them account for all that
+    the series share within a step.
+    """
     model = _Model(values, history, factors.depth, runner)
+    nodes, rows = values.shape[1], len(model.rows)
     links = sparse_regressions(model.moments, model.own_lags, model.prices, 2 * MAX_TERMS)
     unexplained = model.residual_covariance(links.slopes)
-    scores = np.empty((len(values), 0))
-    fit, states, expected = None, None, np.diag(unexplained.diagonal())
+    weights = pervasive_directions(unexplained, rows)[:, : factors.most]
+    pervasive = bool(weights.size)
+    if not pervasive:
+        weights = shared_directions(unexplained, np.diag(unexplained.diagonal()), rows)
+    if not weights.size:  # many proxies together can predict a smooth factor all but perfectly
+        alone = sparse_regressions(model.moments, model.own, model.prices, 0)
+        unexplained = model.residual_covariance(alone.slopes)
+        weights = shared_directions(unexplained, np.diag(unexplained.diagonal()), rows)[:, :1]
+    scores, best, least = np.empty((len(values), 0)), None, links.criterion
     for _ in range(ROUNDS):
-        weights = shared_directions(unexplained, expected, len(model.rows))
-        weights = weights[:, : factors.count - scores.shape[1]]
-        if not weights.shape[1] or runner.deadline.passed:
+        most = factors.most if pervasive else min(factors.most, max(nodes // SERIES_PER_FACTOR, 1))
+        if not 0 < weights.shape[1] <= most - scores.shape[1] or runner.deadline.passed:
             break
         scores = np.hstack([scores, model.series @ weights])
         fit, states = model.maximise(scores, MIN_NOISE * links.variances, runner)
-        scores = states.smoothed[:, : scores.shape[1]]
-        unexplained, expected = model.innovations(fit, states)
-    if fit is None or states is None:
-        return None
-    loadings = fit.slopes[:, model.width :]
-    columns = _principal(
-        states.predicted, loadings / np.sqrt(unexplained.diagonal())[:, None], model.rows
-    )
-    extra = np.full((len(loadings), columns.shape[1]), True)
-    prices = np.hstack([model.prices, extra * math.log(len(model.rows))])
-    support = np.hstack([fit.support[:, : model.width], extra])
-    beside = sparse_regressions(model.with_columns(columns), support, prices, MAX_TERMS)
-    # Akaike's price for the filter, which has about one fitted weight for each series and factor.
-    if beside.criterion + 2 * len(loadings) * scores.shape[1] >= links.criterion:
-        return None
-    return Prediction(columns, beside.slopes[:, model.width :].T * model.spread, scores.shape[1])
+        scores, (unexplained, expected) = (
+            states.smoothed[:, : scores.shape[1]],
+            model.innovations(fit, states),
+        )
+        weights = shared_directions(unexplained, expected, rows)
+        if pervasive or not weights.size or model.persistence(scores) > SLOW:
+            found, criterion = model.prediction(fit, states, unexplained.diagonal(), links)
+            best, least = (found, criterion) if criterion < least else (best, least)
+        widespread = reach(expected @ weights / np.sqrt(fit.variances)[:, None]) >= max(
+            MIN_REACH, nodes / 4
+        )
+        if pervasive := pervasive and widespread.any():
+            weights = weights[:, widespread]
+    return best
 
 
 def _principal(states: np.ndarray, loadings: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -98,7 +112,7 @@ class _Model:
         self.same_step = present[:, 0]
         matrix, cross = past.reshape(self.width, -1), present[:, 1:].reshape(nodes, -1)
         self.moments = Covariances(matrix, cross, self.same_step.diagonal(), len(self.rows))
-        own = np.tile(np.eye(nodes, dtype=bool), depth)
+        self.own = own = np.tile(np.eye(nodes, dtype=bool), depth)
         self.own_lags = own & (np.arange(self.width) < nodes)
         # The extended BIC: a link also pays for being chosen among all series.
         self.prices = (math.log(len(self.rows)) + 2 * math.log(nodes) * ~own) * ~self.own_lags
@@ -133,19 +147,22 @@ class _Model:
         (nodes, _), count = self.prices.shape, scores.shape[1]
         scores = scores * reciprocal(scores[self.rows].std(axis=0))
         smoothed = np.hstack([self.lagged(scores, lag) for lag in range(self.depth + 1)])
-        # The guess is made of the series themselves, so it is trusted no more than their mean.
-        variance = np.eye(smoothed.shape[1]) / nodes
+        # The guess is made of the series themselves, so part of its every move is their noise.
+        moves_squared = autoregression(scores.T, self.rows).squares / len(self.rows)
+        variance = np.diag(np.tile(np.minimum(moves_squared / 2, 1 / nodes), self.depth + 1))
         is_older = np.arange(smoothed.shape[1]) >= 2 * count
         prices = np.hstack([self.prices, np.tile(is_older * math.log(len(self.rows)), (nodes, 1))])
         support, moves = prices <= 0, 3 * MOVES
-        for _ in range(ITERATIONS):
+        least = math.inf
+        for iteration in range(MAX_ITERATIONS):
             moments = self.with_columns(smoothed, variance)
             fit = sparse_regressions(moments, support, prices, moves)
             fit = fit._replace(variances=np.maximum(fit.variances, least_noise))
             states = self._states(fit, moments.matrix[self.width :, self.width :], count)
             smoothed, variance = states.smoothed, states.smoothed_variance
-            support, moves = fit.support, MOVES
-            if runner.deadline.passed:
+            is_steady = (fit.support == support).all() and least - fit.criterion < nodes * STEADY
+            support, moves, least = fit.support, MOVES, fit.criterion
+            if (is_steady and iteration >= MIN_ITERATIONS) or runner.deadline.passed:
                 break
         return fit, states
 
@@ -163,6 +180,34 @@ class _Model:
         shocks[:count, :count] = covariance[:count, :count] - dynamics @ covariance[past, :count]
         model = StateSpace(loadings.T @ weighted, transition, shocks, covariance)
         return estimate_states(model, collapsed, self.ages)
+
+    def prediction(
+        self, fit: SparseFit, states: States, noise: np.ndarray, links: SparseFit
+    ) -> tuple[Prediction, float]:
+        """The nuisance columns, and the criterion of the series' regressions beside them.
+
+        It is infinite unless each factor takes the place of at least one term of a link.
+        """
+        loadings = fit.slopes[:, self.width :]
+        nodes, count = len(loadings), loadings.shape[1] // (self.depth + 1)
+        columns = _principal(states.predicted, loadings / np.sqrt(noise)[:, None], self.rows)
+        extra = np.full((nodes, columns.shape[1]), True)
+        prices = np.hstack([self.prices, extra * math.log(len(self.rows))])
+        support = np.hstack([fit.support[:, : self.width], extra])
+        beside = sparse_regressions(self.with_columns(columns), support, prices, MAX_TERMS)
+        before, after = (
+            (each.support[:, : self.width] & ~self.own).sum() for each in (links, beside)
+        )
+        # Akaike's price for the filter, which fits about one weight for each series and state.
+        criterion = (
+            beside.criterion + 2 * nodes * columns.shape[1] if before - after >= count else math.inf
+        )
+        return Prediction(columns, beside.slopes[:, self.width :].T * self.spread, count), criterion
+
+    def persistence(self, scores: np.ndarray) -> float:
+        """How much of itself the least persistent mode of the factors keeps over one step."""
+        now, before = scores[self.rows], scores[self.rows - 1]
+        return float(np.abs(np.linalg.eigvals(np.linalg.lstsq(before, now)[0])).min())
 
     def innovations(self, fit: SparseFit, states: States) -> tuple[np.ndarray, np.ndarray]:
         """The covariance of the errors of prediction, and what the model expects it to be."""

@@ -8,6 +8,8 @@ from scipy.special import ndtri
 
 FALSE_ALARMS = 0.01
 TRACY_WIDOM = 2.0  # the quantile of its law that goes with that chance
+# A pervasive factor has this many times a usual eigenvalue, and this many series in effect.
+DOMINANT, MIN_REACH = 3.0, 4
 
 
 def chance_eigenvalue(nodes: int, rows: int) -> float:
@@ -40,3 +42,18 @@ def shared_directions(covariance: np.ndarray, expected: np.ndarray, rows: int) -
         values, vectors = np.linalg.eigh(excess * notable * np.outer(members, members))
         found = vectors[:, values > max(values[-1] / 2, 1e-9)][:, ::-1]
     return whiten.T @ (found * scale[:, None])
+
+
+def reach(loadings: np.ndarray) -> np.ndarray:
+    """How many series each column moves, in effect (its participation ratio)."""
+    return (loadings**2).sum(axis=0) ** 2 / (loadings**4).sum(axis=0)
+
+
+def pervasive_directions(covariance: np.ndarray, rows: int) -> np.ndarray:
+    """The principal axes of the factors that dominate many series, as `(series, directions)`."""
+    nodes, variances = len(covariance), covariance.diagonal()
+    # A first guess at each series' own noise is what all the others leave of it.
+    scale = np.sqrt(np.linalg.inv(covariance + np.diag(0.01 * variances)).diagonal())
+    values, vectors = np.linalg.eigh(covariance * scale * scale[:, None])
+    dominant = values > DOMINANT * max(chance_eigenvalue(nodes, rows), np.median(values))
+    return (vectors * scale[:, None])[:, dominant & (reach(vectors) >= MIN_REACH)][:, ::-1]

@@ -13,7 +13,7 @@ from sparsedig.design.least_squares import NEGLIGIBLE, Regressors, centred, reci
 from sparsedig.estimators.tails import chi_square_log_p, f_log_p, t_as_chi_square
 from sparsedig.estimators.tests import Scores
 
-CLIP = 4.0  # times the mean absolute value
+CLIPPED_SHARE, QUANTILE_ROWS = 0.025, 1000  # at each end, judged from so many rows
 MIN_LEFT = 0.1  # the share of a row's noise that its residual is taken to keep
 SHARE_OF_SHOCKS = 0.1  # of the error rate, for links that show only in a few large rows
 SERIAL_LAGS = 30
@@ -162,8 +162,10 @@ def _by_row(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _clipped(rows: np.ndarray) -> np.ndarray:
-    limits = CLIP * np.abs(rows).mean(axis=-1, keepdims=True)
-    rows = rows.clip(-limits, limits)
+    """Winsorised and centred."""
+    sample = np.sort(rows[..., :: rows.shape[-1] // QUANTILE_ROWS + 1 | 1])
+    tail = int(CLIPPED_SHARE * sample.shape[-1])
+    rows = rows.clip(sample[..., tail, None], sample[..., -1 - tail, None])
     return np.subtract(rows, rows.mean(axis=-1, keepdims=True), out=rows)
 
 

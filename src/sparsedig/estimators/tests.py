@@ -47,6 +47,8 @@ class Tests:
     columns: tuple[str, ...] = ()
     # Whether an edge has to recur over time, which is judged from `scores`.
     must_recur = False
+    # Whether the model has hidden factors, so that an edge also has to show on its own.
+    must_show_alone = False
     # How many of the best next parents are worth testing.
     shortlist = 1
     # The work of testing one set's parents, in rough nanoseconds.

@@ -12,10 +12,13 @@ from sparsedig.design.least_squares import reciprocal
 from sparsedig.selection.panel import Panel
 
 FALSE_BREAKS = 0.005
-GRAIN, WIDTHS = 4, (4, 16, 64)  # rows are summed in grains, and blocks are these many grains
+GRAIN, WIDTHS = 4, (4, 2, 16, 64)  # rows are summed in grains, and blocks are these many grains
 MIN_BLOCKS = 12
 MAX_BREAKS = 30  # more are the series' own dynamics
 MAX_SAMPLE = 256
+LASTING = 48  # rows
+# In a random walk the far difference is twice the near one, and a step is just one more move.
+WANDERING = 1.5
 
 
 def find_breaks(
@@ -32,12 +35,12 @@ def find_breaks(
     np.cumsum(sums, axis=0, out=sums)
     breaks: list[int] = []
     for width in (each for each in WIDTHS if grains >= MIN_BLOCKS * each):
-        places = np.arange(2 * width, grains - 2 * width + 1, width // 4)
+        places = np.arange(2 * width, grains - 2 * width + 1, max(width // 4, 1))
         places = places[
             trials[(places - 2 * width) * GRAIN] == trials[(places + 2 * width) * GRAIN - 1]
         ]
         if len(places) < 2 * MIN_BLOCKS:
-            break
+            continue
         scores, sizes = _scores(sums, places, width, panel, takes_states)
         reach = 2 * width * GRAIN
         while True:
@@ -48,9 +51,8 @@ def find_breaks(
             if len(breaks) == MAX_BREAKS:
                 return ()
             at = places[scores.argmax()] * GRAIN
-            breaks.append(
-                at - reach + _best_split(values[at - reach : at + reach] @ sizes[scores.argmax()])
-            )
+            if (row := _step(values, sizes[scores.argmax()], int(at), reach)) is not None:
+                breaks.append(row)
             scores[np.abs(places * GRAIN - at) < reach / 2] = 0
     return tuple(sorted(set(breaks)))
 
@@ -69,6 +71,7 @@ def _scores(
         each -= np.sort(sample, axis=0)[len(sample) // 2]
         scales.append(reciprocal(np.sort(np.abs(sample), axis=0)[int(0.7 * len(sample))] / 1.036))
         each *= scales[-1]
+    near *= scales[0] < WANDERING * scales[1]
     squares = np.square(np.minimum(np.abs(near), np.abs(far))) * (near * far > 0)
     level, single = FALSE_BREAKS / len(places), squares.max(axis=1)
     # One series of states that changes for good may just be a source that seldom switches.
@@ -78,8 +81,12 @@ def _scores(
     return np.maximum(shared, alone), np.sign(near) * squares * scales[0]
 
 
-def _best_split(series: np.ndarray) -> int:
-    """Where a rise in the mean fits best."""
-    before = np.arange(1, len(series))
+def _step(values: np.ndarray, weights: np.ndarray, around: int, reach: int) -> int | None:
+    """The row at which a rise in the mean fits best, if the median rises with it and stays."""
+    series, before = values[around - reach : around + reach] @ weights, np.arange(1, 2 * reach)
     totals = -np.cumsum(series - series.mean())[:-1]
-    return int((totals / np.sqrt(before * (len(series) - before))).argmax()) + 1
+    split = int((totals / np.sqrt(before * (2 * reach - before))).argmax()) + 1
+    row, rise = around - reach + split, series[split:].mean() - series[:split].mean()
+    left, right = values[max(row - LASTING, 0) : row], values[row : row + LASTING]
+    lasts = np.median(right @ weights) - np.median(left @ weights) > rise / 2
+    return row if lasts and reach // 4 <= split <= 2 * reach - reach // 4 else None

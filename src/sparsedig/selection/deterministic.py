@@ -11,6 +11,7 @@ from sparsedig.design.rows import has_missing, thinned
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
 from sparsedig.selection.breaks import find_breaks
+from sparsedig.selection.modulation import with_modulation
 from sparsedig.selection.panel import Panel, panel_of
 from sparsedig.selection.seasonality import find_seasons
 from sparsedig.selection.trend import trend_degree
@@ -18,6 +19,7 @@ from sparsedig.selection.trial_effects import levels_differ, share_response
 
 MIN_STRETCH = 40
 MAX_SAMPLE = 2000
+BREAK_ROUNDS = 3
 
 
 def find_terms(
@@ -38,20 +40,40 @@ def find_terms(
         levels = [Trend()]
     left, places = less(*levels), Response.places(time)
     if time.trials[-1] >= 2 and share_response(left, pairs, places, panel, takes_states):
-        left = less(*levels, *(shared := [Response()]))
-    degree, seasons = _smooth_terms(left, time, panel, runner)
-    # A sharp season is a run of steps, and a step bends a trend and leaks into a season.
-    unseasoned = less(*levels, *shared, *seasons) if seasons else left
-    if breaks := find_breaks(unseasoned, time.trials, panel, takes_states):
-        steps = Trend(0, breaks)
-        stepless = less(steps, *shared, *seasons) + (left - unseasoned)
-        degree, seasons = _smooth_terms(stepless, time, panel, runner)
+        shared = [with_modulation(Response(), left, time, panel)]
+        left = less(*levels, *shared)
+
+    def with_breaks(*seasons: DeterministicTerm) -> tuple[tuple[int, ...], np.ndarray]:
+        """The breaks beside some seasons, and the values less those breaks alone."""
+        breaks: tuple[int, ...] = ()
+        rest = unseasoned = less(*levels, *shared, *seasons) if seasons else left
+        # Steps widen the yardstick for each other, so the search goes on in what they leave.
+        for _ in range(BREAK_ROUNDS):
+            if not (more := set(find_breaks(rest, time.trials, panel, takes_states)) - set(breaks)):
+                break
+            breaks = tuple(sorted({*breaks, *more}))
+            rest = less(Trend(0, breaks), *shared, *seasons)
+        return breaks, rest + (left - unseasoned) if seasons else rest
+
+    # A step bends a trend and leaks into a season, and a sharp season is a run of steps.
+    breaks, stepless = with_breaks()
+    degree, seasons = _smooth_terms(stepless, time, panel, runner)
+    if seasons:
+        seasons = _smooth_terms(left, time, panel, runner)[1] if breaks else seasons
+        breaks, stepless = with_breaks(*seasons)
+        if breaks:
+            degree, seasons = _smooth_terms(stepless, time, panel, runner)
+        if seasons and (first := with_modulation(seasons[0], stepless, time, panel)) != seasons[0]:
+            # A changing size spreads a line over its neighbours, which are then no seasons.
+            rest = stepless - first.fitted(stepless - stepless.mean(axis=0), time)
+            degree, others = _smooth_terms(rest, time, panel, runner)
+            seasons = [first, *others]
     # Even an unproved drift goes out with a season, whose fit it would otherwise bend.
     degree = max(degree, bool(seasons) and not time.stretches[-1])
     terms = (*([Trend(int(degree), breaks)] if degree or breaks else levels), *shared, *seasons)
     if not terms or takes_states:
         return replace(nuisance, terms=terms)
-    exempt = _blurred(values, less(*terms), ages)
+    exempt = _blurred(values, less(*terms), ages, sum(term.size(time) for term in terms))
     if len(exempt) == values.shape[1]:
         return nuisance
     return replace(nuisance, terms=terms, exempt=exempt)
@@ -97,7 +119,7 @@ def _smooth_terms(
     return degree, list(find_seasons(values, steps, degree, panel, runner.each))
 
 
-def _blurred(values: np.ndarray, left: np.ndarray, ages: np.ndarray) -> tuple[int, ...]:
+def _blurred(values: np.ndarray, left: np.ndarray, ages: np.ndarray, size: int) -> tuple[int, ...]:
     """The series that their own past predicts worse once the terms are out.
 
     A series' own dynamics can make a cycle, as chaos does. Subtracting that only blurs them.
@@ -109,4 +131,6 @@ def _blurred(values: np.ndarray, left: np.ndarray, ages: np.ndarray) -> tuple[in
         now, *past = ((values[rows - lag] - values[rows].mean(axis=0)).T for lag in range(4))
         return regress_each(now, [*past, past[0] ** 2]).squares
 
-    return tuple(np.flatnonzero(squares(left) > 1.02 * squares(values)).tolist())
+    return tuple(
+        np.flatnonzero(squares(left) > 1.02 * (1 - size / len(values)) * squares(values)).tolist()
+    )

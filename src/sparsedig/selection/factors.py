@@ -1,6 +1,9 @@
 """Whether to look for hidden factors, and for how many."""
 
-from sparsedig.design.design import Design
+import math
+from typing import NamedTuple
+
+from sparsedig.design.design import Design, Parents
 from sparsedig.design.factors import Factors
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
@@ -13,27 +16,36 @@ MAX_FACTORS, MAX_STATES, MAX_COLUMNS = 10, 60, 3000
 MIN_DEPTH, MIN_ROWS = 3, 50
 
 
-def pilot_correlations(
-    scorer: Scorer, choices: list[Choices], runner: Runner
-) -> ResidualCorrelations | None:
-    """The same-step correlations that a greedy graph leaves."""
-    if (
-        not scorer.fits.has_residuals
-        or scorer.rows < MIN_ROWS
-        or len(choices) < 2
-        or runner.deadline.passed
-    ):
+class Pilot(NamedTuple):
+    """A greedy graph, and the same-step correlations that it leaves."""
+
+    parents: list[Parents]
+    same_step: ResidualCorrelations
+
+
+def pilot_fit(scorer: Scorer, choices: list[Choices], runner: Runner) -> Pilot | None:
+    too_small = scorer.rows < MIN_ROWS or len(choices) < 2
+    if not scorer.fits.has_residuals or too_small or runner.deadline.passed:
         return None
     table = ParentTable(scorer, choices, MAX_PROPOSED)
     goal = L0Penalty(table, 0.05 / len(choices) ** 2)
     Search(runner, "greedy").grow(table, goal)
-    return residual_correlations(scorer, goal.best_sets(table), runner)
+    parents = goal.best_sets(table)
+    return Pilot(parents, residual_correlations(scorer, parents, runner))
 
 
-def factors_to_try(same_step: ResidualCorrelations | None, design: Design) -> Factors | None:
-    """A factor that can make false edges also leaves series moving together within a step."""
-    if same_step is None or not same_step.beat_chance():
+def factors_to_try(pilot: Pilot | None, design: Design) -> Factors | None:
+    """A factor leaves series moving together within a step, or makes them each other's parents."""
+    if pilot is None or not (pilot.same_step.beat_chance() or _is_reciprocal(pilot.parents)):
         return None
     longest = longest_lag(design.history, design.nodes, takes_states=False)
     depth = min(longest, max(design.lag, MIN_DEPTH), max(MAX_COLUMNS // design.nodes, 1))
     return Factors(min(design.nodes // 2, MAX_FACTORS, MAX_STATES // (depth + 1)), depth)
+
+
+def _is_reciprocal(parents: list[Parents]) -> bool:
+    """Whether more edges go both ways than would in a random graph."""
+    edges = {(source, target) for target, sources in enumerate(parents) for source in sources}
+    mutual = sum(edge[::-1] in edges for edge in edges) / 2
+    expected = len(edges) ** 2 / (2 * len(parents) * (len(parents) - 1))
+    return mutual > expected + 2 * math.sqrt(expected) + 1 or len(edges) > len(parents) ** 2 / 4

@@ -21,7 +21,7 @@ from sparsedig.estimators.nonlinear.interactions import (
 from sparsedig.estimators.nonlinear.splines import spline_basis, standard_scores
 from sparsedig.estimators.robust import Gain, added
 
-FALSE_ALARMS = 5e-5  # for all curves, and again for all products
+FALSE_ALARMS = 3e-4  # for all curves, and again for all products
 TEST_LIMIT = 4.0  # standard deviations: a bend has to show among the ordinary rows
 # A bend is worth the wider model from this many bits. In a node's own past it hides no link
 # unless it is strong.

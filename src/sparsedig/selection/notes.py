@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsedig.design.design import Design
-from sparsedig.design.deterministic import DeterministicTerm, Season, Trend
+from sparsedig.design.deterministic import DeterministicTerm, Response, Season, Trend
 from sparsedig.design.nuisance import Nuisance, Span
 from sparsedig.design.rows import has_missing, runs
 from sparsedig.errors import counted, listed, warn
@@ -66,7 +66,7 @@ def allowances(nuisance: Nuisance, recording: Recording) -> list[Allowance]:
     for name, detail in (each for term in nuisance.terms for each in _term(term, recording)):
         found.append(Allowance(name, f"Allowed for {name}{detail} in every series{others}."))
     if nuisance.factors:
-        factors = counted(nuisance.factors.count, "hidden factor")
+        factors = counted(nuisance.factors.found, "hidden factor")
         sentence = (
             f"Allowed for {factors} that the series share, as predicted from earlier rows, so that "
             "no series gets an edge just for carrying one."
@@ -86,10 +86,10 @@ def _term(term: DeterministicTerm, recording: Recording) -> Iterator[tuple[str, 
             if breaks:
                 where = _spans(recording, [Span(row, row + 1) for row in breaks])
                 yield counted(len(breaks), "level shift"), f" (at {where})"
-        case Season(period):
-            yield f"a cycle of {period:.4g} steps", ""
-        case _:
-            yield "a response that the trials share", ""
+        case Season(period, _, block):
+            yield f"a cycle of {period:.4g} steps", " that changes in size" * bool(block)
+        case Response(varies):
+            yield "a response that the trials share", ", with its own size in each," * varies
 
 
 def _names(recording: Recording, nodes: Iterable[int]) -> str:

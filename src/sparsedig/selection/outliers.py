@@ -24,9 +24,13 @@ from sparsedig.recording import Recording
 SAMPLE_CELLS, MIN_SAMPLE, MAX_SAMPLE = 100_000, 300, 1000
 CLIP = 4.0  # standard deviations, for fitting the autoregression
 EXTREME = 7.0  # standard deviations, for one value
-FENCE = 14.0  # times the distance from the median to the upper quartile, for a row
+# For a row, in distances from the median to the upper quartile: to start an event, and to go on.
+FENCE, INNER_FENCE = 14.0, 3.0
 FALSE_EVENTS = 0.002  # the chance of any in Gaussian series, and of a false echo
-BLOCKS, MIN_BLOCK, LOUD = 50, 20, 3.0  # loud is this many times the usual variance
+BLOCKS, MIN_BLOCK, LOUD = 50, 50, 3.0  # loud is this many times the usual variance
+MIN_TRIAL = 20  # rows, for trials to be blocks of their own
+ROUNDS, SWAYING = 3, 0.01  # refits, while this share of the rows is newly left out
+ALIKE = 0.6  # the cosine between the series that an artefact starts in and those that it reaches
 HARMFUL = 0.25  # the share that spikes must add to a series' variance
 REACH, MAX_ECHOES = 10, 30  # how many steps away an echo is sought, and of how many spikes
 
@@ -34,10 +38,11 @@ REACH, MAX_ECHOES = 10, 30  # how many steps away an echo is sought, and of how 
 class Innovations:
     """Squared and standardised, from a robust autoregression. They are 0 where unknown."""
 
-    def __init__(self, recording: Recording, values: np.ndarray) -> None:
+    def __init__(self, recording: Recording, values: np.ndarray, usual: np.ndarray) -> None:
+        """The autoregression is fitted to the rows that are marked as `usual`."""
         self.values, self._known = values, (recording.ages() > 0).astype(np.float32)
         most = np.clip(SAMPLE_CELLS / values.shape[1], MIN_SAMPLE, MAX_SAMPLE)
-        rows = thinned(np.flatnonzero(self._known), most)
+        rows = thinned(np.flatnonzero(self._known * usual), most)
         now, before = (values[rows - lag].T.astype(float, "C") for lag in (0, 1))
         centre, spread = _centre_and_spread(now)
         clipped = (
@@ -46,10 +51,10 @@ class Innovations:
         )
         fit = regress_each(next(clipped), [next(clipped)])
         self._slopes = fit.slopes[:, 0]
-        self._offsets, usual = _centre_and_spread(now - fit.slopes * before)
+        self._offsets, noise = _centre_and_spread(now - fit.slopes * before)
         # A series that mostly stands still would otherwise make every move an outlier.
-        usual = np.maximum(usual, np.sqrt(fit.squares / len(rows)) / 2) * (spread > 0)
-        self._scales = reciprocal(usual * (usual > 1e-9 * spread))
+        noise = np.maximum(noise, np.sqrt(fit.squares / len(rows)) / 2) * (spread > 0)
+        self._scales = reciprocal(noise * (noise > 1e-9 * spread))
         self._scales[list(recording.categories)] = 0
         self.count = int(np.count_nonzero(self._scales))
 
@@ -81,15 +86,20 @@ def find_outliers(
     recording: Recording, values: np.ndarray, nuisance: Nuisance, runner: Runner
 ) -> Nuisance:
     """Add the weights and the masks that `values` call for."""
-    innovations, rows = Innovations(recording, values), len(values)
-    if not innovations.count:
-        return nuisance
-    extremes = _extremes(innovations, runner)
-    nuisance = replace(nuisance, weights=_weights(extremes.rest, recording.trial_starts))
-    if (weights := nuisance.row_weights(rows)) is not None:
-        innovations.weigh(weights)
+    events = np.zeros(len(values), bool)
+    # Events that sway the autoregression hide each other, so it is fitted again without them.
+    for _ in range(ROUNDS):
+        innovations = Innovations(recording, values, ~events & ~np.roll(events, 1))
+        if not innovations.count:
+            return nuisance
         extremes = _extremes(innovations, runner)
-    events = _shared_events(extremes, innovations.count)
+        nuisance = replace(nuisance, weights=_weights(extremes.rest, recording.trial_starts))
+        if (weights := nuisance.row_weights(len(values))) is not None:
+            innovations.weigh(weights)
+            extremes = _extremes(innovations, runner)
+        before, events = events, _shared_events(extremes, innovations)
+        if not SWAYING * len(values) < events.sum() - before.sum() < len(values) / 2:
+            break
     # A break's place is known only to a row or so.
     for term in nuisance.terms:
         for row in term.breaks if isinstance(term, Trend) else ():
@@ -127,9 +137,9 @@ def _extremes(innovations: Innovations, runner: Runner) -> Extremes:
 def _weights(sizes: np.ndarray, trial_starts: np.ndarray) -> tuple[tuple[int, float], ...]:
     """One over the variance of each loud block, in units of the usual one."""
     rows, known = len(sizes), sizes > 0
-    if np.count_nonzero(known) < 4 * MIN_BLOCK:
+    if np.count_nonzero(known) < 2 * MIN_BLOCK:
         return ()
-    if len(trial_starts) * MIN_BLOCK > rows:
+    if len(trial_starts) * MIN_TRIAL > rows:
         trial_starts = trial_starts[:1]
     lengths = np.diff(trial_starts, append=rows)
     pieces = np.maximum(lengths // max(rows // BLOCKS, MIN_BLOCK), 1)
@@ -148,29 +158,28 @@ def _weights(sizes: np.ndarray, trial_starts: np.ndarray) -> tuple[tuple[int, fl
     return tuple(zip(starts[changes].tolist(), weights[changes].tolist(), strict=True))
 
 
-def _shared_events(extremes: Extremes, series: int) -> np.ndarray:
-    """The rows of episodes that begin in two or more series at once."""
+def _shared_events(extremes: Extremes, innovations: Innovations) -> np.ndarray:
+    """The rows of episodes that begin in two or more series at once, and stay in those."""
     rows, known = len(extremes.first), extremes.second > 0
-    events = np.zeros(rows, bool)
-    if not known.any():
-        return events
-    gaussian = chdtri(max(series - 1, 1), FALSE_EVENTS / rows)
+    outer, inner, events = np.zeros((3, rows), bool)
+    gaussian = chdtri(max(innovations.count - 1, 1), FALSE_EVENTS / rows)
     for sizes, least in ((extremes.clipped, gaussian), (extremes.second, EXTREME**2)):
         if sizes.max() > least:
             middle, upper = np.quantile(sizes[known], [0.5, 0.75])
-            events |= sizes > max(least, middle + FENCE * (upper - middle))
-    if not events.any():
-        return events
-    alone = np.where(events, 0, extremes.first)
-    events[1:-1] |= events[:-2] & events[2:]
-    for start, stop in np.transpose(runs(events)).tolist():
-        # A shock in one series can reach several others at once, a little later.
-        if alone[max(start - REACH, 0) : start].max(initial=0) > max(
-            EXTREME**2, extremes.second[start] / 4
-        ):
-            events[start:stop] = False
-        else:  # a long episode also has flanks that do not stand out
-            flank = min((stop - start) // 3, REACH)
+            outer |= sizes > max(least, middle + FENCE * (upper - middle))
+            inner |= sizes > middle + INNER_FENCE * (upper - middle)
+    inner[1:-1] |= inner[:-2] & inner[2:]
+    alone = np.where(outer, 0, extremes.first)
+    for start, stop in np.transpose(runs(inner | outer)).tolist() if outer.any() else ():
+        if not len(peaks := start + np.flatnonzero(outer[start:stop])):
+            continue
+        # A shock in one series can reach several others at once, a little later, and spread on.
+        cause = alone[max(peaks[0] - REACH, 0) : peaks[0]].max(initial=0)
+        sizes = np.sqrt(innovations.squares(peaks))
+        onset, whole = sizes[0], sizes.max(axis=0)
+        spreads = onset @ whole < ALIKE * np.linalg.norm(onset) * np.linalg.norm(whole)
+        if not spreads and cause <= max(EXTREME**2, extremes.second[peaks[0]] / 4):
+            flank = min((stop - start) // 4, REACH)  # which does not stand out
             events[max(start - flank, 0) : stop + flank] = True
     return events
 
@@ -194,11 +203,12 @@ def _glitches(innovations: Innovations, rows: np.ndarray) -> list[Span]:
         echoes[:, node] = 0
         if echoes.max() > chdtri(len(largest), FALSE_EVENTS / echoes.size):
             continue
-        stop = 0
+        stop, series = 0, values[:, node]
         for row in rows[own].tolist():
-            away = np.abs(values[row : row + REACH, node].astype(float) - values[row - 1, node])
-            back = np.r_[away[1:] < away[0] / 2, row + REACH >= len(values)]
-            if row > stop and back.any():
-                stop = row + 1 + int(back.argmax())
-                spans.append(Span(row, stop, node))
+            # A glitch is one value, or one value several times.
+            later = series[row : row + REACH].astype(float)
+            length = int(np.r_[later != later[0], True].argmax())
+            away = np.abs(later[[0, min(length, len(later) - 1)]] - series[row - 1])
+            if row > stop and (away[1] < away[0] / 2 or row + length == len(values)):
+                spans.append(Span(row, stop := row + length, node))
     return spans

@@ -8,6 +8,9 @@ from sparsedig.recording import Recording
 
 MAX_ROWS = 2000
 PLAINLY = 10.0  # twice the log likelihood that logs must gain
+# That likelihood is Gaussian, and says nothing where the logs' errors are far from it too. Their
+# 95th percentile over their median is 2.9 for a Gaussian, and 4.3 for Laplace's distribution.
+MAX_TAIL = 5.0
 
 
 def series_for_logs(recording: Recording, values: np.ndarray) -> tuple[int, ...]:
@@ -24,8 +27,15 @@ def series_for_logs(recording: Recording, values: np.ndarray) -> tuple[int, ...]
     # In units of the geometric mean, the three scales need no Jacobian.
     unit = np.exp(np.log(now, out=np.zeros_like(now), where=known).sum(axis=1) / count.clip(1))
     now, before = now / unit[:, None], before / unit[:, None]
-    plain, roots, logs = (
-        count * np.log(regress_each(scale(now), [scale(before)]).squares + 1e-300)
+    fits = [
+        regress_each(scale(now), [scale(before)])
         for scale in (lambda x: x, lambda x: 2 * np.sqrt(x), np.log)
+    ]
+    plain, roots, logs = (count * np.log(fit.squares + 1e-300) for fit in fits)
+    sizes = np.sort(np.where(known, np.abs(fits[-1].residuals), np.inf), axis=1)
+    middle, tail = (
+        sizes[np.arange(len(nodes)), (count * share).astype(int)] for share in (0.5, 0.95)
     )
-    return tuple(nodes[(logs < plain - PLAINLY) & (logs < roots)].tolist())
+    return tuple(
+        nodes[(logs < plain - PLAINLY) & (logs < roots) & (tail < MAX_TAIL * middle)].tolist()
+    )

@@ -14,9 +14,11 @@ from sparsedig.selection.panel import Panel
 
 MAX_LINES, MAX_WATCHED = 16, 16
 SLOWEST = 2  # fewer cycles than this, beyond the first, are a trend
-MAX_OVERTONE, MAX_PERIODS_TRIED = 7, 9
+MAX_OVERTONE, PERIODS_AT_ONCE = 7, 7
 DRIFT = 0.15  # cycles by which a whole period may be out at the end of the recording
 SHORT = 64  # a whole period up to this is given any shape
+ORDER = 3  # of the autoregression that whitens the noise
+LONGER = 1.05  # times the worth of a period, for a multiple of it to be preferred
 WORTH = 2.0  # times what noise gives a harmonic
 
 
@@ -47,24 +49,34 @@ def _season(values: np.ndarray, steps: np.ndarray, frequency: float) -> Season:
     # A season that is no pure wave has overtones, and the first may be too faint to find by itself.
     best = Season(1 / frequency, 2 if frequency < 0.25 else 1)
     left = values - best.fitted_alike(values[None], steps)[0]
-    slopes, noise = autoregression(by_series(left), np.arange(1, len(steps)))
-    whitened = np.vstack([0 * values[:1], values[1:] - slopes.T * values[:-1]])
+    slopes, noise = autoregression(by_series(left), np.arange(ORDER, len(steps)), ORDER)
+    whitened = values - sum(each * np.roll(values, lag, 0) for lag, each in enumerate(slopes.T, 1))
+    whitened[:ORDER] = 0
     whitened *= reciprocal(noise.std(axis=1))
     # The wave's own score leaves a whole period that is as good the winner.
     most = np.square(best.fitted_alike(whitened[None], steps)).sum() / len(whitened.T)
     most -= WORTH * (2 * best.harmonics + 4)
+
+    def gains(period: int) -> np.ndarray:
+        """What the first one, two and so on harmonics are worth, beyond their price."""
+        power = np.abs(rfft(folded(whitened, steps % period, period), axis=0)[1:]) ** 2
+        return (2 * len(steps) / period**2 * power.mean(axis=1) - 2 * WORTH).cumsum()
+
     for overtone in range(1, MAX_OVERTONE + 1):
-        near = np.arange(MAX_PERIODS_TRIED) - MAX_PERIODS_TRIED // 2 + round(overtone / frequency)
-        near = near[(near >= 2) & (near <= len(steps) // 2)]
-        for period in near[np.abs(frequency - overtone / near) * steps[-1] < DRIFT].tolist():
-            power = np.abs(rfft(folded(whitened, steps % period, period), axis=0)[1:]) ** 2
-            gains = (2 * len(steps) / period**2 * power.mean(axis=1) - 2 * WORTH).cumsum()
-            if gains.max() > most:
+        shortest, longest = overtone / (frequency + np.array([DRIFT, -DRIFT]) / steps[-1])
+        periods = np.arange(max(math.ceil(shortest), 2), min(int(longest), len(steps) // 2) + 1)
+        while len(periods) > 1:  # from coarse to fine
+            stride = math.ceil(len(periods) / PERIODS_AT_ONCE)
+            tried = periods[stride // 2 :: stride].tolist()
+            closest = max(tried, key=lambda period: gains(period).max())
+            periods = periods[np.abs(periods - closest) < stride]
+        for period in periods.tolist():
+            if (worth := gains(period)).max() > most:
                 # What lies just below notice still adds up over many pairs, and terms are cheap.
                 is_short = period <= min(SHORT, len(steps) // 6)
-                harmonics = period if is_short else 2 * (int(gains.argmax()) + 1)
+                harmonics = period if is_short else 2 * (int(worth.argmax()) + 1)
                 best = Season(period, min(harmonics, period // 2, len(steps) // 8))
-                most = gains.max() + 2 * WORTH
+                most = worth.max() * LONGER
     return best
 
 

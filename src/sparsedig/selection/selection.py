@@ -22,7 +22,7 @@ from sparsedig.selection.estimator import (
     curves_or_lines,
     tables_or_lines,
 )
-from sparsedig.selection.factors import factors_to_try, pilot_correlations
+from sparsedig.selection.factors import factors_to_try, pilot_fit
 from sparsedig.selection.lags import settle_lags
 from sparsedig.selection.nuisance import find_nuisance
 from sparsedig.selection.specification import Specification
@@ -135,12 +135,12 @@ def select(
     nuisance, base = adjusted(estimator)
     if (lines := tables_or_lines(candidates, base, covered, options, runner)) is not candidates:
         candidates, (nuisance, base) = lines, adjusted(lines.estimator)
-    terms, same_step = terms_for(base, candidates), None
+    terms, pilot = terms_for(base, candidates), None
     if nuisance is not None:
-        same_step = pilot_correlations(terms.scorer, choices, runner)
-        factors = factors_to_try(same_step, terms.design)
+        pilot = pilot_fit(terms.scorer, choices, runner)
+        factors = factors_to_try(pilot, terms.design)
         if factors and (found := factor_prediction(base, factors, runner)):
-            nuisance = replace(nuisance, factors=replace(factors, count=found.factors))
+            nuisance = replace(nuisance, factors=replace(factors, found=found.factors))
             terms = terms_for(
                 with_factors(base, found, candidates.estimator.takes_states), candidates
             )
@@ -183,5 +183,5 @@ def select(
         facts,
         lines_of_notes,
         richer,
-        same_step,
+        pilot.same_step if pilot else None,
     )

@@ -15,6 +15,7 @@ from sparsedig.statistics.recurrence import recurrence_log_p
 # Each further parent that only tells something beside the others gets this share of the error.
 SHARE_OF_LARGER_SETS = 0.3
 HOPELESS, OVERWHELMING = -3.0, -25.0  # log p-values
+FAINT = 1e9
 
 
 class FamilyTests:
@@ -22,6 +23,7 @@ class FamilyTests:
 
     def __init__(self, scorer: Scorer, choices: Choices) -> None:
         self.tests, self.choices = scorer.tests, choices
+        self._nodes = len(scorer.widths)
         self._single: dict[Parents, Evidence] = {(): Evidence([], {})}
         self._final = dict(self._single)
 
@@ -60,12 +62,16 @@ class FamilyTests:
         return Evidence(list(log_p.values()), evidence.columns)
 
     def final(self, parents: Parents) -> Evidence:
-        """`joint`, and where the model asks for it, each parent also has to recur."""
+        """`joint`, and where the model asks for it, each parent must recur and show alone."""
         if parents not in self._final:
             evidence = self.joint(parents)
             doubted = self.tests.must_recur and min(evidence.log_p) < HOPELESS
             if doubted and (scores := self.tests.scores(self.choices.target, parents)):
                 log_p = np.maximum(evidence.log_p, recurrence_log_p(scores))
+                evidence = evidence._replace(log_p=log_p.tolist())
+            if self.tests.must_show_alone and len(parents) > 1:
+                alone = [self.single((parent,)).log_p[0] for parent in parents]
+                log_p = np.maximum(evidence.log_p, marginal_floor(np.array(alone), self._nodes))
                 evidence = evidence._replace(log_p=log_p.tolist())
             self._final[parents] = evidence
         return self._final[parents]
@@ -89,6 +95,16 @@ class FamilyTests:
                 break
             parents = without(parents, weakest)
         return parents
+
+
+def marginal_floor(log_p: np.ndarray, nodes: int) -> np.ndarray:
+    """The least log p-value that an edge can have, given that of its source as the only parent.
+
+    With hidden causes, conditioning on a true parent opens a path through them. A source can then
+    help only by cancelling their part in that parent. So, as in the FCI algorithm, an edge must
+    show without the other parents too, if only faintly: at `alpha` over `FAINT`, for any `nodes`.
+    """
+    return log_p - max(math.log(nodes**2 / FAINT), 0)
 
 
 def final_evidence(scorer: Scorer, task: tuple[Choices, list[Parents]]) -> list[Evidence]:

@@ -47,6 +47,7 @@ class CovarianceTests(Tests):
     def __init__(self, scorer: "CovarianceScorer") -> None:
         self._scorer, self._columns, self._design = scorer, scorer.columns, scorer.design
         self.must_recur = scorer.design.adjusted
+        self.must_show_alone = scorer.design.nuisance is not None
 
     @cached_property
     def diagnostics(self) -> Diagnostics:

@@ -27,13 +27,17 @@ FLAGS = {
     "--trial-length": _value("ROWS", "Cut the rows into trials of this length.", type=int),
     "--columns": _value("NAMES", "Nodes to keep: names or patterns, as in 'G*,x'.", multiple=True),
     "--exclude": _value("NAMES", "Nodes to leave out: names or patterns.", multiple=True),
-    "--long-names": _value("COLUMN", "In a long table, the column of series or of units."),
+    "--long-names": _value("COLUMN", "In a long table, the columns that name series or units."),
     "--long-values": _value("COLUMN", "In a long table, the column of values."),
     "--transform": _value(
-        "STEP",
-        "difference, log-return, detrend, season:PERIOD, quantile:BINS or width:BINS. Repeatable.",
+        "[NAMES=]STEP",
+        "difference, log, log-return, rate, zscore, detrend, season:PERIOD, quantile:BINS or "
+        "width:BINS, for all columns or some, as in 'bytes*=rate'. Repeatable.",
         multiple=True,
     ),
+    "--start": _value("TIME", "The first time to use: a date, or a number on the clock."),
+    "--stop": _value("TIME", "The last time to use. For spikes, when observation ended."),
+    "--resample": _value("STEP", "Put all series on one clock: 5min, month, 0.01, 1h:last."),
     "--missing": _value("MARK", "Another mark of a missing value. Repeatable.", multiple=True),
     "--repeats": {
         "type": click.Choice(["first", "last", "keep"]),
@@ -47,15 +51,13 @@ FLAGS = {
     "--skip-rows": _value("LINES", "Lines to pass over first.", type=int),
     "--encoding": _value("NAME", "The encoding of text that is not UTF-8."),
     "--sheet": _value("NAME", "The sheet of a workbook."),
-    "--variable": _value("NAME", "The variable of a MATLAB or npz file."),
+    "--variable": _value("NAME", "A MATLAB or npz variable, an h5ad layer, an NWB table."),
     "--transpose/--no-transpose": _switch("Whether each series is a row."),
     "--axes": _value("ORDER", "An array's axes, such as nodes,time,trials."),
     "--spikes/--no-spikes": _switch("Whether each row is a spike: its unit and its time."),
     "--sample-rate": _value(
         "HZ", "For spike times in samples: how many make a second.", type=float
     ),
-    "--start": _value("SECONDS", "When the observation of spikes began.", type=float),
-    "--stop": _value("SECONDS", "When it ended.", type=float),
     "--bin-width": _value("SECONDS", "Count spikes in bins, for other estimators.", type=float),
 }
 

@@ -1,6 +1,5 @@
 """Edges, from pairs, tables, fitted networks and files, as positions in a recording."""
 
-import csv
 import json
 import os
 import re
@@ -12,9 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sparsedig.errors import InputError, import_extra, listed, warn
-from sparsedig.readers.lines import TextFile, split
+from sparsedig.errors import InputError, listed, warn
+from sparsedig.readers.limits import parsing
 from sparsedig.readers.names import plain
+from sparsedig.readers.tables.lines import TextFile, guess_separator, split
+from sparsedig.readers.tables.workbooks import SUFFIXES, load_sheets
 from sparsedig.recording import Recording
 
 Pairs = list[tuple[int, int]]
@@ -26,7 +27,6 @@ TARGET = re.compile("(target|dst|to|effect|child|post|destination)(node|id|name)
 WEIGHT = re.compile("weight|edge|value|strength|present|exists|label|link")
 ARROW = re.compile(r"\s*(?:-+>|→)\s*")
 _ABSENT = re.compile(r"[+-]?0+([.,]0*)?(e[+-]?\d+)?|false|no", re.IGNORECASE)
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _HEADER_ROWS = 20
 
 
@@ -138,21 +138,19 @@ def _roles(header: list[Any]) -> tuple[int, int, int | None] | None:
 
 
 def _from_file(path: Path, recording: Recording, position: Position) -> Pairs:
+    if not path.exists():
+        raise InputError(f"Cannot read the edges in {path}: there is no such file.")
     try:
         if path.suffix.lower() == ".json":
-            return _from_document(json.loads(path.read_bytes()), position)
-        rows = _sheet_rows(path) if path.suffix.lower() in _WORKBOOKS else _text_rows(path)
+            with parsing():
+                document = json.loads(path.read_bytes())
+            return _from_document(document, position)
+        rows = _sheet_rows(path) if path.suffix.lower() in SUFFIXES else _text_rows(path)
         if not (pairs := _from_rows([row for row in rows if any(row[1])], recording, position)):
             warn(f"{path} lists no edges.")
         return pairs
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except UnicodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it in that encoding.") from error
-    except OSError as error:
-        raise InputError(f"Cannot read the edges in {path}: {error.strerror or error}.") from error
-    except (ValueError, EOFError, csv.Error) as error:
-        raise InputError(f"Cannot read the edges in {path}: {error}") from error
 
 
 def _from_document(document: Any, position: Position) -> Pairs:
@@ -165,26 +163,15 @@ def _from_document(document: Any, position: Position) -> Pairs:
 
 
 def _sheet_rows(path: Path) -> Rows:
-    calamine = import_extra("python_calamine", "excel")
-    try:
-        grid = pd.read_excel(path, engine="calamine", header=None, dtype=str, na_filter=False)
-    except calamine.CalamineError as error:
-        raise ValueError(error) from error
-    return list(enumerate(grid.map(str.strip).to_numpy().tolist(), 1))
+    (grid,) = load_sheets(path, 0, []).values()
+    return list(enumerate(grid.map(lambda cell: str(cell).strip()).to_numpy().tolist(), 1))
 
 
 def _text_rows(path: Path) -> Rows:
-    lines = list(TextFile(path, "utf-8-sig").lines())
-    sample = [line for _, line in lines[:100]]
-
-    def lines_cut_by(separator: str) -> int:
-        return sum(len(split(line, separator)) > 1 for line in sample)
-
-    separator = max("\t;|,", key=lines_cut_by)
-    if 2 * lines_cut_by(separator) < len(sample):
-        if any(map(ARROW.search, sample)):
-            return [(number, ARROW.split(line.strip())) for number, line in lines]
-        separator = " "
+    lines = list(TextFile(path).lines())
+    separator = guess_separator(sample := [line for _, line in lines[:100]])
+    if separator == " " and any(map(ARROW.search, sample)):
+        return [(number, ARROW.split(line.strip())) for number, line in lines]
     return [(number, split(line, separator)) for number, line in lines]
 
 

@@ -6,7 +6,10 @@ from collections.abc import Hashable
 # Names are matched in lower case, without units in brackets, spaces or punctuation.
 _UNIT = "(s|secs?|seconds?|ms|us|ns|mins?|minutes?|h|hrs?|hours?|days?|utc)"
 _COUNTER = "(id|no|nr|num|number|index|idx)?"
-TIME = re.compile(f"(time|timestamp|timepoint|timestep|datetime|date|unixtime){_UNIT}?")
+PSEUDOTIME = re.compile(r"pseudo[\W_]?time|latent[\W_]?time", re.IGNORECASE)
+TIME = re.compile(
+    f"(time|timestamp|timepoint|timestep|datetime|date|unixtime){_UNIT}?|.*({PSEUDOTIME.pattern}).*"
+)
 # These may as well name a series (T, a temperature), so the values must also run like a clock.
 MAYBE_TIME = re.compile(
     f"(t|t?times?|ts|step|sample|frame|tick|round|period|iteration|week|month|epoch|trial|zeit"
@@ -22,7 +25,8 @@ SERIES = re.compile(
     f"(name|node|variable|series|channel|sensor|signal|metric|gene|symbol|ticker){_COUNTER}"
 )
 ENTITY = re.compile(
-    f"id|(firm|entity|unit|station|site|country|group|person|user|animal|cell|item){_COUNTER}"
+    f"id|(firm|entity|unit|station|site|country|group|person|user|animal|cell|item"
+    f"|host|instance|device|location|region){_COUNTER}"
 )
 # How many of each unit of time make a second.
 TICKS = {"s|secs?|seconds?": 1.0, "ms|msecs?|milliseconds?": 1e3, "[uµμ]s|microseconds?": 1e6}
@@ -34,6 +38,7 @@ NEURON = re.compile(f"(spike)?(unit|neuron|cluster)s?({_COUNTER}|ids|name)")
 SPIKE_UNIT = re.compile(
     f"{NEURON.pattern}|(cell|node|channel|electrode|sender)s?({_COUNTER}|ids|name)|g?ids?"
 )
+YEAR = re.compile(r"(?:X|YR?)?((?:1[6-9]|2[01])\d\d)(?:\.0| \[.*\])?")
 CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 
 
@@ -44,3 +49,8 @@ def plain(name: Hashable) -> str:
     ('time', 'subjectid')
     """
     return re.sub(r"[(\[].*[)\]]|[\W_]", "", str(name).lower())
+
+
+def library(data: object) -> str:
+    """The package that an object's class is from."""
+    return type(data).__module__.partition(".")[0]

@@ -3,31 +3,29 @@
 import codecs
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from numbers import Real
 from typing import Any
 
 from sparsedig.errors import InputError, listed
 
-# The options that each kind of input can honour. Any other is refused.
+# The options that each kind of input can honour. Any other is refused, but for the range
+# and the step of the clock, which apply once the input is read.
 SELECTION = frozenset({"columns", "exclude"})
-CLOCK = SELECTION | {"time", "trial", "repeats", "ignore_gaps"}
+SAMPLED = SELECTION | {"repeats", "ignore_gaps"}
+CLOCK = SAMPLED | {"time", "trial"}
 TABLE = CLOCK | {"long_names", "long_values", "day_first", "decimal", "missing", "transpose"}
-SPIKES = SELECTION | {"spikes", "sample_rate", "start", "stop"}
+SPIKES = SELECTION | {"spikes", "sample_rate", "repeats"}
 ARRAY = SELECTION | {"transpose", "axes"}
 SHEET = TABLE | {"sheet", "header", "skip_rows"}
 TEXT = TABLE | {"separator", "encoding", "header", "skip_rows"}
 
-CHOICES = {
+CHOICES: dict[str, Any] = {
     "decimal": (".", ","),
     "repeats": ("first", "last", "keep"),
-    "transpose": (True, False),
-    "header": (True, False),
-    "spikes": (True, False),
-    "day_first": (True, False),
-}
+} | dict.fromkeys(("transpose", "header", "spikes", "day_first"), (True, False))
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class ReadOptions:
     trial: Any = None
     columns: Any = None
     exclude: Any = None
-    long_names: Hashable = None
+    long_names: Any = None
     long_values: Hashable = None
     repeats: str | None = None
     ignore_gaps: bool | None = None
@@ -55,8 +53,9 @@ class ReadOptions:
     axes: str | Sequence[str] | None = None
     spikes: bool | None = None
     sample_rate: float | None = None
-    start: float | None = None
-    stop: float | None = None
+    start: Any = None
+    stop: Any = None
+    resample: Any = None
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -67,24 +66,32 @@ class ReadOptions:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError as error:
             raise InputError(f"{option('encoding')}: {error}.") from None
-        if self.skip_rows is not None and not (
-            isinstance(self.skip_rows, int) and self.skip_rows >= 0
-        ):
+        if not (isinstance(self.skip_rows or 0, int) and (self.skip_rows or 0) >= 0):
             raise InputError(f"{option('skip_rows')} takes a whole number, 0 or more.")
-        after = -math.inf if self.start is None else self.start
-        for name, least in {"sample_rate": 0, "start": -math.inf, "stop": after}.items():
-            value = getattr(self, name)
-            if value is not None and not (
-                isinstance(value, Real) and least < float(value) < math.inf
-            ):
-                bound = f" above {least:g}" if least > -math.inf else ""
-                raise InputError(f"{option(name)} takes a number{bound}, not {value!r}.")
+        number_above(self.sample_rate, 0, "sample_rate")
 
-    def allow(self, names: Iterable[str], kind: str) -> None:
+    def given(self) -> set[str]:
+        """The options that a reader has to honour."""
+        given = {name for name, value in vars(self).items() if value is not None}
+        return given - {"start", "stop", "resample", "spikes" * (not self.spikes)}
+
+    def allow(self, names: Set[str], kind: str) -> None:
         """Refuse any option but these, so that none is ignored in silence."""
-        for name, value in vars(self).items():
-            if value is not None and name not in names and (name, value) != ("spikes", False):
-                raise InputError(f"{option(name)} does not apply to {kind}.")
+        self.refuse(self.given() - names, kind)
+
+    def refuse(self, names: Set[str], kind: str) -> None:
+        """Refuse these options."""
+        if given := self.given() & names:
+            raise InputError(f"{option(min(given))} does not apply to {kind}.")
+
+
+def number_above(value: Any, least: float, name: str) -> float | None:
+    """Take an option as a finite number. The command line gives it as text."""
+    with suppress(TypeError, ValueError):
+        if value is None or (not isinstance(value, bool) and least < float(value) < math.inf):
+            return None if value is None else float(value)
+    bound = f" above {least:g}" if least > -math.inf else ""
+    raise InputError(f"{option(name)} takes a number{bound}, not {value!r}.")
 
 
 def option(name: str, value: object = None) -> str:
@@ -125,32 +132,44 @@ def find(names: Sequence[Hashable], wanted: Hashable, kind: str = "column") -> i
 
 def matching(names: Sequence[Hashable], patterns: Any) -> list[int]:
     """Find the labels that names, shell patterns or comma-separated lists of them refer to."""
-    spelled = {str(name): position for position, name in enumerate(names)}
+    spelled: dict[str, list[int]] = {}
+    for position, name in enumerate(names if several(patterns) else ()):
+        spelled.setdefault(str(name), []).append(position)
     found: list[int] = []
     for pattern in map(str, several(patterns)):
         for part in [pattern] if pattern in spelled else map(str.strip, pattern.split(",")):
-            if part in spelled:
-                found.append(spelled[part])
-            else:
-                matches = [spelled[name] for name in spelled if fnmatchcase(name, part)]
-                found += matches or [find(names, part)]
+            matches = [part] if part in spelled else [n for n in spelled if fnmatchcase(n, part)]
+            found += [at for name in matches for at in spelled[name]] or [find(names, part)]
     return list(dict.fromkeys(found))
 
 
 def chosen(names: Sequence[Hashable], options: ReadOptions) -> list[int]:
     """Apply `columns` and `exclude` to some labels, and return the positions that remain."""
-    if options.columns is None and options.exclude is None:
-        return list(range(len(names)))
     kept = range(len(names)) if options.columns is None else matching(names, options.columns)
     excluded = set(matching(names, options.exclude))
     remaining = [position for position in kept if position not in excluded]
-    if not remaining:
+    if names and not remaining:
         raise InputError(f"{option('columns')} and {option('exclude')} leave no column.")
     return remaining
+
+
+def chosen_or_usable(
+    names: Sequence[Hashable], aside: Mapping[str, Sequence[Hashable]], options: ReadOptions
+) -> tuple[list[int], list[str]]:
+    """Choose nodes, and note why some are set aside. `columns` can name those all the same."""
+    aside = {why: some for why, some in aside.items() if len(some) and options.columns is None}
+    unusable = {name for some in aside.values() for name in some}
+    notes = [f"Set aside: {listed(some)} ({why})." for why, some in aside.items()]
+    if not (kept := [at for at in chosen(names, options) if names[at] not in unusable]):
+        raise InputError(f"{' '.join(notes)} None is left. Choose some with {option('columns')}.")
+    return kept, notes
 
 
 def check_distinct(names: Sequence[Hashable]) -> None:
     """Refuse two series of one name, whose edges nobody could tell apart."""
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise InputError(f"More than one column is named {listed(repeated)}. Rename them.")
+        raise InputError(
+            f"More than one column is named {listed(repeated)}. Rename them, or leave them out "
+            f"with {option('exclude')}."
+        )

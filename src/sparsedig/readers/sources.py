@@ -12,51 +12,64 @@ from typing import IO, Any, Literal
 import numpy as np
 
 from sparsedig.errors import InputError, listed
-from sparsedig.readers.arrays import from_arrays
-from sparsedig.readers.joining import join
-from sparsedig.readers.objects import from_object
+from sparsedig.readers.clock import on_clock
+from sparsedig.readers.limits import NOT_READ, check_size
+from sparsedig.readers.names import library
 from sparsedig.readers.options import (
     ARRAY,
+    CLOCK,
+    SAMPLED,
     SHEET,
     SPIKES,
     TABLE,
     TEXT,
     ReadOptions,
+    matching,
     option,
     several,
 )
-from sparsedig.readers.spike_events import in_bins, join_spikes
-from sparsedig.readers.spike_files import phy_folder, read_nwb, read_phy
-from sparsedig.readers.spikes import from_spike_object, is_spike_object
-from sparsedig.readers.text import read_text
-from sparsedig.readers.variables import read_matlab, read_npy, read_npz
-from sparsedig.readers.workbooks import read_parquet, read_workbook
+from sparsedig.readers.signals.archives import read_h5ad, read_npy, read_npz
+from sparsedig.readers.signals.arrays import from_arrays
+from sparsedig.readers.signals.eeg import read_eeg
+from sparsedig.readers.signals.matlab import read_matlab
+from sparsedig.readers.signals.objects import from_object
+from sparsedig.readers.spikes.events import in_bins
+from sparsedig.readers.spikes.files import phy_folder, read_nwb, read_phy
+from sparsedig.readers.spikes.trains import from_spike_object, is_spike_object
+from sparsedig.readers.tables.text import read_text
+from sparsedig.readers.tables.workbooks import SUFFIXES, read_parquet, read_workbook
 from sparsedig.recording import Recording
+from sparsedig.recording.joining import check_steps, join, side_by_side
+from sparsedig.recording.resampling import between, resampled
 from sparsedig.recording.spikes import SpikeRecording
-from sparsedig.recording.transforms import parse_transform, transformed
+from sparsedig.recording.transforms import parse_transforms, transformed
 
+Labels = Hashable | Sequence[Hashable]
 Format = tuple[Callable[[Path, ReadOptions], Recording], frozenset[str]]
 # For each suffix, its reader and the options that it honours. Any other file is delimited text.
 FORMATS: dict[str, Format] = {
     ".npy": (read_npy, TABLE | ARRAY | SPIKES),
     ".npz": (read_npz, TABLE | ARRAY | SPIKES | {"variable"}),
-    ".mat": (read_matlab, TABLE | ARRAY | {"variable"}),
-    ".nwb": (read_nwb, SPIKES),
+    ".mat": (read_matlab, TABLE | ARRAY | SPIKES | {"variable"}),
+    ".nwb": (read_nwb, SPIKES | {"variable"}),
+    ".h5ad": (read_h5ad, CLOCK | {"variable", "day_first"}),
+    **dict.fromkeys((".edf", ".bdf", ".fif", ".fif.gz", ".vhdr", ".set"), (read_eeg, SAMPLED)),
     **dict.fromkeys((".parquet", ".pq"), (read_parquet, TABLE | SPIKES)),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), (read_workbook, SHEET | SPIKES)),
+    **dict.fromkeys(SUFFIXES, (read_workbook, SHEET | SPIKES)),
 }
-UNREAD = {".pkl", ".pickle", ".json", ".zip", ".h5", ".hdf5", ".nc", ".feather", ".rds", ".fif"}
+# Files of samples or markers, and the header that describes them.
+HEADERS = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
 
 
 def read(
     data: Any,
     *,
-    time: Hashable | Sequence[Hashable] = None,
-    trial: Hashable | Sequence[Hashable] = None,
+    time: Labels = None,
+    trial: Labels = None,
     trial_length: int | None = None,
-    columns: Hashable | Sequence[Hashable] = None,
-    exclude: Hashable | Sequence[Hashable] = None,
-    long_names: Hashable = None,
+    columns: Labels = None,
+    exclude: Labels = None,
+    long_names: Labels = None,
     long_values: Hashable = None,
     repeats: Literal["first", "last", "keep"] | None = None,
     ignore_gaps: bool = False,
@@ -73,57 +86,93 @@ def read(
     axes: str | Sequence[str] | None = None,
     spikes: bool | None = None,
     sample_rate: float | None = None,
-    start: float | None = None,
-    stop: float | None = None,
+    start: Any = None,
+    stop: Any = None,
+    resample: Any = None,
     bin_width: float | None = None,
-    transform: str | Sequence[str] | None = None,
+    transform: str | Sequence[str] | Mapping[Hashable, str | Sequence[str]] | None = None,
 ) -> Recording:
     """Read series from a file or from memory. The result's `notes` say how they were read.
 
     An option left at None is worked out from the data. One that cannot apply is refused.
 
-    Args:
-        data: A path, "-" for standard input, an array `(time, nodes)` or `(trials, time, nodes)`,
-            a pandas or polars frame, an xarray array, MNE data, neo or pynapple spike trains, or a
-            list of these as trials.
-        time: The time column, or the columns that make a date. False if there is none.
-        trial: The column or columns that tell trials apart. False if there is none.
-        trial_length: Cut the rows into trials of this length.
-        columns: The nodes to keep, by name or shell pattern.
-        exclude: The nodes to leave out, by name or shell pattern.
-        long_names: In a long table, the column that names the series, or each spike's unit.
-        long_values: In a long table, the column of values.
-        repeats: Of rows with one time stamp, use the "first" or the "last", or "keep" all.
-        ignore_gaps: Let history span rows that are absent from the clock.
-        missing: More marks of a missing value, such as -999.
-        day_first: Whether 01/02/2020 is in February.
-        decimal: The decimal mark.
-        separator: The character between cells, or "tab" or "space".
-        header: Whether a row of names precedes the data.
-        skip_rows: How many lines to pass over first.
-        encoding: The encoding of a text file that is not UTF-8.
-        sheet: A workbook's sheet, by name or by position from 0.
-        variable: The variable of a MATLAB or npz file.
-        transpose: Whether each series is a row.
-        axes: The order of an array's axes, such as "nodes,time,trials".
-        spikes: Whether the data is spike times, as in a table with a row for each spike.
-        sample_rate: If spike times are sample numbers, how many samples make a second.
-        start: When the observation of spikes began, in seconds.
-        stop: When it ended.
-        bin_width: Count spikes in bins of this many seconds.
-        transform: Any of "difference", "log-return", "detrend", "season:PERIOD", "quantile:BINS"
-            and "width:BINS", applied in the order given.
+    Parameters
+    ----------
+    data : path, array, frame, object or list
+        A file, "-" for standard input, an array `(time, nodes)` or `(trials, time, nodes)`, an
+        object of pandas, polars, xarray, AnnData, MNE, neo or pynapple, or a list of these as trials.
+    time, trial : label, list of labels or False
+        The columns that make the clock, and those that tell trials apart. False if there is none.
+    trial_length : int
+        Cut the rows into trials of this length.
+    columns, exclude : label or list of labels
+        The nodes to keep and to leave out, by name or shell pattern.
+    long_names, long_values : label or list of labels
+        In a long table, the columns that name the series (or each spike's unit), and the values.
+    repeats : {"first", "last", "keep"}
+        Which rows of a repeated time stamp to use. "keep" also keeps spikes that look counted twice.
+    ignore_gaps : bool
+        Let history span rows that are absent from the clock.
+    missing : str, float or list
+        More marks of a missing value, such as -999.
+    day_first : bool
+        Whether 01/02/2020 is in February.
+    decimal, separator, encoding : str
+        The decimal mark, the character between cells (or "tab" or "space"), and the encoding.
+    header, skip_rows : bool, int
+        Whether a row of names precedes the data, and how many lines to pass over first.
+    sheet, variable : str
+        A workbook's sheet (or its position from 0); a file's variable, layer or table of units.
+    transpose, axes : bool, str
+        Whether each series is a row; or the order of an array's axes, such as "nodes,time,trials".
+    spikes, sample_rate, bin_width : bool, float, float
+        Whether the data is spike times; their samples in a second; the seconds in a bin of counts.
+    start, stop : date, duration or number
+        The first and last time to use in each trial. For spikes, the observed time in seconds.
+    resample : str, duration or number
+        The step of one clock for all series, such as "5min", "month" or "1h:last".
+    transform : str, list or mapping
+        Any of "difference", "log", "log-return", "rate", "zscore", "detrend", "season:PERIOD",
+        "quantile:BINS" and "width:BINS", in order. A mapping gives them for names or patterns.
 
+    Returns
+    -------
+    Recording
+
+    Examples
+    --------
     >>> read({"time": [3, 2, 1], "x": [9, 4, 1]}, transform="difference").values.tolist()
     [[3.0], [5.0]]
     """
     given: dict[str, Any] = locals() | {"ignore_gaps": ignore_gaps or None}
     options = ReadOptions(**{each.name: given[each.name] for each in fields(ReadOptions)})
-    transforms = [parse_transform(text) for text in several(transform)]
-    recording = in_bins(_read_any(data, options), bin_width)
-    if isinstance(recording, SpikeRecording) and (transforms or trial_length is not None):
-        name = option("transform" if transforms else "trial_length")
-        raise InputError(f"{name} needs samples. Count the spikes with {option('bin_width')}.")
+    steps = parse_transforms(transform)
+    recording = _read_any(data, options)
+    transforms = [(step, matching(recording.names, nodes)) for step, nodes in steps]
+    if start is not None or stop is not None:
+        if isinstance(data, SpikeRecording):
+            raise InputError(
+                f"{option('start')} and {option('stop')} do not apply to spikes that are already read."
+            )
+        recording = (
+            recording if isinstance(recording, SpikeRecording) else between(recording, start, stop)
+        )
+    recording = in_bins(recording, bin_width)
+    for name in ("transform", "trial_length", "resample"):
+        if isinstance(recording, SpikeRecording) and several(given[name]):
+            raise InputError(
+                f"{option(name)} needs samples. Count the spikes with {option('bin_width')}."
+            )
+    if resample is not None:
+        counters = [node for (name, _), nodes in transforms if name == "rate" for node in nodes]
+        even = resampled(
+            recording, resample, counters, lambda rows: check_size(rows, len(recording.names), 16)
+        )
+        stamps, rest = (
+            even.clock and even.clock.stamps,
+            ReadOptions(ignore_gaps=options.ignore_gaps),
+        )
+        recording = on_clock(even, stamps, even.trial_of_rows(), "resampled", rest)
     if trial_length is not None:
         recording = _cut(recording, trial_length)
     return transformed(recording, transforms)
@@ -134,31 +183,42 @@ def _read_any(data: Any, options: ReadOptions) -> Recording:
         return _read_path(os.fspath(data), options)
     if hasattr(data, "readline"):
         return _read_stream(data, options)
+    if library(data) == "neo" and hasattr(data, "segments"):
+        data = list(data.segments)
     is_list = isinstance(data, list | tuple)
     holds_trains = isinstance(data, Mapping) or (is_list and data and not _is_trial(data[0]))
-    if is_spike_object(data) or (options.spikes and holds_trains):
+    has_signals = options.spikes is False and hasattr(data, "analogsignals")
+    if (is_spike_object(data) and not has_signals) or (options.spikes and holds_trains):
         return from_spike_object(data, options)
-    if not is_list:
-        return from_object(data, options)
-    if not data:
+    if is_list and not data:
         raise InputError("The data is an empty list.")
-    given = {name for name, value in vars(options).items() if value is not None}
-    if given <= ARRAY and all(
-        isinstance(part, np.ndarray) and part.ndim == 2 and part.dtype.kind in "biuf"
+    if not is_list or not _is_trial(data[0]):
+        return from_object(data, options)
+    if options.given() <= ARRAY and all(
+        type(part) in (np.ndarray, np.ma.MaskedArray, np.memmap)
+        and part.ndim == 2
+        and part.dtype.kind in "biuf"
         for part in data
     ):
         return from_arrays(data, options)
-    if not _is_trial(data[0]):
-        return from_object(data, options)
     parts = [_read_any(part, options) for part in data]
-    sources = [
-        os.fspath(part) if isinstance(part, str | os.PathLike) else f"item {at}"
-        for at, part in enumerate(data)
-    ]
-    if len(parts) == 1:
-        return parts[0]
-    of_spikes = any(isinstance(part, SpikeRecording) for part in parts)
-    return join_spikes(parts, sources) if of_spikes else join(parts, sources)
+    names = [name for part in parts for name in part.names]
+    if options.resample is not None and len(parts) > 1 and len(set(names)) == len(names):
+        check_size(sum(len(part.values) for part in parts), len(names), 8)
+        return side_by_side(parts)
+    check_size(
+        sum(len(part.values) for part in parts),
+        len(parts[0].names),
+        parts[0].values.itemsize * (len(parts) > 1),
+    )
+    check_steps(parts if options.resample is None else [])
+    return join(
+        parts,
+        [
+            os.fspath(part) if isinstance(part, str | os.PathLike) else f"item {at}"
+            for at, part in enumerate(data)
+        ],
+    )
 
 
 def _is_trial(item: Any) -> bool:
@@ -166,7 +226,7 @@ def _is_trial(item: Any) -> bool:
     if isinstance(item, list | tuple):
         return bool(item) and isinstance(item[0], list | tuple | np.ndarray)
     is_table = isinstance(item, str | os.PathLike | Recording | Mapping)
-    is_table = is_table or is_spike_object(item)
+    is_table = is_table or is_spike_object(item) or hasattr(item, "analogsignals")
     return is_table or hasattr(item, "ch_names") or len(getattr(item, "shape", ())) > 1
 
 
@@ -182,12 +242,11 @@ def _read_path(name: str, options: ReadOptions) -> Recording:
             "recording, or several that are its trials. The folder holds: "
             f"{listed(sorted(each.name for each in path.glob('[!.]*'))) or 'nothing'}."
         )
-    suffix = path.suffix.lower()
-    if suffix in UNREAD:
-        raise InputError(
-            f"{name}: {suffix} files are not read. Save it as delimited text, xlsx, Parquet, npy, "
-            "npz or mat, or load it in Python and pass the array or frame."
-        )
+    suffix = ".fif.gz" if name.lower().endswith(".fif.gz") else path.suffix.lower()
+    if suffix in HEADERS and (header := path.with_suffix(HEADERS[suffix])).is_file():
+        return _read_path(str(header), options)
+    if suffix in (".json", ".pkl", ".pickle"):
+        raise InputError(f"{name}: {NOT_READ}")
     reader, honoured = FORMATS.get(suffix, (read_text, TEXT | SPIKES))
     try:
         if sorting is not None:
@@ -200,10 +259,8 @@ def _read_path(name: str, options: ReadOptions) -> Recording:
             return _read_stream(pipe, options)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error.__cause__
-    except Exception as error:
-        # Each parser has errors of its own for a damaged file, and few share a base class.
-        reason = str(error) or type(error).__name__
-        raise InputError(f"{name} could not be read: {reason}") from error
+    except OSError as error:
+        raise InputError(f"{name} could not be read: {error}") from error
 
 
 def _read_stream(stream: IO[Any], options: ReadOptions) -> Recording:
@@ -223,5 +280,5 @@ def _cut(recording: Recording, length: int) -> Recording:
         raise InputError(f"{option('trial_length')} does not apply to data with trials or gaps.")
     if not isinstance(length, int | np.integer) or length < 1 or rows % length:
         raise InputError(f"{option('trial_length')} must divide the {rows:,} rows evenly.")
-    notes = (*recording.notes, f"Trials: every {length:,} rows.")
-    return replace(recording, trial_starts=np.arange(0, rows, length), notes=notes)
+    cut = replace(recording, trial_starts=np.arange(0, rows, length))
+    return cut.noted(f"Trials: every {length:,} rows.")

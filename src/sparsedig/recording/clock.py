@@ -1,6 +1,5 @@
 """When each row of a recording was taken."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -26,7 +25,7 @@ class Clock:
     """
 
     stamps: "pd.Index"
-    step: "pd.Timedelta | float | None"
+    step: Any
     step_name: str
 
     def take(self, rows: np.ndarray | slice) -> Self:
@@ -38,14 +37,15 @@ class Clock:
         return ("" if self.stamps.dtype.kind == "M" else "time ") + spell(self.stamps[row])
 
 
-def joined(clocks: Sequence[Clock | None]) -> Clock | None:
-    """Lay clocks end to end. None unless all are there, and of one kind."""
-    known = [clock for clock in clocks if clock is not None]
-    if len(known) < len(clocks):
-        return None
-    stamps = known[0].stamps.append([clock.stamps for clock in known[1:]])
-    longest = max(known, key=lambda clock: len(clock.stamps))
-    return None if stamps.dtype == object else replace(longest, stamps=stamps)
+def elapsed(stamps: "pd.Index") -> np.ndarray:
+    """The time since the earliest stamp, as floats: in seconds for dates and durations."""
+    if stamps.dtype.kind == "f":
+        return stamps.to_numpy(float) - stamps.min()
+    dated = stamps.dtype.kind in "Mm"
+    ticks = stamps.asi8 if dated else stamps.to_numpy().astype(np.int64, copy=False)
+    # Subtracting first keeps nanoseconds exact. Centuries of them fit only an unsigned number.
+    ticks = (ticks - ticks.min()).view(np.uint64).astype(float)
+    return ticks / (np.timedelta64(1, "s") / np.timedelta64(1, stamps.unit)) if dated else ticks
 
 
 def spell(stamp: Any) -> str:

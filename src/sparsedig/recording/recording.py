@@ -69,6 +69,10 @@ class Recording:
         categories = {place: labels[node] for place, node in enumerate(nodes) if node in labels}
         return replace(self, values=self.values[:, nodes], names=names, categories=categories)
 
+    def noted(self, *notes: str) -> Self:
+        """The same recording, with more notes."""
+        return replace(self, notes=(*self.notes, *notes))
+
     def row_label(self, row: int) -> str:
         """Name a row for a message: by its date or time, or else by its number within its trial.
 

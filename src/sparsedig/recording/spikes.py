@@ -10,19 +10,25 @@ from sparsedig.errors import warn
 from sparsedig.recording.clock import Clock
 from sparsedig.recording.recording import Recording
 
-FEWEST_GRID_GAPS = 12
+MIN_GRID_GAPS = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SpikeRecording(Recording):
     """One entry for each spike, in order of trial and then time. `values` has no rows.
 
-    Attributes:
-        times: In seconds.
-        units: Positions in `names`.
-        trials: Positions in `spans`.
-        spans: `(trials, 2)`, when each trial starts and stops.
-        open_ended: No stop was stated, so each trial ends with the bin of its last spike.
+    Attributes
+    ----------
+    times : ndarray
+        In seconds.
+    units : ndarray
+        Positions in `names`.
+    trials : ndarray
+        Positions in `spans`.
+    spans : ndarray
+        `(trials, 2)`, when each trial starts and stops.
+    open_ended : bool
+        No stop was stated, so each trial ends with the bin of its last spike.
     """
 
     times: np.ndarray
@@ -107,7 +113,7 @@ class SpikeRecording(Recording):
         for reach in (20, 400, np.inf):
             near = gaps[gaps < reach * tick]
             ticks = np.round(near / tick)
-            if len(near) < FEWEST_GRID_GAPS or np.abs(near / tick - ticks).mean() > 0.08:
+            if len(near) < MIN_GRID_GAPS or np.abs(near / tick - ticks).mean() > 0.08:
                 return 0.0
             tick = near.sum() / ticks.sum()
         return float(tick)

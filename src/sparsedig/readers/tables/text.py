@@ -2,20 +2,19 @@
 
 import re
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from sparsedig.errors import InputError
-from sparsedig.readers.cells import Table, decimal_mark, is_number, is_numeric, missing_marks
-from sparsedig.readers.dates import is_date
-from sparsedig.readers.headers import Heading, find_heading, headed, is_footer, usual_width
-from sparsedig.readers.lines import DataLines, TextFile, check_length, split
+from sparsedig.readers.limits import check_size
 from sparsedig.readers.options import ReadOptions, option
-from sparsedig.readers.tables import from_table
+from sparsedig.readers.tables.cells import Table, decimal_mark, is_number, missing_marks
+from sparsedig.readers.tables.frames import from_table
+from sparsedig.readers.tables.headers import Heading, find_heading, headed, is_footer, usual_width
+from sparsedig.readers.tables.lines import TextFile, guess_separator, split
 from sparsedig.recording import Recording
 
 SAMPLE_LINES = 100
@@ -25,44 +24,22 @@ EXACT_UP_TO_BYTES = 20_000_000
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-@dataclass(frozen=True)
-class TextTable(Table):
-    """A table that can name the line of the file that a row came from."""
-
-    file: TextFile | None = None
-
-    def where(self, row: int) -> str:
-        assert self.file is not None
-        row = self.frame.index[row]
-        number, _ = next(islice(self.file.lines(), row, None), ("?", ""))
-        return f"row {row + 1} (line {number})"
-
-
 def read_text(path: Path, options: ReadOptions) -> Recording:
     """Read a table with any usual separator, decimal mark and heading."""
-    file = TextFile(path, options.encoding or "utf-8-sig", options.skip_rows or 0)
-    try:
-        return from_table(_parse(file, options), options)
-    except UnicodeError as error:
-        raise InputError(
-            f"The file is not {options.encoding or 'UTF-8'} text. Name its encoding, such as "
-            f"cp1252 or utf-16, with {option('encoding')}."
-        ) from error
-
-
-def _parse(file: TextFile, options: ReadOptions) -> Table:
+    advice = f"Name its encoding, such as cp1252 or utf-16, with {option('encoding')}."
+    file = TextFile(path, options.encoding, options.skip_rows or 0, advice=advice)
     sample = list(islice(file.lines(), SAMPLE_LINES))
     separator = _SPELLED.get(options.separator or "", options.separator)
     if sample and (declared := re.fullmatch(r'"?sep=(.)"?', sample[0][1])):
         separator, sample = separator or declared[1], sample[1:]
     if not sample:
         raise InputError("The file has no rows of data.")
-    separator = separator or _separator([line for _, line in sample])
+    separator = separator or guess_separator([line for _, line in sample])
     if len(separator) != 1 or separator in '"\r\n':
         raise InputError(f"{option('separator')} takes one character, 'tab' or 'space'.")
     rows = [split(line, separator) for _, line in sample]
     width = usual_width(rows)
-    check_length(file, width)
+    check_size(1, width * (not options.transpose))
     heading = find_heading(rows, options)
     if heading.start == len(rows):
         raise InputError("The file has a header, but no rows of data.")
@@ -77,27 +54,16 @@ def _parse(file: TextFile, options: ReadOptions) -> Table:
     doubted = {",": "", ";": ".,"}.get(separator, ",")
     decimal = options.decimal or decimal_mark(cells, doubted) or ("." if not doubted else None)
     padded = any(f"{separator} " in f"{separator}{line}" for _, line in sample)
-    frame = _frame(file, separator, decimal, padded, options)
+    frame = _frame(file, separator, width, decimal, padded, options)
     _check_rows_are_whole(file, separator, frame, heading.names)
     if decimal == ",":
         heading.notes.append("Numbers are read with a decimal comma.")
-    return headed(TextTable(frame, heading.notes, decimal, file=file), heading.names)
 
+    def place(row: int) -> str:
+        return f"row {row + 1} (line {next(islice(file.lines(), row, None), '?')[0]})"
 
-def _separator(lines: list[str]) -> str:
-    """Pick the separator that most lines hold. Commas come late, as numbers hold them too."""
-    later = lines[len(lines) // 2 :][:20]
-    for separator in "\t;|":
-        if sum(len(split(line, separator)) > 1 for line in later) > len(later) / 2:
-            return separator
-    spaced = [split(line, " ") for line in later]
-    if all(len(row) > 1 for row in spaced) and all(
-        not cell.endswith(",") and (is_number(cell) or ("," not in cell and is_date(cell)))
-        for row in spaced
-        for cell in row[:200]
-    ):
-        return " "
-    return "," if sum("," in line for line in later) > len(later) / 2 else " "
+    table = Table(frame, heading.notes, decimal, place=place)
+    return from_table(headed(table, heading.names), options)
 
 
 def _commented_header(file: TextFile, separator: str, width: int) -> Heading | None:
@@ -114,45 +80,34 @@ def _commented_header(file: TextFile, separator: str, width: int) -> Heading | N
 
 
 def _frame(
-    file: TextFile, separator: str, decimal: str | None, padded: bool, options: ReadOptions
+    file: TextFile,
+    separator: str,
+    width: int,
+    decimal: str | None,
+    padded: bool,
+    options: ReadOptions,
 ) -> pd.DataFrame:
-    settings = {
-        "sep": r"\s+" if separator == " " else separator,
-        "header": None,
-        "decimal": decimal or ".",
-        "skipinitialspace": padded,
-        "na_values": list(missing_marks(options)),
-        "keep_default_na": False,
-    }
-    if not PANDAS_ROUNDS_EXACTLY and file.path.stat().st_size <= EXACT_UP_TO_BYTES:
-        settings["float_precision"] = "round_trip"
-    with file.open() as stream, warnings.catch_warnings():
-        # A column of mixed types is looked at cell by cell later.
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        if (frame := _from_path(file, settings)) is not None:
-            return frame
+    # A column of mixed types is looked at cell by cell later.
+    mixed = warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning)
+    with file.plain(width) as path, mixed:
+        exact = not PANDAS_ROUNDS_EXACTLY and path.stat().st_size <= EXACT_UP_TO_BYTES
         try:
-            return pd.read_csv(DataLines(stream, file.skip), **settings)
-        except pd.errors.ParserError as error:
+            return pd.read_csv(
+                path,
+                sep=r"\s+" if separator == " " else separator,
+                header=None,
+                skiprows=file.skip,
+                decimal=decimal or ".",
+                skipinitialspace=padded,
+                na_values=list(missing_marks(options)),
+                keep_default_na=False,
+                compression=None,
+                **({"float_precision": "round_trip"} if exact else {}),
+            )
+        except (ValueError, OverflowError) as error:
             if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
                 raise _ragged(*map(int, found.groups())) from error
             raise InputError(f"The file is not a table: {str(error).strip()}") from error
-
-
-def _from_path(file: TextFile, settings: dict[str, Any]) -> pd.DataFrame | None:
-    """Let pandas open the file, which is twice as fast. None if its lines need filtering."""
-    with file.open() as stream:
-        # pandas skips rows, not lines, so an open quote in a title would swallow data.
-        open_quote = any(line.count('"') % 2 for line in islice(stream, file.skip))
-        if open_quote or stream.newlines not in (None, "\n", "\r\n"):
-            return None
-    try:
-        frame = pd.read_csv(file.path, skiprows=file.skip, encoding=file.encoding, **settings)
-    except pd.errors.ParserError:
-        return None
-    first = frame[0]
-    has_comments = not is_numeric(first) and first.astype(str).str.match("#|%|//").any()
-    return None if has_comments else frame
 
 
 def _check_rows_are_whole(

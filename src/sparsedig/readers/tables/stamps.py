@@ -1,16 +1,17 @@
 """Finding a table's clock, and reading it as time stamps."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
-from sparsedig.readers.cells import Table, series, spellings
 from sparsedig.readers.clock import typical
-from sparsedig.readers.dates import dates_from_numbers, holds_dates, parse_dates
 from sparsedig.readers.names import CALENDAR, MAYBE_TIME, TIME, TRIAL, plain
 from sparsedig.readers.options import ReadOptions, option
+from sparsedig.readers.tables.cells import Table, series, spellings
+from sparsedig.readers.tables.dates import dates_from_numbers, holds_dates, parse_dates
 
 
 def find_time(table: Table, free: dict[int, str], dates: list[int], index: list[int]) -> list[int]:
@@ -94,21 +95,22 @@ def runs_like_a_clock(column: pd.Series, as_index: bool = False) -> bool:
     return False
 
 
-def read_stamps(table: Table, columns: list[int], options: ReadOptions) -> np.ndarray:
+def read_stamps(table: Table, columns: list[int], options: ReadOptions) -> pd.Index:
     """Turn one column, or the parts of a date, into time stamps."""
     labels = [table.frame.columns[at] for at in columns]
     parts = {}
     for at, label in zip(columns, labels, strict=True):
-        part = _clock_column(table, at, options)
-        if (unknown := ~np.isfinite(part)).any():
+        part = pd.Index(_clock_column(table, at, options))
+        if (unknown := part.isna() | (part.dtype.kind == "f" and np.isinf(part))).any():
             raise InputError(
                 f"The time column {label!r} has no usable time in "
                 f"{table.where(int(unknown.argmax()))}. Correct it, or read the rows in their "
                 f"order with {option('time', False)}."
             )
-        parts[{"M": "date", "m": "time"}.get(part.dtype.kind, plain(label))] = part
+        parts[{"M": "date", "m": "time"}.get(part.dtype.kind, plain(label))] = np.asarray(part.tz_localize(None) if part.dtype.kind == "M" else part)
     if len(columns) == 1:
-        return part if part.dtype.kind in "Mm" else dates_from_numbers(part, plain(label))
+        is_dated = part.dtype.kind in "Mm"
+        return part if is_dated else pd.Index(dates_from_numbers(part.to_numpy(), plain(label)))
     if len(parts) < len(columns) or not set(parts) <= {"date", "time", *CALENDAR}:
         raise InputError(
             f"{listed(labels)} do not make one clock. {option('time')} takes one column, a date "
@@ -122,7 +124,7 @@ def read_stamps(table: Table, columns: list[int], options: ReadOptions) -> np.nd
     lengths = {"day": 86_400e3, "hour": 3600e3, "minute": 60e3, "second": 1e3}
     within = sum(parts[name] * length for name, length in lengths.items() if name in parts)
     stamps = np.rint(within).astype("m8[ms]") + parts.get("time", 0)
-    return parts["date"] + stamps if "date" in parts else stamps
+    return pd.Index(parts["date"] + stamps if "date" in parts else stamps)
 
 
 def _date_kind(column: pd.Series) -> str:
@@ -140,12 +142,15 @@ def _is_ramp(column: pd.Series) -> bool:
     return bool(steps[0] > 0 and np.mean(np.abs(steps - steps[0]) < 0.01 * steps[0]) >= 0.9)
 
 
-def _clock_column(table: Table, at: int, options: ReadOptions) -> np.ndarray:
+def _clock_column(table: Table, at: int, options: ReadOptions) -> np.ndarray | pd.Index:
     column = table.frame.iloc[:, at]
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+        table, at = replace(table, frame=column.to_frame()), 0
     if column.dtype.kind not in "biuf":
         if holds_dates(column):
             return parse_dates(table, at, options)
-        codes, texts = spellings(column, options)
+        codes, texts = spellings(column)
         months = pd.to_datetime([text[:3] for text in texts], format="%b", errors="coerce")
         if plain(column.name) == "month" and not months.hasnans:
             return np.append(months.month, np.nan)[codes]

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError
-from sparsedig.readers.cells import Table
-from sparsedig.readers.options import SPIKES, ReadOptions, option
-from sparsedig.readers.spike_events import Found, assemble, from_trains, in_bins, join_spikes
-from sparsedig.readers.spike_tables import from_columns, from_spike_table
+from sparsedig.readers.names import library
+from sparsedig.readers.options import SPIKES, ReadOptions
+from sparsedig.readers.spikes.events import Found, assemble, from_trains, in_bins
+from sparsedig.readers.spikes.tables import from_columns, from_spike_table
+from sparsedig.readers.tables.cells import Table
 from sparsedig.recording import Recording
+from sparsedig.recording.joining import join
 
 
 def from_spikes(
@@ -26,16 +28,27 @@ def from_spikes(
 ) -> Recording:
     """Make a recording of event times, which `fit` takes with no binning.
 
-    Args:
-        trains: Times in seconds, in any order: a dict or a list with those of each unit, an array
-            with a NaN-padded row for each unit, a frame of units and times, a pynapple `TsGroup`,
-            or neo spike trains, a `Segment` or a `Block`. A list of dicts is a list of trials.
-        units: If `trains` is one vector of all times, the unit of each.
-        start: When observation began, in seconds. Earlier spikes are left out.
-        stop: When it ended. By default, with the last spike.
-        sample_rate: If times are sample numbers, how many samples make a second.
-        bin_width: Count the spikes in bins of this many seconds, for the other estimators.
+    Parameters
+    ----------
+    trains : mapping, list, array or frame
+        Times in seconds, in any order: those of each unit, an array with a NaN-padded row for each
+        unit, a frame of units and times, a pynapple `TsGroup`, or neo spike trains, a `Segment` or
+        a `Block`. A list of dicts is a list of trials.
+    units : array, optional
+        If `trains` is one vector of all times, the unit of each.
+    start, stop : float, optional
+        When observation began and ended, in seconds. By default it ends with the last spike.
+    sample_rate : float, optional
+        If times are sample numbers, how many samples make a second.
+    bin_width : float, optional
+        Count the spikes in bins of this many seconds, for the other estimators.
 
+    Returns
+    -------
+    Recording
+
+    Examples
+    --------
     >>> from_spikes({"a": [0.3, 0.1], "b": [0.25]}, stop=0.3, bin_width=0.1).values.tolist()
     [[0, 0], [1, 0], [1, 1]]
     """
@@ -46,14 +59,14 @@ def from_spikes(
 
 
 def is_spike_object(data: Any) -> bool:
-    """Whether this is a container that can hold nothing but spikes."""
+    """Whether this is a container of spike trains."""
     if isinstance(data, Mapping) and not hasattr(data, "time_support"):
         return any(map(_is_neo_train, data.values()))
     if isinstance(data, list | tuple):
         return bool(data) and _is_neo_train(data[0])
-    library = type(data).__module__.partition(".")[0]
-    kinds = ("TsGroup", "Block", "Segment", "SpikeTrainList")
-    return library in ("neo", "pynapple") and type(data).__name__ in kinds
+    if library(data) == "neo" and hasattr(data, "spiketrains"):
+        return len(data.spiketrains) > 0
+    return type(data).__name__ in ("TsGroup", "SpikeTrainList")
 
 
 def from_spike_object(data: Any, options: ReadOptions) -> Recording:
@@ -64,10 +77,12 @@ def from_spike_object(data: Any, options: ReadOptions) -> Recording:
     trials = getattr(data, "segments", data)
     if isinstance(trials, Sequence) or trials is not data:
         parts = list(trials)
-        if parts and all(isinstance(part, Mapping) or is_spike_object(part) for part in parts):
+        if parts and all(
+            isinstance(part, Mapping) or is_spike_object(part) or hasattr(part, "spiketrains")
+            for part in parts
+        ):
             recordings = [from_spike_object(part, options) for part in parts]
-            sources = [f"item {at}" for at in range(len(parts))]
-            return join_spikes(recordings, sources) if len(parts) > 1 else recordings[0]
+            return join(recordings, [f"item {at}" for at in range(len(parts))])
     return assemble(_found(getattr(data, "spiketrains", data)), options)
 
 
@@ -93,7 +108,7 @@ def _found(data: Any) -> Found:
     found = from_trains(names, [getattr(train, "t", train) for train in trains])
     if not hasattr(data, "time_support"):
         return found
-    return replace(found, rate=1.0, spans=np.array(data.time_support.values, float))
+    return replace(found, observed=[np.array(data.time_support.values, float)] * len(names))
 
 
 def _own_names(trains: list[Any]) -> list[Any]:
@@ -106,19 +121,13 @@ def _is_neo_train(train: Any) -> bool:
 
 
 def _from_neo(names: list[Any], trains: list[Any]) -> Found:
-    """Only the time during which all units were observed is used."""
     if not all(map(_is_neo_train, trains)):
         raise InputError("Some of these trains are neo's and some are not, so their units differ.")
+    found = from_trains(names, [in_seconds(train) for train in trains])
+    spans = [np.array([[in_seconds(each.t_start), in_seconds(each.t_stop)]]) for each in trains]
+    return replace(found, rate=1.0, observed=spans)
 
-    def seconds(quantity: Any) -> np.ndarray:
-        return np.asarray(quantity.magnitude, float) * float(quantity.units.rescale("s"))
 
-    start = max(float(seconds(train.t_start)) for train in trains)
-    stop = min(float(seconds(train.t_stop)) for train in trains)
-    if stop <= start:
-        raise InputError(
-            "These trains share no stretch of time. Trials go in a list of lists of trains, or "
-            f"pass plain times with {option('start')} and {option('stop')}."
-        )
-    found = from_trains(names, [seconds(train) for train in trains])
-    return replace(found, rate=1.0, spans=np.array([[start, stop]]))
+def in_seconds(quantity: Any) -> np.ndarray:
+    """Take the unit off one of neo's times."""
+    return np.asarray(quantity.magnitude, float) * float(quantity.units.rescale("s"))

@@ -68,6 +68,7 @@ SAVINGS = {
     "newest first": DATED[::-1].to_csv(),
     "shuffled": DATED.sample(frac=1, random_state=0).to_csv(),
     "long": DATED.melt(ignore_index=False).to_csv(),
+    "a row for each node": DATED.T.to_csv(),
     "long with no clock": FRAME.melt().to_csv(index=False),
 }
 
@@ -228,9 +229,7 @@ def test_labels_that_look_alike_are_pointed_out():
         text("x,sky\n" + "1,rain\n2,sun\n" * 9 + "1,Rain\n")
 
 
-@pytest.mark.parametrize(
-    "content", [FRAME.T.to_csv(), FRAME.T.to_csv(header=False), DATED.T.to_csv()], ids=range(3)
-)
+@pytest.mark.parametrize("content", [FRAME.T.to_csv(), FRAME.T.to_csv(header=False)], ids=range(2))
 def test_series_saved_as_rows(content):
     with pytest.raises(InputError, match="--transpose"):
         text(content)
@@ -256,7 +255,7 @@ def test_refusals(content, message):
 
 
 def test_a_compressed_file_is_counted_before_it_is_parsed(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_ROWS", 1000)
+    monkeypatch.setattr(limits, "MAX_ROWS", 1000)
     monkeypatch.setattr(pd, "read_csv", None)
     path = tmp_path / "long.csv.gz"
     path.write_bytes(gzip.compress(b"0,0\n" * 5000))

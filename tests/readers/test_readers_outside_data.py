@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sparsedig.errors import InputError
 from sparsedig.readers import read
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+DATA = Path(__file__).parents[3] / "shared" / "data"
 pytestmark = [
     pytest.mark.skipif(not DATA.is_dir(), reason="the outside data in ../shared/data is absent"),
     pytest.mark.filterwarnings("ignore::sparsedig.errors.DataWarning"),

@@ -1,7 +1,6 @@
 """Arrays of numbers, and lists of them, as recordings."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,8 +8,6 @@ from sparsedig.errors import InputError, warn
 from sparsedig.readers.limits import check_size
 from sparsedig.readers.options import ReadOptions, check_distinct, chosen, option
 from sparsedig.recording import Recording
-
-AnyRecording = TypeVar("AnyRecording", bound=Recording)
 
 AXES = ("trials", "time", "nodes")
 # Panels with more genes than samples are real, but not by this factor.
@@ -104,9 +101,11 @@ def check_orientation(rows: int, nodes: int, options: ReadOptions) -> None:
     warn(message)
 
 
-def selected(recording: AnyRecording, options: ReadOptions) -> AnyRecording:
+def selected(recording: Recording, options: ReadOptions) -> Recording:
     """Keep the nodes that `columns` and `exclude` ask for."""
-    return recording.select(np.array(chosen(recording.names, options)))
+    recording = recording.select(np.array(chosen(recording.names, options)))
+    check_distinct(recording.names)
+    return recording
 
 
 def _recording(
@@ -119,12 +118,6 @@ def _recording(
         names = range(values.shape[1])
     elif len(names) != values.shape[1]:
         raise InputError(f"There are {len(names)} labels for {values.shape[1]} series.")
-    check_distinct(names)
-
-    def where(row: int) -> str:
-        trial = np.searchsorted(starts, row, side="right") - 1
-        return f"row {row - starts[trial]}" + (f" of trial {trial}" if len(starts) > 1 else "")
-
     recording = selected(Recording(values, tuple(names), starts), options)
-    check_finite(recording.values, recording.names, where)
+    check_finite(recording.values, recording.names, recording.row_label)
     return recording

@@ -1,16 +1,22 @@
 """Put spikes from any source in order, in seconds and within their trials."""
 
 import math
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sparsedig.errors import InputError, listed, warn
-from sparsedig.readers.arrays import selected
 from sparsedig.readers.limits import check_size
-from sparsedig.readers.options import ReadOptions, check_distinct, option
+from sparsedig.readers.options import (
+    ReadOptions,
+    check_distinct,
+    chosen_or_usable,
+    number_above,
+    option,
+)
 from sparsedig.recording import Recording
+from sparsedig.recording.double_counts import without_double_counts
 from sparsedig.recording.spikes import SpikeRecording
 
 
@@ -18,18 +24,17 @@ from sparsedig.recording.spikes import SpikeRecording
 class Found:
     """Spikes as a source holds them, in any order. A time of NaN is padding.
 
-    Attributes:
-        units: Positions in `names`.
-        rate: The times' ticks in a second, where the source says.
-        spans: When each trial starts and stops, in seconds, where the source says.
-        trials: Each spike's trial. Without it, a spike belongs to the span that holds it.
+    `units` are positions in `names`, and `rate` the times' ticks in a second, where the source says.
+    `observed` holds each unit's intervals of observation, in the times' ticks; each stretch that
+    they share is a trial. `aside` gives reasons to leave out some units.
     """
 
     names: Sequence[Hashable]
     times: np.ndarray
     units: np.ndarray
     rate: float | None = None
-    spans: np.ndarray | None = None
+    observed: Sequence[np.ndarray] = ()
+    aside: Mapping[str, Sequence[Hashable]] = field(default_factory=dict)
     trials: np.ndarray | None = None
     notes: Sequence[str] = ()
 
@@ -62,26 +67,44 @@ def assemble(found: Found, options: ReadOptions) -> SpikeRecording:
     check_distinct(found.names)
     if found.rate is not None and options.sample_rate is not None:
         raise InputError(f"{option('sample_rate')} does not apply: these times state their unit.")
-    times, units, trials = found.times, found.units, found.trials
+    if options.repeats != "keep":
+        options.refuse({"repeats"}, "spike times, unless it is 'keep'")
+    start = number_above(options.start, -math.inf, "start")
+    stop = number_above(options.stop, -math.inf if start is None else start, "stop")
+    times, units, trials, rate = (
+        found.times,
+        found.units,
+        found.trials,
+        options.sample_rate or found.rate or 1,
+    )
+    nodes, notes = chosen_or_usable(found.names, found.aside, options)
+    stated = None
+    if found.observed:
+        nodes, stated = _shared_time(found, nodes, options)
     if (endless := np.isinf(times)).any():
         raise InputError(f"Unit {found.names[units[endless.argmax()]]!r} has an infinite time.")
-    notes, kept = list(found.notes), ~np.isnan(times)
+    notes, kept = [*found.notes, *notes], ~np.isnan(times)
     if not kept.any():
         raise InputError("There are no spikes.")
     if not kept.all():
         notes.append(f"Missing times, read as padding: {np.count_nonzero(~kept):,}.")
-    times, units = times[kept] / (options.sample_rate or found.rate or 1), units[kept]
-    if found.spans is not None and trials is None:
-        trials = np.searchsorted(found.spans[1:, 0], times, side="right")
+    times, units = times[kept] / rate, units[kept]
+    if stated is not None:
+        spans = stated / rate
+        trials = np.searchsorted(spans[1:, 0], times, side="right")
+        spans[:, 0], spans[:, 1] = (
+            spans[:, 0].clip(start, math.inf),
+            spans[:, 1].clip(-math.inf, stop),
+        )
     else:
         trials = np.zeros(len(times), np.int32) if trials is None else trials[kept]
-    spans = _spans(times, trials, found.spans, options)
+        spans = _spans(times, trials, start, stop)
     inside = (times >= spans[trials, 0]) & (times <= spans[trials, 1])
     if not inside.any():
         raise InputError(f"No spike lies between {spans.min():g} and {spans.max():g} s.")
     if outside := np.count_nonzero(~inside):
         message = f"Spikes left out, as they are outside the observed time: {outside:,}."
-        (warn if options.start is None and options.stop is None else notes.append)(message)
+        (warn if start is None and stop is None else notes.append)(message)
     order = np.lexsort((times, trials))
     order, live = order[inside[order]], spans[:, 1] >= spans[:, 0]
     recording = SpikeRecording(
@@ -90,50 +113,58 @@ def assemble(found: Found, options: ReadOptions) -> SpikeRecording:
         units=units[order].astype(np.int32),
         trials=(live.cumsum(dtype=np.int32) - 1)[trials[order]],
         spans=spans[live],
-        open_ended=found.spans is None and options.stop is None,
+        open_ended=stated is None and stop is None,
         notes=(f"Spikes: {len(order):,} in {np.diff(spans[live]).sum():,.6g} s.", *notes),
+    ).select(np.array(nodes))
+    return recording if options.repeats else without_double_counts(recording)
+
+
+def _shared_time(
+    found: Found, nodes: list[int], options: ReadOptions
+) -> tuple[list[int], np.ndarray]:
+    """The units that together have the most time under observation, and the stretches they share."""
+    edges = np.unique(np.concatenate([found.observed[node] for node in nodes]))
+    middles, lengths = edges[:-1] + np.diff(edges) / 2, np.diff(edges)
+    check_size(len(edges), len(nodes), 2)
+
+    def within(intervals: np.ndarray) -> np.ndarray:
+        begun, ended = (np.searchsorted(np.sort(side), middles) for side in intervals.T)
+        return begun > ended
+
+    seen = np.array([within(found.observed[node]) for node in nodes])
+    order = np.argsort(-(seen @ lengths), kind="stable")
+    shared = np.logical_and.accumulate(seen[order])
+    worth = (shared @ lengths) * np.arange(1, len(nodes) + 1)
+    # One unit alone has no links.
+    count = (
+        len(nodes) - int(worth[:0:-1].argmax())
+        if options.columns is None and len(nodes) > 1
+        else len(nodes)
     )
-    return selected(recording, options)
+    if not shared[count - 1].any():
+        raise InputError(
+            "The units were never all observed at once. Choose some with "
+            f"{option('columns')}, or pass trials as a list of lists of trains."
+        )
+    if brief := [found.names[nodes[at]] for at in sorted(order[count:])]:
+        warn(
+            f"Left out, as they were observed too briefly: units {listed(brief)}. To use them, in "
+            f"the time that they share with the others, name all with {option('columns')}."
+        )
+    changes = np.flatnonzero(np.diff(shared[count - 1], prepend=False, append=False))
+    return [nodes[at] for at in sorted(order[:count])], edges[changes].reshape(-1, 2)
 
 
-def _spans(
-    times: np.ndarray, trials: np.ndarray, stated: np.ndarray | None, options: ReadOptions
-) -> np.ndarray:
+def _spans(times: np.ndarray, trials: np.ndarray, *bounds: float | None) -> np.ndarray:
     """With no stated start, time runs from 0, unless most of it would then be empty."""
-    if stated is not None:
-        low = -math.inf if options.start is None else options.start
-        high = math.inf if options.stop is None else options.stop
-        return np.column_stack([np.maximum(stated[:, 0], low), np.minimum(stated[:, 1], high)])
     first, last = np.full(trials.max() + 1, np.inf), np.full(trials.max() + 1, -np.inf)
     np.minimum.at(first, trials, times)
     np.maximum.at(last, trials, times)
     spans = np.column_stack([np.where((first >= 0) & (2 * first <= last), 0, first // 1), last])
-    for side, given in enumerate((options.start, options.stop)):
+    for side, given in enumerate(bounds):
         if given is not None:
             spans[np.isfinite(first), side] = given
     return spans
-
-
-def join_spikes(parts: Sequence[Recording], sources: Sequence[str]) -> SpikeRecording:
-    """Recordings as trials. A unit that one of them lacks was silent there."""
-    trains = [part for part in parts if isinstance(part, SpikeRecording)]
-    if len(trains) < len(parts):
-        tables = [name for name, part in zip(sources, parts, strict=True) if part not in trains]
-        raise InputError(f"Some trials are spike times, but not {listed(tables)}.")
-    names = list(dict.fromkeys(name for part in trains for name in part.names))
-    if partial := [name for name in names if any(name not in part.names for part in trains)]:
-        warn(f"Absent from some trials, and taken to be silent there: {listed(partial)}.")
-    firsts = np.cumsum([0, *(len(part.spans) for part in trains)], dtype=np.int32)
-    places = [np.array([names.index(name) for name in part.names], np.int32) for part in trains]
-    return SpikeRecording(
-        names=tuple(names),
-        times=np.concatenate([part.times for part in trains]),
-        units=np.concatenate([at[part.units] for at, part in zip(places, trains, strict=True)]),
-        trials=np.concatenate([part.trials + at for at, part in zip(firsts, trains, strict=False)]),
-        spans=np.concatenate([part.spans for part in trains]),
-        open_ended=any(part.open_ended for part in trains),
-        notes=(f"Trials: {len(parts):,} inputs, matched by unit.", *trains[0].notes[1:]),
-    )
 
 
 def in_bins(recording: Recording, width: float | None) -> Recording:
@@ -142,8 +173,7 @@ def in_bins(recording: Recording, width: float | None) -> Recording:
         return recording
     if not isinstance(recording, SpikeRecording):
         raise InputError(f"{option('bin_width')} applies only to spike times.")
-    if isinstance(width, bool) or not (isinstance(width, int | float | np.number) and width > 0):
-        raise InputError(f"{option('bin_width')} takes a positive number of seconds.")
+    width = number_above(width, 0, "bin_width") or 0
     rows = min(recording.seconds / width, 1e18)
     check_size(int(rows), len(recording.names), 1)
     if not recording.bin_counts(width).any():

@@ -1,12 +1,14 @@
-"""Check the tags of a version 5 MATLAB file. SciPy trusts them, and crashes on a wrong one."""
+"""Check a MATLAB file before it is loaded. SciPy trusts its tags, and crashes on a wrong one."""
 
 import struct
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from sparsedig.errors import InputError
-from sparsedig.readers.limits import check_shape
+import numpy as np
+
+from sparsedig.errors import InputError, import_extra
+from sparsedig.readers.limits import check_hdf5, check_shape, parsing
 
 HEADER, TAG = 128, 8
 MATRIX, COMPRESSED = 14, 15
@@ -16,14 +18,22 @@ PARTS = {4: 4, 5: 6} | dict.fromkeys(range(6, 16), 4)
 COMPLEX = 0x800
 
 
-def check_tags(path: Path) -> None:
-    """Refuse a file whose elements do not have the types and lengths that the format sets."""
-    data = memoryview(path.read_bytes())
-    order = "<" if data[HEADER - 2 : HEADER] == b"IM" else ">"
-    for kind, body in _elements(data[HEADER:], order):
-        if kind == COMPRESSED:
-            kind, body = next(_elements(_inflated(body, order), order))
-        _check_element(kind, body, order)
+def check_matlab(path: Path) -> bool:
+    """Refuse a file that is damaged or too large. Return whether it is of version 7.3."""
+    from scipy.io import matlab
+
+    with parsing():
+        if (version := matlab.matfile_version(str(path))[0]) == 2:
+            with import_extra("h5py", "hdf5").File(path, "r") as file:
+                check_hdf5(file)
+            return True
+        data = np.memmap(path, mode="r").data
+        order = "<" if data[HEADER - 2 : HEADER] == b"IM" else ">"
+        for kind, body in _elements(data[HEADER:], order) if version else ():
+            if kind == COMPRESSED:
+                kind, body = next(_elements(_inflated(body, order), order))
+            _check_element(kind, body, order)
+    return False
 
 
 def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
@@ -38,9 +48,12 @@ def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
 
 
 def _inflated(body: memoryview, order: str) -> memoryview:
-    _, length = struct.unpack(f"{order}II", zlib.decompressobj().decompress(body, TAG))
+    """Unpack an element. All the tags of a plain matrix are in its first bytes."""
+    head = zlib.decompressobj().decompress(body[: 1 << 16], 1024)
+    _, length, _, _, flags = struct.unpack_from(f"{order}5I", head)
     check_shape((length,), 1)
-    return memoryview(zlib.decompressobj().decompress(body, TAG + length))
+    is_plain = 6 <= flags & 0xFF < 16 and not flags & COMPLEX
+    return memoryview(head if is_plain else zlib.decompressobj().decompress(body, TAG + length))
 
 
 def _check_element(kind: int, body: memoryview, order: str) -> None:
@@ -55,6 +68,8 @@ def _check_element(kind: int, body: memoryview, order: str) -> None:
         _require(len(parts) == count + bool(flags & COMPLEX))
         _require(all(each in PLAIN for each, _ in parts))
         _require(len(parts[1][1]) >= 8)  # every array has two axes or more
+    if flags & 0xFF in (1, 2, 3, 4, *range(6, 16)):  # room is made for all of its cells at once
+        check_shape(np.frombuffer(parts[1][1], f"{order}u4").tolist(), 8 if count is None else 1)
     for part in parts:
         _check_element(*part, order)
 

@@ -9,23 +9,22 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
-from sparsedig.readers.cells import (
+from sparsedig.readers.names import NEURON, ROW_INDEX, SPIKE_TIME, SPIKE_UNIT, TICKS, TRIAL, plain
+from sparsedig.readers.options import SPIKES, ReadOptions, find, option, several
+from sparsedig.readers.spikes.events import Found, as_times, assemble, from_trains
+from sparsedig.readers.tables.cells import (
     Table,
     check_lookalikes,
+    group_codes,
     is_number,
     is_numeric,
     series,
     spellings,
 )
-from sparsedig.readers.names import NEURON, ROW_INDEX, SPIKE_TIME, SPIKE_UNIT, TICKS, TRIAL, plain
-from sparsedig.readers.options import SHEET, SPIKES, TEXT, ReadOptions, find, option, several
-from sparsedig.readers.roles import group_codes
-from sparsedig.readers.spike_events import Found, as_times, assemble, from_trains
-from sparsedig.recording.spikes import SpikeRecording
+from sparsedig.recording import Recording
 
-_ROW_OPTIONS = (TEXT | SHEET) - {"long_values", "repeats", "ignore_gaps", "day_first", "transpose"}
 # Fewer rows cannot show by their values alone that they are spikes.
-FEWEST_UNNAMED_ROWS = 20
+MIN_UNNAMED_ROWS = 20
 
 
 def holds_spikes(table: Table, options: ReadOptions) -> bool:
@@ -48,8 +47,8 @@ def holds_spikes(table: Table, options: ReadOptions) -> bool:
     return bool(neurons) and _runs_like_spikes(table.frame.iloc[:, [times[0], neurons[0]]])
 
 
-def from_spike_table(table: Table, options: ReadOptions) -> SpikeRecording:
-    options.allow(_ROW_OPTIONS | SPIKES, "a table of spikes")
+def from_spike_table(table: Table, options: ReadOptions) -> Recording:
+    options.refuse({"long_values", "ignore_gaps", "day_first", "transpose"}, "a table of spikes")
     labels = list(table.frame.columns)
     trial = [find(labels, name) for name in several(options.trial)]
     if options.trial is None:
@@ -66,21 +65,17 @@ def from_spike_table(table: Table, options: ReadOptions) -> SpikeRecording:
     times, states = series(table, time, options) or (None, ())
     if times is None or states is not None or table.frame.iloc[:, time].dtype.kind in "mM":
         raise InputError(f"Column {labels[time]!r} must hold times as numbers.")
-    for at in (unit, *trial):
-        if (empty := table.frame.iloc[:, at].isna().to_numpy()).any():
-            raise InputError(
-                f"Column {labels[at]!r} is empty in {table.where(int(empty.argmax()))}."
-            )
+    table.check_filled([unit, *trial])
     notes = [f"Units are in column {labels[unit]!r}, and times in {labels[time]!r}.", *table.notes]
     if aside := [label for at, label in enumerate(labels) if at not in (time, unit, *trial)]:
         notes.append(f"Set aside: {listed(aside)}.")
-    found = from_columns(times, table.frame.iloc[:, unit], options)
-    trials = group_codes(table, trial, options) if trial else None
-    rate = _rate(labels[time], found.times, options)
+    found = from_columns(times, table.frame.iloc[:, unit])
+    trials = group_codes((table.frame.iloc[:, at] for at in trial), len(times))
+    rate = stated_rate(labels[time], found.times, options)
     return assemble(replace(found, rate=rate, trials=trials, notes=notes), options)
 
 
-def from_columns(times: Any, units: Any, options: ReadOptions | None = None) -> Found:
+def from_columns(times: Any, units: Any) -> Found:
     """Units are in sorted order, so that the order of the spikes changes nothing."""
     times = as_times(times, "the spikes")
     column = units if isinstance(units, pd.Series) else pd.Series(np.ravel(units))
@@ -94,7 +89,7 @@ def from_columns(times: Any, units: Any, options: ReadOptions | None = None) -> 
             raise InputError("Units must be whole numbers or names. Are they swapped with times?")
         names = [int(name) for name in names]
     else:
-        codes, names = spellings(column, options or ReadOptions())
+        codes, names = spellings(column)
         check_lookalikes(names, column.name)
         names = [int(name) for name in names] if all(map(str.isdecimal, names)) else names
     if (codes < 0).any():
@@ -105,7 +100,7 @@ def from_columns(times: Any, units: Any, options: ReadOptions | None = None) -> 
 
 def from_archive(
     shapes: dict[str, tuple[int, ...]], load: Callable[[str], np.ndarray], options: ReadOptions
-) -> SpikeRecording | None:
+) -> Recording | None:
     """Read a vector of times and one of units or, if told to, a vector for each unit."""
     if options.spikes is False or options.variable is not None:
         return None
@@ -128,7 +123,9 @@ def from_archive(
     time, unit = pairs[0]
     found = from_columns(load(time), load(unit))
     notes = [f"Units are in variable {unit!r}, and times in {time!r}."]
-    return assemble(replace(found, rate=_rate(time, found.times, options), notes=notes), options)
+    return assemble(
+        replace(found, rate=stated_rate(time, found.times, options), notes=notes), options
+    )
 
 
 def _matches(pattern: re.Pattern[str], names: list[str]) -> list[int]:
@@ -166,7 +163,7 @@ def _columns(table: Table, trial: list[int], options: ReadOptions) -> tuple[int,
 def _runs_like_spikes(frame: pd.DataFrame) -> bool:
     """Whether one of two columns is uneven times, in order for each label in the other."""
     frame = frame.dropna() if frame.shape[1] == 2 else frame.iloc[:0]
-    for time in (0, 1) if len(frame) >= FEWEST_UNNAMED_ROWS else ():
+    for time in (0, 1) if len(frame) >= MIN_UNNAMED_ROWS else ():
         times, units = frame.iloc[:, time], frame.iloc[:, 1 - time]
         if times.dtype.kind != "f" or (is_numeric(units) and (units % 1 != 0).any()):
             continue
@@ -179,7 +176,7 @@ def _runs_like_spikes(frame: pd.DataFrame) -> bool:
     return False
 
 
-def _rate(label: Hashable, times: np.ndarray, options: ReadOptions) -> float | None:
+def stated_rate(label: Hashable, times: np.ndarray, options: ReadOptions) -> float | None:
     """The ticks in a second, where a column's name tells."""
     words = re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(label)).lower())
     for pattern, rate in TICKS.items():

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,13 +10,14 @@ import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
 from sparsedig.readers.options import ReadOptions, option, several
+from sparsedig.readers.tables.units import without_suffixes
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null"}
 )
 # Among words these could be states, so they are missing only among numbers.
-MISSING_NUMBER = frozenset({"None", "none", "na", "."})
-MOST_LABELS = 64
+MISSING_NUMBER = frozenset({"None", "none", "na", ".", "..", "...", ":"})
+MAX_LABELS = 64
 ENOUGH_VOTES = 50
 
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -43,10 +44,24 @@ class Table:
     decimal: str | None = None
     labelled: bool = True
     index_columns: int = 0
+    place: Callable[[int], str] = field(default="row {}".format)
 
     def where(self, row: int) -> str:
         """Describe the row at a position, as the user would find it."""
-        return f"row {self.frame.index[row]}"
+        return self.place(self.frame.index[row])
+
+    def named(self, columns: list[int]) -> str:
+        """Describe some columns."""
+        return f"column{'s' * (len(columns) > 1)} {listed(self.frame.columns[columns])}"
+
+    def check_filled(self, columns: Iterable[int]) -> None:
+        """Refuse an empty cell in a column that says what each row belongs to."""
+        for at in columns:
+            if (empty := self.frame.iloc[:, at].isna().to_numpy()).any():
+                raise InputError(
+                    f"Column {self.frame.columns[at]!r} is empty in "
+                    f"{self.where(int(empty.argmax()))}. Fill it in on every row."
+                )
 
 
 def missing_marks(options: ReadOptions) -> frozenset[str]:
@@ -78,9 +93,7 @@ def number(cell: str, decimal: str) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    if _NUMBER["."].fullmatch(cell):
-        return True
-    return number(cell, ".") is not None or number(cell, ",") is not None
+    return bool(_NUMBER["."].fullmatch(cell)) or any(number(cell, m) is not None for m in ".,")
 
 
 def decimal_mark(cells: Iterable[str], doubted: str = ",") -> str | None:
@@ -113,11 +126,56 @@ def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "biuf"
 
 
-def spellings(column: pd.Series, options: ReadOptions) -> tuple[np.ndarray, list[str]]:
+def holds_words(column: pd.Series) -> bool:
+    """Whether the first cells of a column are mostly labels, and not amounts."""
+    cells = [] if is_numeric(column) else [str(cell).strip() for cell in column.iloc[:40].dropna()]
+    words = [cell for cell in cells if not is_number(cell.partition(" ")[0])]
+    return 2 * sum(word[:1] not in MISSING_NUMBER for word in words) > len(cells)
+
+
+def group_codes(columns: Iterable[pd.Series], rows: int) -> np.ndarray:
+    """Number the distinct combinations of some columns, in order of appearance."""
+    codes = np.zeros(rows, np.int64)
+    for count, column in enumerate(columns):
+        more = (pd.factorize(column) if column.dtype.kind in "biufM" else spellings(column))[0]
+        codes = pd.factorize(codes * (more.max() + 2) + more + 1)[0] if count else more
+    return codes
+
+
+def fewest(keys: Sequence[int], enough: Callable[[list[int]], bool]) -> list[int]:
+    """Drop each key that the others do without, the last first."""
+    kept = list(keys)
+    for key in reversed(keys):
+        others = [each for each in kept if each != key]
+        kept = others if enough(others) else kept
+    return kept
+
+
+def combined_names(columns: Sequence[pd.Series]) -> tuple[np.ndarray, Sequence[Hashable]]:
+    """Code the rows by their labels, and name each code by the labels that tell it apart."""
+    codes = pd.factorize(group_codes(columns, rows := len(columns[0])))[0]
+    firsts = pd.Series(codes).drop_duplicates().index
+    labels = [column.iloc[firsts] for column in columns]
+
+    def distinct(some: list[int]) -> bool:
+        return bool(some) and len(set(group_codes([labels[at] for at in some], rows))) == len(
+            firsts
+        )
+
+    parts = [labels[at] for at in fewest(range(len(labels)), distinct)]
+    if len(parts) == 1 and is_numeric(parts[0]):
+        return codes, parts[0].tolist()
+    texts = [[tidy(str(cell)) for cell in part.astype(object).fillna("")] for part in parts]
+    names = ["_".join(filter(None, name)) for name in zip(*texts, strict=True)]
+    check_lookalikes(names, parts[0].name)
+    return codes, names
+
+
+def spellings(column: pd.Series, missing: frozenset[str] = MISSING) -> tuple[np.ndarray, list[str]]:
     """Code a column by its distinct texts, in order of appearance, with -1 where it is missing."""
     codes, distinct = pd.factorize(column)
     texts = pd.Series([tidy(str(value)) for value in distinct], dtype=object)
-    merged, labels = pd.factorize(texts.mask(texts.isin(missing_marks(options))))
+    merged, labels = pd.factorize(texts.mask(texts.isin(missing)))
     return np.append(merged, -1)[codes], list(labels)
 
 
@@ -130,10 +188,10 @@ def series(
         return _numbers(column, options), None
     if column.dtype.kind == "c":
         raise InputError(f"Column {column.name!r} holds complex values. They must be real.")
-    codes, texts = spellings(column, options)
+    codes, texts = spellings(column, missing_marks(options))
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _states(codes, texts, column.name)
-    bare = _without_unit(texts)
+    bare, scales = without_suffixes(texts, column.name, table.notes)
     decimal = options.decimal or table.decimal or decimal_mark(bare) or "."
     numbers = _read_numbers(bare, decimal)
     # A column that was pasted in keeps its own mark. A few such cells would only be slips.
@@ -141,10 +199,10 @@ def series(
         others = _read_numbers(bare, "," if decimal == "." else ".")
         numbers = numbers if None in others else others
     is_word = np.array([value is None for value in numbers] + [False])[codes]
-    values = np.array([*numbers, np.nan], dtype=float)[codes]
+    values = np.append(np.array(numbers, float) * scales, np.nan)[codes]
     if not is_word.any():
         return values, None
-    few = len(texts) <= min(MOST_LABELS, max(2, len(column) // 2))
+    few = len(texts) <= min(MAX_LABELS, max(2, len(column) // 2))
     numeric_cells = np.count_nonzero(~np.isnan(values))
     if numeric_cells and (numeric_cells >= is_word.sum() or not few):
         row = int(is_word.argmax())
@@ -178,14 +236,6 @@ def check_lookalikes(labels: list[str], column: object) -> None:
         if first != label and len(label) > 2:
             warn(f"Column {column!r} has both {listed([first, label])}, and they are kept apart.")
             return
-
-
-def _without_unit(texts: list[str]) -> list[str]:
-    """Drop a unit that follows every number, as in 12.5 kg."""
-    unit = re.fullmatch(r"[-+−\d.,]*\d( ?[^\d\s.,()-]\S{0,7})", texts[0]) if texts else None
-    if unit and all(text.endswith(unit[1]) for text in texts):
-        return [text.removesuffix(unit[1]) for text in texts]
-    return texts
 
 
 def _numbers(column: pd.Series, options: ReadOptions) -> np.ndarray:

@@ -1,18 +1,21 @@
 """Dates and times of day in their usual spellings."""
 
 import re
+import zoneinfo
 from collections.abc import Callable
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError
-from sparsedig.readers.cells import Table, spellings, tidy
 from sparsedig.readers.options import ReadOptions, either, option
+from sparsedig.readers.tables.cells import Table, missing_marks, spellings, tidy
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = re.compile(r"^(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d),?")
 _TIME_OF_DAY = re.compile(r"\d{1,3}:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?$", re.IGNORECASE)
+_ZONE = re.compile(r"(:\d\d(?:\.\d+| [AP]M)?) ([A-Z]{3,4})(?= \d{4}$|$)")
 _DATE = re.compile(
     rf"\d{{4}}([./-])\d\d?\1\d\d?|\d{{4}}[/-]\d\d?$|\d\d?[/-]\d{{4}}$|\d{{8}}[T ]\d\d"
     rf"|\d{{4}}[ :-]?[qmw]\d\d?$|q[1-4][ -]\d{{4}}$"
@@ -48,26 +51,29 @@ def holds_dates(column: pd.Series) -> bool:
     """Whether a column is one of dates, times or durations, by its type or its first cells."""
     if column.dtype.kind in "Mm" or isinstance(column.dtype, pd.PeriodDtype):
         return True
-    cells = [tidy(str(cell)) for cell in column.dropna().iloc[:20]]
+    cells = [tidy(str(cell)) for cell in column.iloc[:1000].dropna().iloc[:20]]
     return 2 * sum(map(is_date, cells)) > len(cells)
 
 
-def parse_dates(table: Table, position: int, options: ReadOptions) -> np.ndarray:
-    """Read a column as `datetime64` in UTC, or `timedelta64` for times of day. NaT is missing."""
+def parse_dates(table: Table, position: int, options: ReadOptions) -> pd.Index:
+    """Read a column as dates, or as durations for times of day. NaT is missing."""
     column = table.frame.iloc[:, position]
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
-    if isinstance(column.dtype, pd.DatetimeTZDtype):
-        column = column.dt.tz_convert(None)
     if column.dtype.kind in "Mm":
-        return column.to_numpy()
+        return pd.Index(column)
     if re.match(r"\d{4}-\d\d-\d\d", str(column.iloc[0])):
         # The common case, without a look at each cell from Python.
         whole = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
         if whole.dtype.kind == "M" and not whole.hasnans:
-            return whole.dt.tz_convert(None).to_numpy()
-    codes, distinct = spellings(column, options)
+            return _in_own_zone(whole.dt.tz_convert(None).to_numpy(), str(column.iloc[0]))
+    codes, distinct = spellings(column, missing_marks(options))
+    if not distinct:
+        return pd.DatetimeIndex([None] * len(column))
     texts = pd.Series(distinct, dtype=object)
+    if _ZONE.search(distinct[0]):
+        offsets = _zone_offsets(set(texts.str.extract(_ZONE)[1].dropna()))
+        texts = texts.str.replace(_ZONE, lambda m: f"{m[1]} {offsets.get(m[2], '?')}", regex=True)
     if is_time_of_day(distinct[0]):
         stamps = _times_of_day(texts)
     elif _YEAR_LAST.match(distinct[0]):
@@ -86,7 +92,42 @@ def parse_dates(table: Table, position: int, options: ReadOptions) -> np.ndarray
             f"{table.where(int(np.argmax(codes == unread[0])))}. Correct it, or read the rows "
             f"in their order with {option('time', False)}."
         )
-    return np.append(stamps, np.array("NaT", stamps.dtype))[codes]
+    if stamps.dtype.kind == "M" and not re.search(r"\d{4}", distinct[0].partition(":")[0]):
+        stamps = _in_one_run_of_years(stamps)
+    return _in_own_zone(np.append(stamps, np.array("NaT", stamps.dtype))[codes], texts[0])
+
+
+def _in_own_zone(stamps: np.ndarray, first: str) -> pd.Index:
+    """Show stamps in UTC at the offset of the first, as the user knows them."""
+    offset = re.search(r":\d\d(?:\.\d+| [AP]M)? ?([+-][01]\d):?([0-5]\d)\b", first)
+    index = pd.Index(stamps)
+    return (
+        index.tz_localize("UTC").tz_convert(":".join(offset.groups()))
+        if offset and stamps.dtype.kind == "M"
+        else index
+    )
+
+
+def _zone_offsets(names: set[str]) -> dict[str, str]:
+    """The offsets of abbreviations such as CET and CEST, in the zones that use most of them."""
+    zones = []
+    for zone in map(zoneinfo.ZoneInfo, sorted(zoneinfo.available_timezones())):
+        seasons = [datetime(2020, month, 1, tzinfo=zone) for month in (1, 7)]
+        zones.append({f"{at:%Z}": f"{at:%z}" for at in seasons if at.tzname() in names})
+    ranked = sorted(filter(None, zones), key=lambda used: (len(used), zones.count(used)))
+    return {name: offset for used in ranked for name, offset in used.items()}
+
+
+def _in_one_run_of_years(stamps: np.ndarray) -> np.ndarray:
+    """Choose centuries for years of two digits, so that they follow on and end by 2049."""
+    months = stamps.astype("M8[M]")
+    years = months.astype(int) // 12
+    # They begin after the longest stretch that the century lacks.
+    held = np.unique(years % 100)
+    first = held[np.diff(held, prepend=held[-1] - 100).argmax()]
+    run = first + (years - first) % 100
+    run += (2049 - 1970 - run.max()) // 100 * 100
+    return (months + 12 * (run - years)).astype(stamps.dtype) + (stamps - months)
 
 
 def dates_from_numbers(numbers: np.ndarray, name: str) -> np.ndarray:

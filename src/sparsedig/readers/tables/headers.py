@@ -3,14 +3,15 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import pandas as pd
 
 from sparsedig.errors import InputError
-from sparsedig.readers.cells import MISSING_NUMBER, Table, is_number, missing_marks
-from sparsedig.readers.dates import is_date
-from sparsedig.readers.names import MAYBE_TIME, SPIKE_TIME, TIME, plain
+from sparsedig.readers.names import MAYBE_TIME, SPIKE_TIME, TIME, YEAR, plain
 from sparsedig.readers.options import ReadOptions, either
+from sparsedig.readers.tables.cells import MISSING_NUMBER, Table, is_number, missing_marks
+from sparsedig.readers.tables.dates import is_date
 
 Rows = list[list[str]]
 # Enough columns to tell a header from data, however wide the table is.
@@ -75,17 +76,16 @@ def find_heading(rows: Rows, options: ReadOptions) -> Heading:
     if header is None:
         # Rows with numbers but too few of them are data, to be reported rather than passed over.
         first = min([start, *lead, *(at for at in range(start) if values[at] and not words[at])])
-        notes = ["No header: columns are numbered from 0."]
+        names, used_rows, notes = None, [], ["No header: columns are numbered from 0."]
     else:
         first = header + 1
-        while first < start and not values[first] and words[first]:
+        while first < start and words[first] and (not values[first] or _holds_codes(rows, first)):
             first += 1
-        notes = [
-            f"Passed over below the header: {_shown(row)}." for row in rows[header + 1 : first]
-        ]
-    if titles := [row for row in rows[: first if header is None else header] if any(row)]:
+        names, used_rows = _names(rows, header, [at for at in range(first) if not values[at]])
+        below = [rows[at] for at in range(header, first) if at not in used_rows]
+        notes = [f"Passed over below the header: {_shown(row)}." for row in below]
+    if titles := [row for row in rows[: min(used_rows, default=first)] if any(row)]:
         notes.append(f"Title rows passed over: {len(titles)}, from {_shown(titles[0])}.")
-    names = None if header is None else rows[header]
     # R leaves the column of row names out of the header.
     if names is not None and len(names) == width - 1 and any(row[-1] for row in rows[first:]):
         names = ["", *names]
@@ -154,13 +154,42 @@ def _best_header(rows: Rows, candidates: list[int]) -> int:
     return max(candidates, key=merit)
 
 
+def _names(rows: Rows, header: int, wordy: list[int]) -> tuple[list[str] | None, list[int]]:
+    """Name the columns, by several rows if one repeats its names. Also say which rows are used."""
+    names, used, width = list(rows[header]), [header], len(rows[header])
+    for at in sorted(set(wordy) - {header}, key=lambda at: (abs(at - header), at)):
+        filled = sum(map(bool, rows[at]))
+        if at > header and filled == 1 < width and rows[at][0] and at == wordy[-1]:
+            names[0] = rows[at][0]  # pandas gives the name of the index a row of its own
+            used.append(at)
+        elif (
+            len(set(filter(None, names))) < sum(map(bool, names))
+            and len(rows[at]) == width
+            and filled > 1
+        ):
+            used.append(at)
+            # A merged cell stands for the empty ones to its right.
+            levels = [accumulate(rows[each], lambda a, b: b or a) for each in sorted(used)[:-1]]
+            names = [
+                "_".join(filter(None, name)) for name in zip(*levels, rows[max(used)], strict=True)
+            ]
+    return names, used
+
+
+def _holds_codes(rows: Rows, at: int) -> bool:
+    """Whether a row has a word in place of its date, and a code for each series."""
+    label, *cells = rows[at]
+    is_coded = label.endswith(":") or all(re.fullmatch(r"\d?\d?", cell) for cell in cells)
+    return is_coded and is_date(rows[-1][0] or rows[-2][0]) and not re.search(r"\d", label)
+
+
 def _names_with_numbers(row: list[str]) -> bool:
     """Whether a first row of words and numbers is a header, not data with a stray word."""
     numbers = [cell for cell in row if is_number(cell) or is_date(cell)]
     first = plain(row[0])
     if TIME.fullmatch(first) or MAYBE_TIME.fullmatch(first):
         return True
-    is_label = all(cell.isdigit() or is_date(cell) for cell in numbers)
+    is_label = all(cell.removesuffix(".0").isdigit() or is_date(cell) for cell in numbers)
     return is_label and len(set(numbers)) == len(numbers)
 
 
@@ -172,17 +201,21 @@ def _is_header(row: list[str], below: Rows, valued: list[int]) -> bool:
         return not valued
     if not valued:
         return all(row[at] not in column for at, column in columns.items())
+    named = [at for at in valued if at < len(row) and row[at]]
+    stamps = [at for at in named if is_date(row[at]) or YEAR.fullmatch(row[at])]
+    if len({row[at] for at in stamps}) >= max(len(named), 2):
+        # A row of dates or years is a header, unless the values below it look the same.
+        cells = [cell for at in named for cell in columns[at]]
+        if sum(bool(is_date(cell) or YEAR.fullmatch(cell)) for cell in cells) < len(cells) / 2:
+            return True
     names = row if row[0] and 0 in valued else row[1:]
     names = names[:-1] if names and not names[-1] else names
-    if len(names) > 1 and all(map(is_date, names)):
-        return not is_date(below[0][-1])
     if len(set(names)) < len(names) or not names or not all(name.isdigit() for name in names):
         return False
     if not row[0] and all(cell.isdigit() or not is_number(cell) for cell in columns[0]):
         return len(set(columns[0])) > len(below) / 2
     if len(row) == usual_width(below) - 1:
         return True
-    named = [at for at in valued if at < len(row) and row[at]]
     cells = [cell for at in named for cell in columns[at] if cell]
     fractional = sum(not cell.lstrip("-").isdigit() for cell in cells) > 0.9 * len(cells)
     unseen = [row[at] not in columns[at] for at in named]

@@ -2,49 +2,46 @@
 
 import re
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from sparsedig.errors import InputError, import_extra, listed
-from sparsedig.readers.cells import Table, is_number, missing_marks
-from sparsedig.readers.headers import find_heading, headed
-from sparsedig.readers.limits import check_shape, check_size
+from sparsedig.readers.limits import check_shape, check_size, parsing
 from sparsedig.readers.options import ReadOptions, find, option
-from sparsedig.readers.tables import from_frame, from_table
+from sparsedig.readers.tables.cells import Table, is_number, missing_marks
+from sparsedig.readers.tables.frames import from_frame, from_table
+from sparsedig.readers.tables.headers import find_heading, headed
 from sparsedig.recording import Recording
 
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SAMPLE_ROWS = 100
 CELL_BYTES = 32
 
 
-@dataclass(frozen=True)
-class Sheet(Table):
-    """A table whose rows are numbered as a spreadsheet shows them."""
-
-    def where(self, row: int) -> str:
-        return f"row {self.frame.index[row] + 1} of the sheet"
+def load_sheets(path: Path, sheet: str | int | None, missing: list[str]) -> dict[str, pd.DataFrame]:
+    """The cells of one sheet, or of all."""
+    import_extra("python_calamine", "excel")
+    with parsing():
+        _check_extent(path)
+        with pd.ExcelFile(path, engine="calamine") as book:
+            names = book.sheet_names
+            if sheet is not None:
+                names = [
+                    names[sheet if sheet in range(len(names)) else find(names, sheet, "sheet")]
+                ]
+            return pd.read_excel(
+                book, names, header=None, dtype=object, na_values=missing, keep_default_na=False
+            )
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Recording:
     """Read the sheet that is asked for, or the only one that holds a table of numbers."""
-    import_extra("python_calamine", "excel")
-    _check_extent(path)
-    with pd.ExcelFile(path, engine="calamine") as book:
-        names = book.sheet_names
-        if isinstance(options.sheet, int) and 0 <= options.sheet < len(names):
-            names = [names[options.sheet]]
-        elif options.sheet is not None:
-            names = [names[find(names, options.sheet, "sheet")]]
-        missing = list(missing_marks(options))
-        sheets = pd.read_excel(
-            book, names, header=None, dtype=object, na_values=missing, keep_default_na=False
-        )
+    sheets = load_sheets(path, options.sheet, list(missing_marks(options)))
     sheets = {name: grid.iloc[options.skip_rows :] for name, grid in sheets.items()}
     samples = {name: _sample(grid) for name, grid in sheets.items()}
-    tables = [name for name, rows in samples.items() if _holds_numbers(rows)] or names
-    if len(tables) > 1:
+    tables = [name for name, rows in samples.items() if _holds_numbers(rows)] or list(sheets)
+    if len(tables) != 1:
         raise InputError(f"Pick one of the sheets {listed(tables)} with {option('sheet')}.")
     grid, sample = sheets[tables[0]], samples[tables[0]]
     if sample.empty:
@@ -53,15 +50,20 @@ def read_workbook(path: Path, options: ReadOptions) -> Recording:
     if heading.start == len(sample):
         raise InputError(f"Sheet {tables[0]!r} has a header, but no rows of data.")
     frame = grid.loc[sample.index[heading.start] :].infer_objects()
-    table = Sheet(frame, [f"Sheet: {tables[0]!r}.", *heading.notes])
+    table = Table(
+        frame,
+        [f"Sheet: {tables[0]!r}.", *heading.notes],
+        place=lambda row: f"row {row + 1} of the sheet",
+    )
     return from_table(headed(table, heading.names), options)
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Recording:
     """Read a Parquet file, after checking the size that its footer states."""
-    with import_extra("pyarrow.parquet", "parquet").ParquetFile(path) as file:
+    with parsing(), import_extra("pyarrow.parquet", "parquet").ParquetFile(path) as file:
         check_size(file.metadata.num_rows, file.metadata.num_columns, 8)
-        return from_frame(file.read().to_pandas(date_as_object=False), options)
+        frame = file.read().to_pandas(date_as_object=False)
+    return from_frame(frame, options)
 
 
 def _check_extent(path: Path) -> None:

@@ -1,0 +1,1 @@
+"""Sampled series: arrays, the objects of other libraries, and their files."""

@@ -1,0 +1,210 @@
+"""The containers of other libraries, recognised by their attributes so that none is imported."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sparsedig.errors import InputError, listed
+from sparsedig.readers.limits import check_shape
+from sparsedig.readers.names import MAYBE_TIME, TIME, TRIAL, library, plain
+from sparsedig.readers.options import (
+    ARRAY,
+    CLOCK,
+    SAMPLED,
+    SELECTION,
+    SPIKES,
+    TABLE,
+    ReadOptions,
+    chosen,
+    find,
+    option,
+)
+from sparsedig.readers.signals.arrays import from_array, oriented, selected
+from sparsedig.readers.signals.eeg import from_mne
+from sparsedig.readers.signals.sampled import merged, sampled
+from sparsedig.readers.spikes.trains import from_spike_object, in_seconds
+from sparsedig.readers.tables.cells import Table
+from sparsedig.readers.tables.frames import from_frame, from_table, keyed
+from sparsedig.recording import Recording
+
+
+def from_object(data: Any, options: ReadOptions) -> Recording:
+    """Read one thing that is in memory."""
+    if isinstance(data, Recording):
+        options.allow(SELECTION, "a Recording, which is already read")
+        return selected(data, options)
+    if reader := READERS.get(library(data), from_mne if hasattr(data, "ch_names") else None):
+        return reader(data, options)
+    data = data.to_pandas() if library(data) == "pyarrow" else dense(data)
+    is_frame = isinstance(data, pd.DataFrame | pd.Series | Mapping)
+    try:
+        data = pd.DataFrame(data) if is_frame else np.asanyarray(data)
+    except ValueError as error:
+        raise InputError(
+            f"The data's rows or series must all have one length ({error}). For spike times, use "
+            "sparsedig.from_spikes."
+        ) from error
+    if is_frame:
+        options.allow(TABLE | SPIKES, "a frame")
+        return from_frame(data, options)
+    if data.ndim == 0 and data.dtype == object:
+        raise InputError(
+            f"Cannot read {type(data.item()).__name__}. "
+            "The data must be a path, an array, a frame, or a list of these."
+        )
+    return from_numpy(data, options)
+
+
+def dense(matrix: Any) -> Any:
+    """Fill in a sparse matrix, if there is room. Anything else stays as it is."""
+    if not hasattr(matrix, "toarray"):
+        return matrix
+    check_shape(matrix.shape, matrix.dtype.itemsize)
+    return matrix.toarray()
+
+
+def from_numpy(array: np.ndarray, options: ReadOptions) -> Recording:
+    """Read an array. One with text, named fields or a column in a role is read as a table."""
+    if array.dtype.names:
+        return from_object(pd.DataFrame(array.ravel()), options)
+    if options.spikes and array.shape[1:] == (2,):
+        return from_table(Table(pd.DataFrame(array), labelled=False), options)
+    if options.spikes:
+        return from_spike_object(array, options)
+    array = np.asarray(array) if isinstance(array, np.matrix) else array
+    if array.dtype.kind in "biufcmMV" and not options.given() & (TABLE - ARRAY):
+        options.allow(ARRAY, "an array")
+        return from_array(array, options)
+    options.allow(TABLE | ARRAY, "an array")
+    trials = oriented(array, options)
+    frame = pd.DataFrame(trials.reshape(-1, trials.shape[2]))
+    time = False if options.time is None else options.time
+    options = replace(options, transpose=False, axes=None, time=time)
+    if len(trials) > 1:
+        options.refuse({"trial"}, "an array of trials")
+        frame["trial"] = np.repeat(np.arange(len(trials)), trials.shape[1])
+        options = replace(options, trial="trial")
+    return from_table(Table(frame), options)
+
+
+def _from_polars(data: Any, options: ReadOptions) -> Recording:
+    data = data.collect() if hasattr(data, "collect") else data
+    columns = {}
+    for column in data.get_columns() if hasattr(data, "get_columns") else [data]:
+        values = column.to_numpy()
+        if type(column.dtype).__name__ in ("Categorical", "Enum"):
+            values = pd.Categorical(values)
+        elif zone := getattr(column.dtype, "time_zone", None):
+            values = pd.DatetimeIndex(values, tz="UTC").tz_convert(zone)
+        columns[column.name] = values
+    return from_object(columns, options)
+
+
+def _from_xarray(data: Any, options: ReadOptions) -> Recording:
+    """Find the axes by their names, and take the nodes' names and the clock from coordinates."""
+    options.allow(CLOCK | {"day_first"}, "xarray data")
+    if hasattr(data, "data_vars"):
+        arrays = list(data.data_vars.values())
+        data = arrays[0] if len(arrays) == 1 else data.to_array("variable")
+    free = list(data.dims)
+
+    def dimension(given: Any, *patterns: Any) -> Any:
+        if given:
+            return free.pop(find(free, given, "dimension"))
+        named = [name for each in patterns for name in free if each.fullmatch(plain(name))]
+        named += [name for each in patterns for name in free if each.fullmatch(plain(name)[:-1])]
+        named += [name for name in free if data[name].dtype.kind == "M" and TIME in patterns]
+        return free.pop(free.index(named[0])) if named else None
+
+    trial = dimension(options.trial, TRIAL) if data.ndim > 2 or options.trial else None
+    time = dimension(options.time, TIME, MAYBE_TIME)
+    if time is None or len(free) != 1:
+        raise InputError(
+            f"The dimensions are {listed(data.dims)}. One must hold the nodes; name the others "
+            f"with {option('time')} and {option('trial')}."
+        )
+    array = data.transpose(*([] if trial is None else [trial]), time, *free).to_numpy()
+    series = from_array(array, options, data[free[0]].to_numpy().tolist())
+    if options.time is False:
+        return series
+    stamps = data[time].to_index()
+    if type(stamps).__name__ == "CFTimeIndex":  # a model's calendar, whose dates may not exist
+        stamps = pd.to_timedelta(stamps.asi8 - stamps.asi8.min(), "us")
+    keys = pd.DataFrame({time: stamps}).iloc[np.arange(len(series.values)) % len(stamps)]
+    return keyed(series, Table(keys), replace(options, time=time), series.trial_of_rows())
+
+
+def from_anndata(data: Any, options: ReadOptions) -> Recording:
+    """Read cells as rows and genes as nodes. The clock and the trials are among the cells' labels."""
+    options.allow(CLOCK | {"variable", "day_first"}, "AnnData")
+    layers = {"X": data.X} | {name: data.layers[name] for name in data.layers if name}
+    matrix = layers[list(layers)[find(list(layers), options.variable or "X", "layer")]]
+    if matrix is None:
+        raise InputError(
+            f"There is no X. Name one of {listed(data.layers)} with {option('variable')}."
+        )
+    return from_cells(
+        matrix.to_memory() if hasattr(matrix, "to_memory") else matrix[:],
+        data.obs,
+        list(data.var.index),
+        options,
+    )
+
+
+def from_cells(
+    matrix: Any, cells: pd.DataFrame, genes: Sequence[Hashable], options: ReadOptions
+) -> Recording:
+    """Read a matrix with a row for each cell. Only the chosen genes are made dense."""
+    kept = chosen(genes, options)
+    matrix = dense(matrix if options.columns is options.exclude is None else matrix[:, kept])
+    options = replace(options, columns=None, exclude=None)
+    series = from_array(np.asarray(matrix), options, [genes[at] for at in kept])
+    recording = keyed(series, Table(cells.reset_index(drop=True)), options)
+    if recording.clock is None and options.time is None:
+        raise InputError(
+            f"Nothing puts the cells in order. Name a time or pseudotime with {option('time')} "
+            f"(they have {listed(cells.columns) or 'no labels'}), or take them as they stand with "
+            f"{option('time', False)}."
+        )
+    return recording
+
+
+def _from_pynapple(data: Any, options: ReadOptions) -> Recording:
+    """Each interval of the time support is a trial."""
+    options.allow(SAMPLED, "pynapple data")
+    if getattr(getattr(data, "values", None), "ndim", 0) not in (1, 2) or not hasattr(data, "t"):
+        raise InputError(f"Cannot read {type(data).__name__}. Give a Tsd, TsdFrame or TsGroup.")
+    series = from_array(data.values[:], options, list(getattr(data, "columns", [0])))
+    trials = np.searchsorted(data.time_support.start[1:], data.t, side="right")
+    return sampled(series, data.t, trials, options)
+
+
+def _from_neo(data: Any, options: ReadOptions) -> Recording:
+    """Read one signal, or those of a segment side by side."""
+    options.allow(SAMPLED, "neo signals")
+    signals = [data]
+    if hasattr(data, "analogsignals"):
+        signals = [*data.analogsignals, *data.irregularlysampledsignals]
+    if not signals or not hasattr(signals[0], "t_stop") or signals[0].ndim != 2:
+        raise InputError(f"This {type(data).__name__} holds no signals or spike trains.")
+    parts, everything = [], replace(options, columns=None, exclude=None)
+    for at, signal in enumerate(signals):
+        names: Any = range(signal.shape[1])
+        if len(signals) > 1 or (signal.name and len(names) == 1):
+            names = [f"{signal.name or at}" + f"_{each}" * (len(names) > 1) for each in names]
+        names = np.asarray(signal.array_annotations.get("channel_names", names)).tolist()
+        series = from_array(signal.magnitude, everything, names)
+        parts.append(sampled(series, in_seconds(signal.times).round(9), None, everything))
+    return merged(parts, options)
+
+
+READERS = {
+    "polars": _from_polars,
+    "xarray": _from_xarray,
+    "anndata": from_anndata,
+    "pynapple": _from_pynapple,
+    "neo": _from_neo,
+}

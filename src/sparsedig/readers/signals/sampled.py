@@ -1,0 +1,48 @@
+"""Channels that an instrument sampled, with their times in seconds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sparsedig.errors import InputError, listed
+from sparsedig.readers.clock import on_clock
+from sparsedig.readers.options import ReadOptions, check_distinct, chosen, option
+from sparsedig.recording import Recording
+from sparsedig.recording.joining import side_by_side
+
+
+def sampled(
+    series: Recording, seconds: np.ndarray, trials: np.ndarray | None, options: ReadOptions
+) -> Recording:
+    """Put channels on the clock."""
+    recording = on_clock(series, pd.Index(seconds), trials, "seconds", options)
+    # With no gap there are no skipped steps, which would be part of a checkpoint's key.
+    kept = {name: value for name, value in vars(recording).items() if name != "skipped"}
+    return recording if len(recording.gaps) else Recording(**kept)
+
+
+def merged(parts: Sequence[Recording], options: ReadOptions) -> Recording:
+    """Put the chosen channels of several signals side by side."""
+    names = [name for part in parts for name in part.names]
+    wanted = [names[at] for at in chosen(names, options)]
+    check_distinct(wanted)
+    parts = [
+        part.select(np.flatnonzero([name in wanted for name in part.names]).astype(int))
+        for part in parts
+    ]
+    parts = [part for part in parts if part.names]
+    whole = parts[0] if len(parts) == 1 else side_by_side(parts)
+    if (
+        len(whole.values) > len(min(parts, key=lambda part: len(part.values)).values)
+        and options.resample is None
+    ):
+        steps = [f"{listed(part.names, 3)}: {part.clock.step_name}" for part in parts if part.clock]
+        raise InputError(
+            f"The channels are on different clocks (steps of {'; '.join(steps[:4])}). Give them one "
+            f"with {option('resample')}, or choose some that share one with {option('columns')}."
+        )
+    if len(parts) > 1 and options.resample is None:
+        whole = replace(parts[0], values=whole.values, names=whole.names)
+    return whole.select(np.array([whole.position(name) for name in wanted]))

@@ -1,0 +1,114 @@
+"""The files of spike sorters and archives: Phy and Kilosort folders, and NWB."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparsedig.errors import InputError, import_extra, listed
+from sparsedig.readers.limits import check_hdf5, load_npy, parsing
+from sparsedig.readers.options import ReadOptions, find, option
+from sparsedig.readers.spikes.events import Found, as_times, assemble
+from sparsedig.readers.spikes.tables import from_columns
+from sparsedig.recording import Recording
+
+TIMES = "spike_times.npy"
+_CURATION = re.compile("quality|group|(ks|unit)?_?label|curation", re.IGNORECASE)
+_USED = re.compile(f"id|unit_name|(spike_times|obs_intervals)(_index)?|{_CURATION.pattern}", re.I)
+_INVALID = [f"intervals/invalid_times/{end}_time" for end in ("start", "stop")]
+_SAMPLE_RATE = re.compile(r"^sample_rate\s*=\s*(\d[\d_]*\.?\d*(?:[eE]\+?\d+)?)\s*(?:#.*)?$", re.M)
+
+
+def phy_folder(path: Path) -> Path | None:
+    """The folder of a sorting, if the path is that folder or one of its main files."""
+    folder = path.parent if path.name in ("params.py", TIMES) else path
+    return folder if (folder / TIMES).is_file() and _clusters(folder).is_file() else None
+
+
+def _clusters(folder: Path) -> Path:
+    """The curated clusters, or the sorter's templates if there are none."""
+    curated = folder / "spike_clusters.npy"
+    return curated if curated.exists() else folder / "spike_templates.npy"
+
+
+def read_phy(folder: Path, options: ReadOptions) -> Recording:
+    """Read every cluster that is not labelled noise."""
+    found = from_columns(load_npy(folder / TIMES), load_npy(_clusters(folder)))
+    rate = options.sample_rate or _sample_rate(folder / "params.py")
+    groups = "".join(
+        path.read_text("utf-8-sig", "replace") + "\n"
+        for path in sorted(folder.glob("cluster_group*.[tc]sv"))[:1]
+    )
+    noise = [*map(int, re.findall(r"^(\d+)[ \t,]+noise\s*$", groups, re.MULTILINE))]
+    aside = {"labelled noise": [name for name in noise if name in found.names]}
+    found = replace(found, aside=aside, notes=[f"Times are samples at {rate:g} Hz."])
+    return assemble(found, replace(options, sample_rate=rate))
+
+
+def _sample_rate(params: Path) -> float:
+    """The file is Python, so it is searched as text and never run."""
+    text = params.read_text("utf-8-sig", "replace") if params.exists() else ""
+    if not (rates := _SAMPLE_RATE.findall(text)):
+        raise InputError(
+            "The times are in samples, and params.py does not give sample_rate as a plain number. "
+            f"Give it with {option('sample_rate')}."
+        )
+    return float(rates[-1])
+
+
+def read_nwb(path: Path, options: ReadOptions) -> Recording:
+    """Read a table of units, over the valid time in which they were observed."""
+    with parsing(), import_extra("h5py", "hdf5").File(path, "r") as file:
+        modules = {f"processing/{name}": part for name, part in file.get("processing", {}).items()}
+        places = ["units", *(f"{name}/{each}" for name in modules for each in modules[name])]
+        places = [place for place in places if f"{place}/spike_times_index" in file]
+        if not places:
+            raise InputError("The file has no table of units with spike times.")
+        if len(places) > 1 and "units" not in places and options.variable is None:
+            raise InputError(f"Pick one of the tables {listed(places)} with {option('variable')}.")
+        place = places[find(places, options.variable or places[0], "variable")]
+        table = {name: _whole(part) for name, part in file[place].items() if _USED.fullmatch(name)}
+        invalid = [_whole(file[name]).astype(float) for name in _INVALID if name in file]
+        names, ends = table["id"].tolist(), table["spike_times_index"].astype(np.int64)
+        units = np.repeat(
+            np.arange(len(names)), np.diff(ends.clip(0, len(table["spike_times"])), prepend=0)
+        )
+        if len(units) != len(times := as_times(table["spike_times"], "the units")) or ends.max(
+            initial=0
+        ) != len(times):
+            raise InputError("The index of the spike times does not fit them. The file is damaged.")
+        intervals = table.get("obs_intervals", np.zeros(0)).astype(float).reshape(-1, 2)
+        observed = np.split(
+            intervals, table.get("obs_intervals_index", 0 * ends)[:-1].astype(np.int64)
+        )
+        invalid = np.column_stack(invalid or [[], []])
+    notes = [f"Units are in {place!r}."] * (place != "units")
+    if len(set(labels := [*map(str, table.get("unit_name", []))])) == len(names):
+        names = [*map(int, labels)] if all(map(str.isdecimal, labels)) else labels
+    if len(set(names)) < len(names):
+        names, notes = [*range(len(names))], ["Unit ids repeat, so units are numbered by row."]
+    grades = [table[name] for name in table if _CURATION.fullmatch(name)]
+    noise = [
+        name
+        for each in grades
+        for name, grade in zip(names, each, strict=False)
+        if str(grade).lower() == "noise"
+    ]
+    found = Found(names, times, units, aside={"labelled noise": noise}, notes=notes)
+    if np.isfinite(times).any() and (len(intervals) or len(invalid)):
+        span = intervals if len(intervals) else np.array([0, np.nanmin(times), np.nanmax(times)])
+        everything = np.array([[span.min(), span.max()]])
+        # An interval that ends before it begins cancels one that holds it.
+        observed = [
+            np.vstack([each if len(each) else everything, invalid[:, ::-1]]) for each in observed
+        ]
+        found = replace(found, observed=observed)
+    return assemble(found, options)
+
+
+def _whole(dataset: Any) -> np.ndarray:
+    check_hdf5(dataset)
+    is_text = import_extra("h5py", "hdf5").check_string_dtype(dataset.dtype)
+    return np.atleast_1d(dataset.asstr(errors="replace")[()] if is_text else dataset[()])

@@ -1,0 +1,1 @@
+"""Tables of labelled columns: text, sheets and frames."""

@@ -1,0 +1,125 @@
+"""The lines of a text file: compressed or not, without comments, and within the limits."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any
+
+from sparsedig.errors import InputError
+from sparsedig.readers import limits
+from sparsedig.readers.tables.cells import is_number
+from sparsedig.readers.tables.dates import is_date
+
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+BLOCK = 1 << 18
+# "#N/A" is a cell, and "#" or "%" alone before a separator is the name of a column.
+_COMMENT = re.compile(r"^ *(?:#(?!N/?A|[A-Z/0]+[!?]|[,;\t])|%(?![,;\t])|//|![A-Za-z]).*", re.M)
+# Text has no control characters, and even in UTF-16 no run of zeros. Such text begins with a mark.
+_BINARY = re.compile(rb"(?!\xff\xfe|\xfe\xff).*?(?:[\x01-\x08\x0e-\x19]|\0{4})", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file of text, of which the first `skip` lines are not data."""
+
+    path: Path
+    encoding: str | None = None
+    skip: int = 0
+    blank: str = " \t\n"
+    advice: str = "Save it as UTF-8."
+
+    @contextmanager
+    def open(self) -> Iterator[IO[str]]:
+        with limits.parsing(), OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb") as raw:
+            if self.encoding is None and _BINARY.match(raw.peek(BLOCK)[:4096]):
+                raise InputError(f"The file is damaged, or is binary: {limits.NOT_READ}")
+            try:
+                yield io.TextIOWrapper(raw, self.encoding or "utf-8-sig")
+            except UnicodeError as error:
+                name = self.encoding or "UTF-8"
+                raise InputError(f"The file is not {name} text. {self.advice}") from error
+
+    def lines(self, comments: bool = False) -> Iterator[tuple[int, str]]:
+        """Yield the lines that hold anything, with their numbers."""
+        with self.open() as stream:
+            for number, line in enumerate(iter(lambda: _line(stream), ""), 1):
+                is_data = line.strip(self.blank) and (comments or not _COMMENT.match(line))
+                if is_data and number > self.skip:
+                    yield number, line.rstrip("\n")
+
+    @contextmanager
+    def plain(self, width: int) -> Iterator[Path]:
+        """The file itself if pandas can take it as it is, which is quickest, or else a copy.
+
+        The copy is UTF-8, with the heading and the comments blanked so that lines keep their
+        numbers. Its lines are counted as it is made, so a vast file is never parsed.
+        """
+        if self._is_plain():
+            yield self.path
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            path, rows = Path(folder, "table"), 0
+            with self.open() as stream, path.open("w", encoding="utf-8", newline="") as copy:
+                copy.writelines("\n" for _ in islice(stream, self.skip))
+                while block := stream.read(BLOCK) + _line(stream):
+                    limits.check_size(rows := rows + block.count("\n"), width, 8)
+                    marked = any(mark in block for mark in "#%/!")
+                    copy.write(_COMMENT.sub("", block) if marked else block)
+            yield path
+
+    def _is_plain(self) -> bool:
+        # A cell takes at least two bytes on disk, and eight in memory.
+        roomy = min(2 * limits.MAX_ROWS, limits.MEMORY_SHARE * limits.memory() / 4)
+        if self.encoding or self.path.suffix.lower() in OPENERS or self.path.stat().st_size > roomy:
+            return False
+        with self.path.open("rb") as raw:
+            # pandas skips rows, not lines, so an open quote in a title would swallow data.
+            heading = list(islice(raw, self.skip + 1))
+            if any(line.count(b'"') % 2 or b"\r" in line[:-2] for line in heading):
+                return False
+            while block := raw.read(BLOCK) + raw.readline():
+                marked = any(mark in block for mark in b"#%/!")
+                if not block.isascii() or (marked and re.search(rb"\n *[#%/!]", b"\n" + block)):
+                    return False
+        return True
+
+
+def _line(stream: IO[str]) -> str:
+    if len(line := stream.readline(limits.MAX_LINE_LENGTH)) == limits.MAX_LINE_LENGTH:
+        raise InputError(f"A line is over the limit of {limits.MAX_LINE_LENGTH:,} characters.")
+    return line
+
+
+def split(line: str, separator: str) -> list[str]:
+    """Cut one line into cells, as the parser will."""
+    line = line.replace("\t", " ").strip() if separator == " " else line
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"The file is not a table: {error}.") from error
+    return [cell.strip() for cell in cells]
+
+
+def guess_separator(lines: list[str]) -> str:
+    """Pick the separator that most lines hold. Commas come late, as numbers hold them too."""
+    later = lines[len(lines) // 2 :][:20]
+    for separator in "\t;|":
+        if sum(len(split(line, separator)) > 1 for line in later) > len(later) / 2:
+            return separator
+    spaced = [split(line, " ") for line in later]
+    if all(len(row) > 1 for row in spaced) and all(
+        not cell.endswith(",") and (is_number(cell) or ("," not in cell and is_date(cell)))
+        for row in spaced
+        for cell in row[:200]
+    ):
+        return " "
+    return "," if sum("," in line for line in later) > len(later) / 2 else " "

@@ -1,0 +1,63 @@
+"""What follows the number in a cell: a unit, or a statistician's flag."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from sparsedig.errors import InputError, listed
+from sparsedig.readers.options import option
+
+_SUFFIXED = re.compile(r"([-+−\d.,]*\d(?:[eE][-+]?\d+)?+|:)( ?[^\d\s.,()-]\S{0,7})")
+# The letters that statistical offices put after a provisional or estimated value. "bn" is a billion.
+_FLAG = re.compile(" (?!bn)[bcdefnprsuz]{1,3}")
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "μs": 1e-6, "ms": 1e-3, "s|secs?": 1, "mins?": 60} | {
+    "h|hrs?|hours?": 3600,
+    "d|days?": 86_400,
+    "weeks?": 604_800,
+}
+_PREFIXES = dict(
+    zip([*"nμum", "", *"kKMGT"], 1e3 ** np.array([-3, -2, -2, -1, 0, 1, 1, 2, 3, 4]), strict=True)
+)
+_PREFIXES |= {f"{prefix}i": 1024.0**power for power, prefix in enumerate("KMGT", 1)}
+
+
+def without_suffixes(
+    texts: list[str], column: object, notes: list[str]
+) -> tuple[list[str], np.ndarray | float]:
+    """Strip a column's distinct texts, and give the factors that put them in one unit."""
+    matches = [_SUFFIXED.fullmatch(text) for text in texts]
+    suffixes = Counter(match[2] for match in matches if match)
+    bare = [match[1] if match else text for match, text in zip(matches, texts, strict=True)]
+    units = Counter(match[2].strip() for match in matches if match)
+    # A few other cells among many with units are slips, which the caller will point out.
+    if units and units.total() >= 0.9 * len(texts):
+        if sizes := _sizes(list(units)):
+            usual = units.most_common(1)[0][0]
+            notes += [f"Column {column!r} is converted to {usual}."] * (len(units) > 1)
+            scales = [sizes[match[2].strip()] / sizes[usual] if match else 1 for match in matches]
+            return bare, np.array(scales)
+        if len(units) < len(texts) / 8 and not all(map(_FLAG.fullmatch, suffixes)):
+            raise InputError(
+                f"Column {column!r} mixes the units {listed(units)}. Give it one unit, or leave it "
+                f"out with {option('exclude')}."
+            )
+    if not suffixes or not all(map(_FLAG.fullmatch, suffixes)):
+        return texts, 1.0
+    notes += {"Flags after numbers, such as the p in '1.5 p', are passed over."} - set(notes)
+    return bare, 1.0
+
+
+def _sizes(units: list[str]) -> dict[str, float] | None:
+    """The size of each unit, if all are times or differ only in a metric or binary prefix."""
+    if len(units) == 1:
+        return {units[0]: 1}
+    times = {
+        unit: size for unit in units for each, size in _SECONDS.items() if re.fullmatch(each, unit)
+    }
+    ends = (units[0][at:] for at in range(len(units[0]) + 1))
+    base = next(end for end in ends if all(unit.endswith(end) for unit in units)).removeprefix("i")
+    sizes = {
+        prefix + base: size for prefix, size in _PREFIXES.items() if re.fullmatch(r"\D+", base)
+    }
+    return next((each for each in (times, sizes) if set(units) <= set(each)), None)

@@ -1,6 +1,7 @@
 """The one clock: what time stamps say about the order of rows, about trials and about gaps."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from sparsedig.errors import InputError, counted, warn
 from sparsedig.readers.names import PSEUDOTIME
 from sparsedig.readers.options import ReadOptions, option
 from sparsedig.recording import Clock, Recording
-from sparsedig.recording.clock import elapsed, spell
+from sparsedig.recording.clock import elapsed, known, spell, typical
 from sparsedig.recording.transforms import ClockedRecording
 
 DAY = 86_400.0
@@ -36,6 +37,11 @@ def on_clock(
     notes: list[str] = []
     gaps = skipped = np.zeros(0, np.int64)
     groups = np.zeros(len(series.values), np.int8) if groups is None else groups
+    if stamps is not None and not (placed := known(stamps)).all():
+        # Only pseudotime gets here with a stamp missing: that of a cell off the trajectory.
+        note = f"Rows left out, as they have no time in {label}: {np.count_nonzero(~placed):,}."
+        series = replace(series, values=series.values[placed]).noted(note)
+        stamps, groups = stamps[placed], groups[placed]
     if stamps is None:
         options.refuse({"repeats", "ignore_gaps"}, "data with no time column")
         notes, clock = ["Time: no time column, so each row is one step."], None
@@ -71,7 +77,10 @@ def on_clock(
             after = spell(clock.stamps[found[0]])
             notes.append(f"Gaps in the clock: {len(found):,}, the first after {after}; {outcome}.")
             if not options.ignore_gaps:
-                gaps, skipped = found + 1, np.rint(lengths[found].clip(0, 1e15)).astype(np.int64) - 1
+                gaps, skipped = (
+                    found + 1,
+                    np.rint(lengths[found].clip(0, 1e15)).astype(np.int64) - 1,
+                )
     starts, notes = np.flatnonzero(np.append(True, ~inside)), [*notes, *series.notes]
     values, names, states = series.values[rows], series.names, series.categories
     return ClockedRecording(values, names, starts, gaps, states, tuple(notes), skipped, clock=clock)
@@ -91,12 +100,6 @@ def report_repeats(count: int, rows: int, label: str, first: str, options: ReadO
     if options.repeats is None:
         warn(f"{note} Choose otherwise with {option('repeats')}.")
     return note
-
-
-def typical(steps: np.ndarray) -> float:
-    """The lower median: a step that really occurs. 0 if there is none."""
-    middle = (len(steps) - 1) // 2
-    return float(np.partition(steps, middle)[middle]) if len(steps) else 0.0
 
 
 def _times(count: int) -> str:
@@ -131,17 +134,17 @@ def _ordered(
         forward, backward = backward, forward
     if backward:
         by_time = np.lexsort((ticks, groups))
-        sorted_steps = np.compress(*_steps(ticks, groups, by_time)[::-1])
+        sorted_steps, sorted_inside = _steps(ticks, groups, by_time)
+        sorted_steps = sorted_steps[sorted_inside]
         restarts = ticks[rows[1:][inside & (steps < 0)]]
         erratic = backward > forward / 2 and np.ptp(restarts) > 0
         # Trials that overlap in time interleave when sorted, which shortens the steps.
         usual = typical(sorted_steps if erratic else steps[inside & (steps > 0)])
         # A clock that the caller has named is no series, however uneven its steps are.
         crowded = np.count_nonzero(sorted_steps <= (0 if erratic and options.time else usual / 2))
-        if crowded <= erratic * MAX_REPEATS * len(ticks) or PSEUDOTIME.search(label):
+        asked = PSEUDOTIME.search(label) or (erratic and (options.repeats or options.resample))
+        if asked or crowded <= erratic * MAX_REPEATS * len(ticks):
             notes.append("The rows were out of order, and are sorted by time.")
-            return by_time
-        if erratic and (options.repeats or options.resample):
             return by_time
         if erratic:
             raise InputError(

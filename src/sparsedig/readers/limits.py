@@ -73,21 +73,17 @@ def check_hdf5(node: Any) -> None:
     parts = [node]
     if hasattr(node, "visititems"):
         node.visititems(lambda _, part: parts.append(part))
-    datasets = [part for part in parts if getattr(part, "shape", None)]
-    cells = sum(prod(part.shape) for part in datasets)
-    check_shape(
-        [cells], sum(prod(part.shape) * part.dtype.itemsize for part in datasets) / (cells or 1)
-    )
+    sizes = [(prod(part.shape), part.dtype) for part in parts if getattr(part, "shape", None)]
+    cells, size = sum(n for n, _ in sizes), sum(n * dtype.itemsize for n, dtype in sizes)
+    check_shape([cells], size / (cells or 1))
 
 
 def npy_shape(file: Any) -> tuple[tuple[int, ...], np.dtype]:
     """The shape and type that an npy file, on disk or in an archive, states."""
     with parsing(), file.open("rb") as stream:
-        is_first = np.lib.format.read_magic(stream) == (1, 0)
-        read = (
-            np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
-        )
-        return read(stream)[::2]
+        if np.lib.format.read_magic(stream) == (1, 0):
+            return np.lib.format.read_array_header_1_0(stream)[::2]
+        return np.lib.format.read_array_header_2_0(stream)[::2]
 
 
 def load_npy(file: Any) -> np.ndarray:

@@ -149,30 +149,21 @@ def read(
     steps = parse_transforms(transform)
     recording = _read_any(data, options)
     transforms = [(step, matching(recording.names, nodes)) for step, nodes in steps]
-    if start is not None or stop is not None:
-        if isinstance(data, SpikeRecording):
-            raise InputError(
-                f"{option('start')} and {option('stop')} do not apply to spikes that are already read."
-            )
-        recording = (
-            recording if isinstance(recording, SpikeRecording) else between(recording, start, stop)
-        )
+    # The readers of spikes take the range as the observed time.
+    ranged = isinstance(recording, SpikeRecording) and not isinstance(data, Recording)
+    if (start is not None or stop is not None) and not ranged:
+        recording = between(recording, start, stop)
     recording = in_bins(recording, bin_width)
     for name in ("transform", "trial_length", "resample"):
         if isinstance(recording, SpikeRecording) and several(given[name]):
             raise InputError(
-                f"{option(name)} needs samples. Count the spikes with {option('bin_width')}."
+                f"{option(name)} needs counts. Bin the spikes with {option('bin_width')}."
             )
     if resample is not None:
         counters = [node for (name, _), nodes in transforms if name == "rate" for node in nodes]
-        even = resampled(
-            recording, resample, counters, lambda rows: check_size(rows, len(recording.names), 16)
-        )
-        stamps, rest = (
-            even.clock and even.clock.stamps,
-            ReadOptions(ignore_gaps=options.ignore_gaps),
-        )
-        recording = on_clock(even, stamps, even.trial_of_rows(), "resampled", rest)
+        even, stamps = resampled(recording, resample, counters, check_size)
+        gaps = ReadOptions(ignore_gaps=options.ignore_gaps)
+        recording = on_clock(even, stamps, even.trial_of_rows(), "the resampled clock", gaps)
     if trial_length is not None:
         recording = _cut(recording, trial_length)
     return transformed(recording, transforms)
@@ -194,31 +185,23 @@ def _read_any(data: Any, options: ReadOptions) -> Recording:
         raise InputError("The data is an empty list.")
     if not is_list or not _is_trial(data[0]):
         return from_object(data, options)
-    if options.given() <= ARRAY and all(
-        type(part) in (np.ndarray, np.ma.MaskedArray, np.memmap)
-        and part.ndim == 2
-        and part.dtype.kind in "biuf"
-        for part in data
-    ):
+    arrays = (isinstance(part, np.ndarray) and library(part) == "numpy" for part in data)
+    if options.given() <= ARRAY and all(arrays) and all(map(_is_matrix, data)):
         return from_arrays(data, options)
     parts = [_read_any(part, options) for part in data]
-    names = [name for part in parts for name in part.names]
-    if options.resample is not None and len(parts) > 1 and len(set(names)) == len(names):
-        check_size(sum(len(part.values) for part in parts), len(names), 8)
+    if len(parts) == 1:
+        return parts[0]
+    rows, names = sum(len(p.values) for p in parts), [n for part in parts for n in part.names]
+    check_size(rows, len(set(names)), parts[0].values.itemsize)
+    if options.resample is None:
+        check_steps(parts)
+    elif len(set(names)) == len(names):
         return side_by_side(parts)
-    check_size(
-        sum(len(part.values) for part in parts),
-        len(parts[0].names),
-        parts[0].values.itemsize * (len(parts) > 1),
-    )
-    check_steps(parts if options.resample is None else [])
-    return join(
-        parts,
-        [
-            os.fspath(part) if isinstance(part, str | os.PathLike) else f"item {at}"
-            for at, part in enumerate(data)
-        ],
-    )
+    return join(parts, [part if isinstance(part, str | os.PathLike) else None for part in data])
+
+
+def _is_matrix(array: np.ndarray) -> bool:
+    return array.ndim == 2 and array.dtype.kind in "biuf"
 
 
 def _is_trial(item: Any) -> bool:

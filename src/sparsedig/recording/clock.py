@@ -48,6 +48,17 @@ def elapsed(stamps: "pd.Index") -> np.ndarray:
     return ticks / (np.timedelta64(1, "s") / np.timedelta64(1, stamps.unit)) if dated else ticks
 
 
+def typical(steps: np.ndarray) -> float:
+    """The lower median: a step that really occurs. 0 if there is none."""
+    middle = (len(steps) - 1) // 2
+    return float(np.partition(steps, middle)[middle]) if len(steps) else 0.0
+
+
+def known(stamps: "pd.Index") -> np.ndarray:
+    """Which stamps are neither missing nor infinite."""
+    return np.isfinite(stamps.to_numpy()) if stamps.dtype.kind == "f" else ~stamps.isna()
+
+
 def spell(stamp: Any) -> str:
     """Show a date, a duration or a number briefly.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,9 @@ from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.recording.transforms import ClockedRecording, skipped_steps
 
 
-def join(parts: Sequence[Recording], sources: Sequence[str]) -> Recording:
-    """Lay recordings end to end, with nodes matched by name. `sources` name them in messages."""
+def join(parts: Sequence[Recording], paths: Sequence[object] = ()) -> Recording:
+    """Lay recordings end to end, with nodes matched by name. Messages name any `paths`."""
+    sources = [str(path or f"item {at}") for at, path in zip_longest(range(len(parts)), paths)]
     if len(parts) == 1:
         return parts[0]
     if any(isinstance(part, SpikeRecording) for part in parts):

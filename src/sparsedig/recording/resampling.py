@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
-from sparsedig.recording.clock import Clock, spell
+from sparsedig.recording.clock import elapsed, spell, typical
 from sparsedig.recording.recording import Recording
 from sparsedig.recording.transforms import keep_rows
 
@@ -25,13 +25,14 @@ PERIODS = {
 HOLD_QUANTILE = 0.95
 MAX_HELD_SHARE = 0.25
 
+SizeCheck = Callable[[int, int, int], None]
 Labeller = Callable[[np.ndarray], pd.Index]
 
 
 def between(recording: Recording, start: Any, stop: Any) -> Recording:
     """Keep the rows from `start` to `stop`, both included, in each trial."""
     if recording.clock is None:
-        raise InputError("A start or stop does not apply to data with no time column.")
+        raise InputError("A start or stop does not apply to rows with no clock, or to read spikes.")
     stamps = recording.clock.stamps
     keep = np.ones(len(stamps), bool)
     if start is not None:
@@ -87,8 +88,8 @@ def _in_zone(local: Any, zone: Any) -> Any:
 
 
 def resampled(
-    recording: Recording, rule: Any, counters: Collection[int], check: Callable[[int], None]
-) -> Recording:
+    recording: Recording, rule: Any, counters: Collection[int], check: SizeCheck
+) -> tuple[Recording, pd.Index]:
     """Give each step of an even clock one row, made only of values stamped up to that row.
 
     Parameters
@@ -100,12 +101,14 @@ def resampled(
     counters : collection of int
         Nodes that take their last value whatever the method, as categorical ones do.
     check : callable
-        Is told the number of rows before they are made, and may refuse it.
+        Is told the rows, the nodes and the bytes of a cell before they are made, and may refuse.
 
     Returns
     -------
-    Recording
-        Without the steps in which nothing is known. Its gaps are yet to be found from its stamps.
+    recording : Recording
+        Without the steps in which nothing is known.
+    stamps : pandas.Index
+        The ends of its steps, in which its gaps are yet to be found.
     """
     if recording.clock is None:
         raise InputError("Resampling does not apply to data with no time column.")
@@ -134,14 +137,42 @@ def resampled(
     rows = np.flatnonzero(~np.isnan(values).all(axis=1))
     if len(rows) < 2:
         raise InputError(f"A step of {step} leaves fewer than two rows. Use a shorter one.")
-    return Recording(
+    even = Recording(
         values[rows],
         recording.names,
         np.flatnonzero(np.diff(trials[rows], prepend=-1)),
         categories=recording.categories,
         notes=(*notes, *recording.notes),
-        clock=Clock(labeller(bins[rows]), None, str(step)),
     )
+    return even, labeller(bins[rows])
+
+
+def in_rounds(
+    stamps: pd.Index, owners: np.ndarray, trials: np.ndarray
+) -> tuple[np.ndarray, pd.Index] | None:
+    """Align series that have one step but take turns, as the targets of a poller do.
+
+    `owners` numbers each sample's series within its trial. Returns each sample's round, counted
+    from its trial's first sample, and the time of that round's last turn. None if they do not fit.
+    """
+    frame = pd.DataFrame({"tick": elapsed(stamps), "owner": owners, "trial": trials})
+    frame = frame.sort_values("tick", kind="stable")
+    ticks, owner, trial = frame["tick"], frame["owner"], frame["trial"]
+    moves = ticks.groupby(owner).diff()
+    step = typical(moves[moves > 0].to_numpy())
+    if not step or moves.between(0, 0.75 * step, "neither").any():
+        return None
+    begins = (ticks.groupby(owner).transform("min") - ticks.groupby(trial).transform("min")) / step
+    # A series that joins later, a little ahead of the others, is not a whole round ahead.
+    first_round = np.floor(begins + 0.1 * (begins > 1))
+    rounds = first_round + (moves / step).round().fillna(0).groupby(owner).cumsum()
+    offsets = (begins - first_round) * step
+    ends = (ticks + offsets.groupby(trial).transform("max") - offsets).groupby([trial, rounds])
+    if (ends.max() - ends.min()).max() > step / 2 or rounds.max() > 1e9:
+        return None
+    waits = (ends.transform("max") - ticks).sort_index().to_numpy()
+    waits = pd.to_timedelta(waits, "s").round("us") if stamps.dtype.kind in "Mm" else waits
+    return rounds.sort_index().to_numpy(np.int64), stamps + waits
 
 
 def _grid(stamps: pd.Index, step: Any) -> tuple[np.ndarray, Labeller]:
@@ -189,7 +220,7 @@ def _calendar_grid(stamps: pd.Index, period: str, count: int) -> tuple[np.ndarra
 
 
 def _held(
-    values: np.ndarray, bins: np.ndarray, trials: np.ndarray, check: Callable[[int], None]
+    values: np.ndarray, bins: np.ndarray, trials: np.ndarray, check: SizeCheck
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Carry each value forward through the steps that its series usually leaves empty."""
     reaches = np.ones(values.shape[1], np.int64)
@@ -199,7 +230,7 @@ def _held(
     if reaches.max() == 1:
         return values, bins, trials
     lengths = np.append(np.where(np.diff(trials), 1, np.diff(bins)), 1).clip(1, reaches.max())
-    check(int(lengths.sum(dtype=float)))
+    check(int(lengths.sum(dtype=float)), values.shape[1], 16)
     firsts, rows = np.cumsum(lengths) - lengths, np.arange(lengths.sum())
     bins, trials = np.repeat(bins - firsts, lengths) + rows, np.repeat(trials, lengths)
     spread = np.full((len(rows), values.shape[1]), np.nan, order="F")

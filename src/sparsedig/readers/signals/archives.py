@@ -1,5 +1,6 @@
 """Files of named arrays: npy, npz and h5ad."""
 
+import warnings
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 from sparsedig.errors import InputError, import_extra
 from sparsedig.readers.limits import check_hdf5, load_npy, npy_shape, parsing
 from sparsedig.readers.options import ReadOptions, find, option
-from sparsedig.readers.signals.objects import from_cells, from_numpy
+from sparsedig.readers.signals.objects import from_numpy, from_object
 from sparsedig.readers.spikes.tables import from_archive
 from sparsedig.recording import Recording
 
@@ -47,9 +48,9 @@ def read_h5ad(path: Path, options: ReadOptions) -> Recording:
         matrix, cells, genes = map(anndata.io.read_elem, parts)
         if not isinstance(matrix, np.ndarray):
             matrix.check_format()  # a damaged index would be written through
-        if matrix.shape != (len(cells.index), len(genes.index)):
-            raise InputError("The labels do not fit the matrix, so the file is damaged.")
-    return from_cells(matrix, cells, list(genes.index), options)
+        with warnings.catch_warnings(action="ignore"):
+            data = anndata.AnnData(matrix, cells, genes)
+    return from_object(data, replace(options, variable=None))
 
 
 def pick_variable(shapes: dict[str, tuple[int, ...]], options: ReadOptions) -> str:

@@ -67,27 +67,25 @@ def _picks(data: Any, options: ReadOptions) -> tuple[list[int], list[str]]:
 def _channels(
     data: Any, picks: list[int], notes: list[str], options: ReadOptions, cuts: Any = ()
 ) -> Recording:
-    is_raw, rate = hasattr(data, "n_times"), data.info["sfreq"]
+    is_raw = hasattr(data, "n_times")
     length = data.n_times if is_raw else len(data.times) * len(getattr(data, "events", [0]))
     check_size(int(length), len(picks), 8)
     with _strictly(import_extra("mne", "eeg")):
         array = data.get_data(picks, **({"reject_by_annotation": "NaN"} if is_raw else {}))
-    options = replace(options, columns=None, exclude=None)
-    series = from_array(array.swapaxes(-1, -2), options, [data.ch_names[at] for at in picks])
+    series = from_array(array.swapaxes(-1, -2), ReadOptions(), [data.ch_names[at] for at in picks])
     if is_raw:
         marks = data.annotations
         onsets = marks.onset[[bool(_BOUNDARY.match(mark)) for mark in marks.description]]
         # EEGLAB puts a boundary halfway between two samples, and the others on the later one.
-        cuts = np.append(cuts, np.ceil((onsets - data.first_time) * rate - 0.25))
+        cuts = np.append(cuts, np.ceil((onsets - data.first_time) * data.info["sfreq"] - 0.25))
         starts = np.union1d(0, cuts[(cuts > 0) & (cuts < length)]).astype(np.int64)
         series = replace(series, trial_starts=starts)
-        notes = notes + [f"Trials: one from each of {len(starts) - 1:,} boundaries."] * (
-            len(starts) > 1
-        )
-        if bad := sum(
-            mark.lower().startswith("bad") for mark in marks.description[marks.duration > 0]
-        ):
-            notes.append(f"Spans annotated as bad, read as missing: {bad:,}.")
+        bad = sum(mark.lower().startswith("bad") for mark in marks.description[marks.duration > 0])
+        counts = {
+            "Boundaries, each the start of a trial": len(starts) - 1,
+            "Missing as bad spans": bad,
+        }
+        notes = notes + [f"{what}: {count:,}." for what, count in counts.items() if count]
     trials = series.trial_of_rows() if len(series.trial_starts) > 1 else None
     seconds = np.resize(data.times, len(series.values))
     return sampled(replace(series, notes=tuple(notes)), seconds, trials, options)
@@ -116,4 +114,4 @@ def _from_edf(mne: Any, raw: Any, path: Path, options: ReadOptions) -> Recording
                 data = mne.io.read_raw(path, include=names, exclude_after_unique=True)
             some = list(range(len(some)))
         parts.append(_channels(data, some, notes, options, paused * size))
-    return merged(parts, replace(options, columns=[raw.ch_names[at] for at in picks], exclude=None))
+    return merged(parts, [raw.ch_names[at] for at in picks], options)

@@ -1,6 +1,6 @@
 """The containers of other libraries, recognised by their attributes so that none is imported."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
+from sparsedig.readers.clock import on_clock
 from sparsedig.readers.limits import check_shape
 from sparsedig.readers.names import MAYBE_TIME, TIME, TRIAL, library, plain
 from sparsedig.readers.options import (
@@ -27,7 +28,9 @@ from sparsedig.readers.signals.eeg import from_mne
 from sparsedig.readers.signals.sampled import merged, sampled
 from sparsedig.readers.spikes.trains import from_spike_object, in_seconds
 from sparsedig.readers.tables.cells import Table
-from sparsedig.readers.tables.frames import from_frame, from_table, keyed
+from sparsedig.readers.tables.frames import from_frame, from_table, on_keys
+from sparsedig.readers.tables.roles import Roles
+from sparsedig.readers.tables.stamps import read_stamps
 from sparsedig.recording import Recording
 
 
@@ -36,8 +39,10 @@ def from_object(data: Any, options: ReadOptions) -> Recording:
     if isinstance(data, Recording):
         options.allow(SELECTION, "a Recording, which is already read")
         return selected(data, options)
-    if reader := READERS.get(library(data), from_mne if hasattr(data, "ch_names") else None):
-        return reader(data, options)
+    if hasattr(data, "ch_names") and hasattr(data, "get_data"):
+        return from_mne(data, options)
+    if library(data) in READERS:
+        return READERS[library(data)](data, options)
     data = data.to_pandas() if library(data) == "pyarrow" else dense(data)
     is_frame = isinstance(data, pd.DataFrame | pd.Series | Mapping)
     try:
@@ -114,8 +119,8 @@ def _from_xarray(data: Any, options: ReadOptions) -> Recording:
     def dimension(given: Any, *patterns: Any) -> Any:
         if given:
             return free.pop(find(free, given, "dimension"))
-        named = [name for each in patterns for name in free if each.fullmatch(plain(name))]
-        named += [name for each in patterns for name in free if each.fullmatch(plain(name)[:-1])]
+        singular = {name: plain(name).removesuffix("s") for name in free}
+        named = [name for each in patterns for name in free if each.fullmatch(singular[name])]
         named += [name for name in free if data[name].dtype.kind == "M" and TIME in patterns]
         return free.pop(free.index(named[0])) if named else None
 
@@ -133,43 +138,31 @@ def _from_xarray(data: Any, options: ReadOptions) -> Recording:
     stamps = data[time].to_index()
     if type(stamps).__name__ == "CFTimeIndex":  # a model's calendar, whose dates may not exist
         stamps = pd.to_timedelta(stamps.asi8 - stamps.asi8.min(), "us")
-    keys = pd.DataFrame({time: stamps}).iloc[np.arange(len(series.values)) % len(stamps)]
-    return keyed(series, Table(keys), replace(options, time=time), series.trial_of_rows())
+    stamps = read_stamps(Table(pd.DataFrame({time: stamps})), [0], options)
+    stamps = stamps[np.arange(len(series.values)) % len(stamps)]
+    return on_clock(series, stamps, series.trial_of_rows(), f"dimension {time!r}", options)
 
 
-def from_anndata(data: Any, options: ReadOptions) -> Recording:
-    """Read cells as rows and genes as nodes. The clock and the trials are among the cells' labels."""
+def _from_anndata(data: Any, options: ReadOptions) -> Recording:
+    """Read cells as rows and genes as nodes. Only the chosen genes are made dense."""
     options.allow(CLOCK | {"variable", "day_first"}, "AnnData")
-    layers = {"X": data.X} | {name: data.layers[name] for name in data.layers if name}
-    matrix = layers[list(layers)[find(list(layers), options.variable or "X", "layer")]]
-    if matrix is None:
-        raise InputError(
-            f"There is no X. Name one of {listed(data.layers)} with {option('variable')}."
-        )
-    return from_cells(
-        matrix.to_memory() if hasattr(matrix, "to_memory") else matrix[:],
-        data.obs,
-        list(data.var.index),
-        options,
-    )
-
-
-def from_cells(
-    matrix: Any, cells: pd.DataFrame, genes: Sequence[Hashable], options: ReadOptions
-) -> Recording:
-    """Read a matrix with a row for each cell. Only the chosen genes are made dense."""
-    kept = chosen(genes, options)
-    matrix = dense(matrix if options.columns is options.exclude is None else matrix[:, kept])
-    options = replace(options, columns=None, exclude=None)
-    series = from_array(np.asarray(matrix), options, [genes[at] for at in kept])
-    recording = keyed(series, Table(cells.reset_index(drop=True)), options)
-    if recording.clock is None and options.time is None:
+    data = data.to_memory() if data.isbacked else data
+    layers = {"X": data.X, **data.layers}
+    names = [name for name in layers if name and layers[name] is not None]
+    matrix = layers[names[find(names, options.variable or "X", "variable")]]
+    genes, cells = list(data.var_names), Table(data.obs.reset_index(drop=True))
+    if options.columns is not None or options.exclude is not None:
+        kept = chosen(genes, options)
+        matrix, genes = matrix[:, kept], [genes[at] for at in kept]
+    series = from_array(np.asarray(dense(matrix)), ReadOptions(), genes)
+    roles = Roles(cells, options, only_keys=True)
+    if not roles.time and options.time is None:
         raise InputError(
             f"Nothing puts the cells in order. Name a time or pseudotime with {option('time')} "
-            f"(they have {listed(cells.columns) or 'no labels'}), or take them as they stand with "
-            f"{option('time', False)}."
+            f"(they have {listed(cells.frame.columns) or 'no labels'}), or take them as they "
+            f"stand with {option('time', False)}."
         )
-    return recording
+    return on_keys(series, roles)
 
 
 def _from_pynapple(data: Any, options: ReadOptions) -> Recording:
@@ -190,21 +183,22 @@ def _from_neo(data: Any, options: ReadOptions) -> Recording:
         signals = [*data.analogsignals, *data.irregularlysampledsignals]
     if not signals or not hasattr(signals[0], "t_stop") or signals[0].ndim != 2:
         raise InputError(f"This {type(data).__name__} holds no signals or spike trains.")
-    parts, everything = [], replace(options, columns=None, exclude=None)
+    parts = []
     for at, signal in enumerate(signals):
         names: Any = range(signal.shape[1])
         if len(signals) > 1 or (signal.name and len(names) == 1):
             names = [f"{signal.name or at}" + f"_{each}" * (len(names) > 1) for each in names]
         names = np.asarray(signal.array_annotations.get("channel_names", names)).tolist()
-        series = from_array(signal.magnitude, everything, names)
-        parts.append(sampled(series, in_seconds(signal.times).round(9), None, everything))
-    return merged(parts, options)
+        series = from_array(signal.magnitude, ReadOptions(), names)
+        parts.append(sampled(series, in_seconds(signal.times).round(9), None, options))
+    names = [name for part in parts for name in part.names]
+    return merged(parts, [names[at] for at in chosen(names, options)], options)
 
 
 READERS = {
     "polars": _from_polars,
     "xarray": _from_xarray,
-    "anndata": from_anndata,
+    "anndata": _from_anndata,
     "pynapple": _from_pynapple,
     "neo": _from_neo,
 }

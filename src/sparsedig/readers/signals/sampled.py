@@ -1,6 +1,6 @@
 """Channels that an instrument sampled, with their times in seconds."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from sparsedig.errors import InputError, listed
 from sparsedig.readers.clock import on_clock
-from sparsedig.readers.options import ReadOptions, check_distinct, chosen, option
+from sparsedig.readers.options import ReadOptions, check_distinct, option
 from sparsedig.recording import Recording
 from sparsedig.recording.joining import side_by_side
 
@@ -23,26 +23,18 @@ def sampled(
     return recording if len(recording.gaps) else Recording(**kept)
 
 
-def merged(parts: Sequence[Recording], options: ReadOptions) -> Recording:
-    """Put the chosen channels of several signals side by side."""
-    names = [name for part in parts for name in part.names]
-    wanted = [names[at] for at in chosen(names, options)]
+def merged(parts: Sequence[Recording], wanted: list[Hashable], options: ReadOptions) -> Recording:
+    """Put the wanted channels of several signals side by side."""
     check_distinct(wanted)
-    parts = [
-        part.select(np.flatnonzero([name in wanted for name in part.names]).astype(int))
-        for part in parts
-    ]
+    parts = [part.select(np.flatnonzero([n in wanted for n in part.names])) for part in parts]
     parts = [part for part in parts if part.names]
     whole = parts[0] if len(parts) == 1 else side_by_side(parts)
-    if (
-        len(whole.values) > len(min(parts, key=lambda part: len(part.values)).values)
-        and options.resample is None
-    ):
+    if options.resample is None and any(len(part.values) < len(whole.values) for part in parts):
         steps = [f"{listed(part.names, 3)}: {part.clock.step_name}" for part in parts if part.clock]
         raise InputError(
-            f"The channels are on different clocks (steps of {'; '.join(steps[:4])}). Give them one "
+            f"The channels have different clocks (steps of {'; '.join(steps[:4])}). Give them one "
             f"with {option('resample')}, or choose some that share one with {option('columns')}."
         )
-    if len(parts) > 1 and options.resample is None:
+    if options.resample is None:
         whole = replace(parts[0], values=whole.values, names=whole.names)
     return whole.select(np.array([whole.position(name) for name in wanted]))

@@ -71,16 +71,11 @@ def assemble(found: Found, options: ReadOptions) -> SpikeRecording:
         options.refuse({"repeats"}, "spike times, unless it is 'keep'")
     start = number_above(options.start, -math.inf, "start")
     stop = number_above(options.stop, -math.inf if start is None else start, "stop")
-    times, units, trials, rate = (
-        found.times,
-        found.units,
-        found.trials,
-        options.sample_rate or found.rate or 1,
-    )
+    times, units, rate = found.times, found.units, options.sample_rate or found.rate or 1
     nodes, notes = chosen_or_usable(found.names, found.aside, options)
     stated = None
     if found.observed:
-        nodes, stated = _shared_time(found, nodes, options)
+        nodes, stated = _shared_time(found, nodes, options.columns is not None)
     if (endless := np.isinf(times)).any():
         raise InputError(f"Unit {found.names[units[endless.argmax()]]!r} has an infinite time.")
     notes, kept = [*found.notes, *notes], ~np.isnan(times)
@@ -92,12 +87,9 @@ def assemble(found: Found, options: ReadOptions) -> SpikeRecording:
     if stated is not None:
         spans = stated / rate
         trials = np.searchsorted(spans[1:, 0], times, side="right")
-        spans[:, 0], spans[:, 1] = (
-            spans[:, 0].clip(start, math.inf),
-            spans[:, 1].clip(-math.inf, stop),
-        )
+        spans = np.column_stack([spans[:, 0].clip(start, np.inf), spans[:, 1].clip(-np.inf, stop)])
     else:
-        trials = np.zeros(len(times), np.int32) if trials is None else trials[kept]
+        trials = np.zeros(len(times), np.int32) if found.trials is None else found.trials[kept]
         spans = _spans(times, trials, start, stop)
     inside = (times >= spans[trials, 0]) & (times <= spans[trials, 1])
     if not inside.any():
@@ -119,10 +111,8 @@ def assemble(found: Found, options: ReadOptions) -> SpikeRecording:
     return recording if options.repeats else without_double_counts(recording)
 
 
-def _shared_time(
-    found: Found, nodes: list[int], options: ReadOptions
-) -> tuple[list[int], np.ndarray]:
-    """The units that together have the most time under observation, and the stretches they share."""
+def _shared_time(found: Found, nodes: list[int], keep_all: bool) -> tuple[list[int], np.ndarray]:
+    """The units that together have the most observed time, and the stretches that they share."""
     edges = np.unique(np.concatenate([found.observed[node] for node in nodes]))
     middles, lengths = edges[:-1] + np.diff(edges) / 2, np.diff(edges)
     check_size(len(edges), len(nodes), 2)
@@ -135,16 +125,12 @@ def _shared_time(
     order = np.argsort(-(seen @ lengths), kind="stable")
     shared = np.logical_and.accumulate(seen[order])
     worth = (shared @ lengths) * np.arange(1, len(nodes) + 1)
-    # One unit alone has no links.
-    count = (
-        len(nodes) - int(worth[:0:-1].argmax())
-        if options.columns is None and len(nodes) > 1
-        else len(nodes)
-    )
+    worth[0] = -1  # one unit alone has no links
+    count = len(nodes) - (0 if keep_all else int(worth[::-1].argmax()))
     if not shared[count - 1].any():
         raise InputError(
-            "The units were never all observed at once. Choose some with "
-            f"{option('columns')}, or pass trials as a list of lists of trains."
+            f"The units were never all observed at once. Choose some with {option('columns')}. "
+            "Trials go in a list of lists of trains."
         )
     if brief := [found.names[nodes[at]] for at in sorted(order[count:])]:
         warn(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from sparsedig.readers.spikes.events import Found, as_times, assemble
 from sparsedig.readers.spikes.tables import from_columns
 from sparsedig.recording import Recording
 
-TIMES = "spike_times.npy"
+TIMES, GROUPS = "spike_times.npy", ("cluster_group.tsv", "cluster_groups.csv")
 _CURATION = re.compile("quality|group|(ks|unit)?_?label|curation", re.IGNORECASE)
 _USED = re.compile(f"id|unit_name|(spike_times|obs_intervals)(_index)?|{_CURATION.pattern}", re.I)
 _INVALID = [f"intervals/invalid_times/{end}_time" for end in ("start", "stop")]
@@ -37,11 +38,9 @@ def read_phy(folder: Path, options: ReadOptions) -> Recording:
     """Read every cluster that is not labelled noise."""
     found = from_columns(load_npy(folder / TIMES), load_npy(_clusters(folder)))
     rate = options.sample_rate or _sample_rate(folder / "params.py")
-    groups = "".join(
-        path.read_text("utf-8-sig", "replace") + "\n"
-        for path in sorted(folder.glob("cluster_group*.[tc]sv"))[:1]
-    )
-    noise = [*map(int, re.findall(r"^(\d+)[ \t,]+noise\s*$", groups, re.MULTILINE))]
+    tables = [path for name in GROUPS if (path := folder / name).exists()]
+    groups = tables[0].read_text("utf-8-sig", "replace") if tables else ""
+    noise = [*map(int, re.findall(r"^(\d{1,9})[ \t,]+noise\s*$", groups, re.MULTILINE))]
     aside = {"labelled noise": [name for name in noise if name in found.names]}
     found = replace(found, aside=aside, notes=[f"Times are samples at {rate:g} Hz."])
     return assemble(found, replace(options, sample_rate=rate))
@@ -61,51 +60,46 @@ def _sample_rate(params: Path) -> float:
 def read_nwb(path: Path, options: ReadOptions) -> Recording:
     """Read a table of units, over the valid time in which they were observed."""
     with parsing(), import_extra("h5py", "hdf5").File(path, "r") as file:
-        modules = {f"processing/{name}": part for name, part in file.get("processing", {}).items()}
-        places = ["units", *(f"{name}/{each}" for name in modules for each in modules[name])]
-        places = [place for place in places if f"{place}/spike_times_index" in file]
-        if not places:
-            raise InputError("The file has no table of units with spike times.")
-        if len(places) > 1 and "units" not in places and options.variable is None:
-            raise InputError(f"Pick one of the tables {listed(places)} with {option('variable')}.")
-        place = places[find(places, options.variable or places[0], "variable")]
+        place = _units_table(file, options)
         table = {name: _whole(part) for name, part in file[place].items() if _USED.fullmatch(name)}
-        invalid = [_whole(file[name]).astype(float) for name in _INVALID if name in file]
-        names, ends = table["id"].tolist(), table["spike_times_index"].astype(np.int64)
-        units = np.repeat(
-            np.arange(len(names)), np.diff(ends.clip(0, len(table["spike_times"])), prepend=0)
-        )
-        if len(units) != len(times := as_times(table["spike_times"], "the units")) or ends.max(
-            initial=0
-        ) != len(times):
-            raise InputError("The index of the spike times does not fit them. The file is damaged.")
+        names, times = table["id"].astype(int).tolist(), as_times(table["spike_times"], place)
+        ends = table["spike_times_index"].astype(np.int64)
         intervals = table.get("obs_intervals", np.zeros(0)).astype(float).reshape(-1, 2)
-        observed = np.split(
-            intervals, table.get("obs_intervals_index", 0 * ends)[:-1].astype(np.int64)
-        )
-        invalid = np.column_stack(invalid or [[], []])
-    notes = [f"Units are in {place!r}."] * (place != "units")
-    if len(set(labels := [*map(str, table.get("unit_name", []))])) == len(names):
+        observed = np.split(intervals, table.get("obs_intervals_index", ends)[:-1].astype(int))
+        invalid = np.column_stack([_whole(file[end]) if end in file else [] for end in _INVALID])
+    counts = np.diff(ends.ravel(), prepend=0)
+    if (
+        not len(counts) == len(observed) == len(names)
+        or counts.sum() != len(times)
+        or counts.min() < 0
+    ):
+        raise InputError("The index of the spike times does not fit them. The file is damaged.")
+    notes = [] if place == "units" else [f"Units are in {place!r}."]
+    if len(set(labels := [*map(str, table.get("unit_name", []))])) == len(labels) == len(names):
         names = [*map(int, labels)] if all(map(str.isdecimal, labels)) else labels
     if len(set(names)) < len(names):
         names, notes = [*range(len(names))], ["Unit ids repeat, so units are numbered by row."]
-    grades = [table[name] for name in table if _CURATION.fullmatch(name)]
-    noise = [
-        name
-        for each in grades
-        for name, grade in zip(names, each, strict=False)
-        if str(grade).lower() == "noise"
-    ]
+    grades = (zip(names, table[key], strict=False) for key in table if _CURATION.fullmatch(key))
+    noise = [name for name, grade in chain(*grades) if str(grade).lower() == "noise"]
+    units = np.repeat(np.arange(len(names)), counts)
     found = Found(names, times, units, aside={"labelled noise": noise}, notes=notes)
-    if np.isfinite(times).any() and (len(intervals) or len(invalid)):
-        span = intervals if len(intervals) else np.array([0, np.nanmin(times), np.nanmax(times)])
-        everything = np.array([[span.min(), span.max()]])
+    if len(intervals) or len(invalid):
+        span = intervals if len(intervals) else np.append(0, times[np.isfinite(times)])
+        observed = [each if len(each) else [[span.min(), span.max()]] for each in observed]
         # An interval that ends before it begins cancels one that holds it.
-        observed = [
-            np.vstack([each if len(each) else everything, invalid[:, ::-1]]) for each in observed
-        ]
-        found = replace(found, observed=observed)
+        found = replace(found, observed=[np.vstack([each, invalid[:, ::-1]]) for each in observed])
     return assemble(found, options)
+
+
+def _units_table(file: Any, options: ReadOptions) -> str:
+    """The file's main table of units, or else that of a processing module."""
+    modules = [f"processing/{name}" for name in file.get("processing", ())]
+    places = ["units", *(f"{module}/{name}" for module in modules for name in file[module])]
+    if not (places := [place for place in places if f"{place}/spike_times_index" in file]):
+        raise InputError("The file has no table of units with spike times.")
+    if len(places) > 1 and "units" not in places and options.variable is None:
+        raise InputError(f"Pick one of the tables {listed(places)} with {option('variable')}.")
+    return places[find(places, options.variable or places[0], "variable")]
 
 
 def _whole(dataset: Any) -> np.ndarray:

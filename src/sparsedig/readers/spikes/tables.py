@@ -10,14 +10,15 @@ import pandas as pd
 
 from sparsedig.errors import InputError, listed
 from sparsedig.readers.names import NEURON, ROW_INDEX, SPIKE_TIME, SPIKE_UNIT, TICKS, TRIAL, plain
-from sparsedig.readers.options import SPIKES, ReadOptions, find, option, several
+from sparsedig.readers.options import SPIKES, ReadOptions, matching, option
 from sparsedig.readers.spikes.events import Found, as_times, assemble, from_trains
 from sparsedig.readers.tables.cells import (
     Table,
     check_lookalikes,
-    group_codes,
+    combined,
     is_number,
     is_numeric,
+    label_codes,
     series,
     spellings,
 )
@@ -50,12 +51,12 @@ def holds_spikes(table: Table, options: ReadOptions) -> bool:
 def from_spike_table(table: Table, options: ReadOptions) -> Recording:
     options.refuse({"long_values", "ignore_gaps", "day_first", "transpose"}, "a table of spikes")
     labels = list(table.frame.columns)
-    trial = [find(labels, name) for name in several(options.trial)]
+    trial = matching(labels, options.trial)
     if options.trial is None:
         trial = _matches(TRIAL, [plain(label) for label in labels])
     time, unit = _columns(table, trial, options)
     named = table.labelled and not is_number(str(labels[time]))
-    if named and labels[unit] in map(str, table.frame.iloc[:, unit].unique()):
+    if named and labels[unit] in map(str, table.column(unit).unique()):
         raise InputError(
             f"The row of names holds unit {labels[unit]!r}, so it looks like a spike with the time "
             f"{labels[time]!r}. Correct it, or keep one row of names at the top."
@@ -63,14 +64,14 @@ def from_spike_table(table: Table, options: ReadOptions) -> Recording:
     filled = table.frame.iloc[:, [time, unit]].notna().any(axis=1).to_numpy()
     table = replace(table, frame=table.frame[filled])
     times, states = series(table, time, options) or (None, ())
-    if times is None or states is not None or table.frame.iloc[:, time].dtype.kind in "mM":
+    if times is None or states is not None or table.column(time).dtype.kind in "mM":
         raise InputError(f"Column {labels[time]!r} must hold times as numbers.")
     table.check_filled([unit, *trial])
     notes = [f"Units are in column {labels[unit]!r}, and times in {labels[time]!r}.", *table.notes]
     if aside := [label for at, label in enumerate(labels) if at not in (time, unit, *trial)]:
         notes.append(f"Set aside: {listed(aside)}.")
-    found = from_columns(times, table.frame.iloc[:, unit])
-    trials = group_codes((table.frame.iloc[:, at] for at in trial), len(times))
+    found = from_columns(times, table.column(unit))
+    trials = combined((label_codes(table.column(at)) for at in trial), len(times))
     rate = stated_rate(labels[time], found.times, options)
     return assemble(replace(found, rate=rate, trials=trials, notes=notes), options)
 
@@ -105,16 +106,11 @@ def from_archive(
     if options.spikes is False or options.variable is not None:
         return None
     vectors = [name for name, shape in shapes.items() if sum(size > 1 for size in shape) <= 1]
-    names = [plain(name) for name in vectors]
-    times = _named(vectors, options.time) or _matches(SPIKE_TIME, names)
-    units = _named(vectors, options.long_names) or _matches(SPIKE_UNIT, names)
+    times, units = _candidates(vectors, options)
     pairs = [(vectors[time], vectors[unit]) for time in times for unit in units]
     pairs = [pair for pair in pairs if np.prod(shapes[pair[0]]) == np.prod(shapes[pair[1]])]
     if len(pairs) > 1:
-        raise InputError(
-            f"The spikes could be any of {listed(pairs)}. Name the times with {option('time')} "
-            f"and the units with {option('long_names')}."
-        )
+        raise _unnamed(vectors)
     if not pairs and not (options.spikes and len(vectors) == len(shapes)):
         return None
     options.allow(SPIKES | ({"time", "long_names"} if pairs else set()), "an archive of spikes")
@@ -123,40 +119,43 @@ def from_archive(
     time, unit = pairs[0]
     found = from_columns(load(time), load(unit))
     notes = [f"Units are in variable {unit!r}, and times in {time!r}."]
-    return assemble(
-        replace(found, rate=stated_rate(time, found.times, options), notes=notes), options
-    )
+    rate = stated_rate(time, found.times, options)
+    return assemble(replace(found, rate=rate, notes=notes), options)
 
 
 def _matches(pattern: re.Pattern[str], names: list[str]) -> list[int]:
     return [at for at, name in enumerate(names) if pattern.fullmatch(name)]
 
 
-def _named(labels: Sequence[Hashable], wanted: Hashable) -> list[int]:
-    return [] if wanted is None else [find(labels, wanted)]
+def _candidates(labels: Sequence[Hashable], options: ReadOptions) -> tuple[list[int], list[int]]:
+    """The positions that the options or the names give for the times, and for the units."""
+    names = [plain(label) for label in labels]
+    times = matching(labels, options.time) or _matches(SPIKE_TIME, names)
+    return times, matching(labels, options.long_names) or _matches(SPIKE_UNIT, names)
+
+
+def _unnamed(labels: Sequence[Hashable]) -> InputError:
+    return InputError(
+        f"Of {listed(labels)}, name the times with {option('time')} and the units with "
+        f"{option('long_names')}."
+    )
 
 
 def _columns(table: Table, trial: list[int], options: ReadOptions) -> tuple[int, int]:
     """The positions of the times and the units: as given, by name, or by their values."""
     labels = list(table.frame.columns)
-    names = [plain(label) for label in labels]
-    times = _named(labels, options.time) or _matches(SPIKE_TIME, names)
-    units = _named(labels, options.long_names) or _matches(SPIKE_UNIT, names)
-    free = [
-        at for at in range(len(labels)) if at not in trial and not ROW_INDEX.fullmatch(names[at])
-    ]
+    times, units = _candidates(labels, options)
+    free = [at for at, label in enumerate(labels) if not ROW_INDEX.fullmatch(plain(label))]
+    free = [at for at in free if at not in trial]
     if len(free) == 2 and (times or units):
         times = times or [at for at in free if at not in units]
         units = units or [at for at in free if at not in times]
     elif len(free) == 2:
-        counts = table.frame.iloc[:, free].nunique().tolist()
+        counts = table.column(free).nunique().tolist()
         if max(counts) > 2 * min(counts):
             return (free[0], free[1]) if counts[0] > counts[1] else (free[1], free[0])
     if len(times) != 1 or len(units) != 1 or times == units:
-        raise InputError(
-            f"Of the columns {listed(labels)}, name the times with {option('time')} and the units "
-            f"with {option('long_names')}."
-        )
+        raise _unnamed(labels)
     return times[0], units[0]
 
 

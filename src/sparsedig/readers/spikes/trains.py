@@ -81,8 +81,7 @@ def from_spike_object(data: Any, options: ReadOptions) -> Recording:
             isinstance(part, Mapping) or is_spike_object(part) or hasattr(part, "spiketrains")
             for part in parts
         ):
-            recordings = [from_spike_object(part, options) for part in parts]
-            return join(recordings, [f"item {at}" for at in range(len(parts))])
+            return join([from_spike_object(part, options) for part in parts])
     return assemble(_found(getattr(data, "spiketrains", data)), options)
 
 

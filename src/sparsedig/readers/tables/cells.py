@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,10 @@ class Table:
     index_columns: int = 0
     place: Callable[[int], str] = field(default="row {}".format)
 
+    def column(self, at: int) -> pd.Series:
+        """The column at a position."""
+        return self.frame.iloc[:, at]
+
     def where(self, row: int) -> str:
         """Describe the row at a position, as the user would find it."""
         return self.place(self.frame.index[row])
@@ -57,7 +62,7 @@ class Table:
     def check_filled(self, columns: Iterable[int]) -> None:
         """Refuse an empty cell in a column that says what each row belongs to."""
         for at in columns:
-            if (empty := self.frame.iloc[:, at].isna().to_numpy()).any():
+            if (empty := self.column(at).isna().to_numpy()).any():
                 raise InputError(
                     f"Column {self.frame.columns[at]!r} is empty in "
                     f"{self.where(int(empty.argmax()))}. Fill it in on every row."
@@ -129,17 +134,21 @@ def is_numeric(column: pd.Series) -> bool:
 def holds_words(column: pd.Series) -> bool:
     """Whether the first cells of a column are mostly labels, and not amounts."""
     cells = [] if is_numeric(column) else [str(cell).strip() for cell in column.iloc[:40].dropna()]
-    words = [cell for cell in cells if not is_number(cell.partition(" ")[0])]
-    return 2 * sum(word[:1] not in MISSING_NUMBER for word in words) > len(cells)
+    starts = [cell.partition(" ")[0] for cell in cells]
+    return 2 * sum(not (each in MISSING_NUMBER or is_number(each)) for each in starts) > len(cells)
 
 
-def group_codes(columns: Iterable[pd.Series], rows: int) -> np.ndarray:
-    """Number the distinct combinations of some columns, in order of appearance."""
-    codes = np.zeros(rows, np.int64)
-    for count, column in enumerate(columns):
-        more = (pd.factorize(column) if column.dtype.kind in "biufM" else spellings(column))[0]
-        codes = pd.factorize(codes * (more.max() + 2) + more + 1)[0] if count else more
-    return codes
+def label_codes(column: pd.Series) -> np.ndarray:
+    """Number a column's distinct labels from 0, in order of appearance."""
+    if column.dtype.kind in "biufM":
+        return pd.factorize(column, use_na_sentinel=False)[0]
+    return pd.factorize(spellings(column)[0])[0]
+
+
+def combined(codes: Iterable[np.ndarray], rows: int) -> np.ndarray:
+    """Number the distinct combinations of some codes, in order of appearance."""
+    some = list(codes) or [np.zeros(rows, np.int64)]
+    return reduce(lambda one, other: pd.factorize(one * rows + other)[0], some)
 
 
 def fewest(keys: Sequence[int], enough: Callable[[list[int]], bool]) -> list[int]:
@@ -151,24 +160,21 @@ def fewest(keys: Sequence[int], enough: Callable[[list[int]], bool]) -> list[int
     return kept
 
 
-def combined_names(columns: Sequence[pd.Series]) -> tuple[np.ndarray, Sequence[Hashable]]:
-    """Code the rows by their labels, and name each code by the labels that tell it apart."""
-    codes = pd.factorize(group_codes(columns, rows := len(columns[0])))[0]
-    firsts = pd.Series(codes).drop_duplicates().index
-    labels = [column.iloc[firsts] for column in columns]
+def series_names(labels: pd.DataFrame) -> list[Hashable]:
+    """Name each row by as few of its labels as tell it from the others."""
+    codes, rows = [label_codes(column) for _, column in labels.items()], len(labels)
 
-    def distinct(some: list[int]) -> bool:
-        return bool(some) and len(set(group_codes([labels[at] for at in some], rows))) == len(
-            firsts
-        )
+    def enough(some: list[int]) -> bool:
+        return bool(some) and combined((codes[at] for at in some), rows).max() == distinct
 
-    parts = [labels[at] for at in fewest(range(len(labels)), distinct)]
-    if len(parts) == 1 and is_numeric(parts[0]):
-        return codes, parts[0].tolist()
-    texts = [[tidy(str(cell)) for cell in part.astype(object).fillna("")] for part in parts]
-    names = ["_".join(filter(None, name)) for name in zip(*texts, strict=True)]
-    check_lookalikes(names, parts[0].name)
-    return codes, names
+    distinct = combined(codes, rows).max()
+    labels = labels.iloc[:, fewest(range(len(codes)), enough)]
+    if labels.shape[1] == 1 and is_numeric(labels.iloc[:, 0]):
+        return labels.iloc[:, 0].tolist()
+    texts = labels.astype(object).map(lambda cell: "" if pd.isna(cell) else tidy(str(cell)))
+    names = ["_".join(filter(None, parts)) for parts in texts.to_numpy()]
+    check_lookalikes(names, labels.columns[0])
+    return [*names]
 
 
 def spellings(column: pd.Series, missing: frozenset[str] = MISSING) -> tuple[np.ndarray, list[str]]:
@@ -183,7 +189,7 @@ def series(
     table: Table, position: int, options: ReadOptions
 ) -> tuple[np.ndarray, tuple[str, ...] | None] | None:
     """Read a column as numbers, or as codes with their labels. None if it is free text."""
-    column = table.frame.iloc[:, position]
+    column = table.column(position)
     if is_numeric(column):
         return _numbers(column, options), None
     if column.dtype.kind == "c":

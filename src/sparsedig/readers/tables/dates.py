@@ -57,7 +57,7 @@ def holds_dates(column: pd.Series) -> bool:
 
 def parse_dates(table: Table, position: int, options: ReadOptions) -> pd.Index:
     """Read a column as dates, or as durations for times of day. NaT is missing."""
-    column = table.frame.iloc[:, position]
+    column = table.column(position)
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     if column.dtype.kind in "Mm":
@@ -100,12 +100,9 @@ def parse_dates(table: Table, position: int, options: ReadOptions) -> pd.Index:
 def _in_own_zone(stamps: np.ndarray, first: str) -> pd.Index:
     """Show stamps in UTC at the offset of the first, as the user knows them."""
     offset = re.search(r":\d\d(?:\.\d+| [AP]M)? ?([+-][01]\d):?([0-5]\d)\b", first)
-    index = pd.Index(stamps)
-    return (
-        index.tz_localize("UTC").tz_convert(":".join(offset.groups()))
-        if offset and stamps.dtype.kind == "M"
-        else index
-    )
+    if not offset or stamps.dtype.kind != "M":
+        return pd.Index(stamps)
+    return pd.DatetimeIndex(stamps, tz="UTC").tz_convert(":".join(offset.groups()))
 
 
 def _zone_offsets(names: set[str]) -> dict[str, str]:

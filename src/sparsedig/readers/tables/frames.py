@@ -9,14 +9,13 @@ import pandas as pd
 from sparsedig.errors import InputError, listed, warn
 from sparsedig.readers.clock import on_clock
 from sparsedig.readers.limits import check_size
-from sparsedig.readers.names import PSEUDOTIME
 from sparsedig.readers.options import ReadOptions, check_distinct, chosen, option
 from sparsedig.readers.signals.arrays import check_finite, real_numbers
 from sparsedig.readers.spikes.tables import from_spike_table, holds_spikes
 from sparsedig.readers.tables.cells import Table, series
-from sparsedig.readers.tables.long import widened
+from sparsedig.readers.tables.long import from_long
 from sparsedig.readers.tables.orientation import upright
-from sparsedig.readers.tables.roles import Roles, find_roles
+from sparsedig.readers.tables.roles import Roles
 from sparsedig.recording import Recording
 
 
@@ -49,62 +48,37 @@ def from_table(table: Table, options: ReadOptions) -> Recording:
     options.refuse({"sample_rate"}, "a table of series")
     table = upright(table, options)
     check_size(*table.frame.shape)
-    table, roles = _with_roles(table, options)
-    trials, stamps, rows = roles.trial_codes(table), roles.stamps, range(len(table.frame))
+    roles = _roles(table, options)
     if roles.long_names:
-        recording, stamps, rows = widened(table, roles, trials, options)
-        trials = trials[rows]
-    else:
-        recording = _wide(table, roles, options)
-    for reason in sorted(set(roles.aside.values())):
-        names = [table.frame.columns[at] for at in sorted(roles.aside) if roles.aside[at] == reason]
-        table.notes.append(f"Set aside: {listed(names)} ({reason}).")
-    recording, label = recording.noted(*table.notes), table.named(roles.time)
-    return on_clock(recording, stamps, trials, label, options, lambda row: table.where(rows[row]))
+        return from_long(roles.table, roles, options)
+    return on_keys(_wide(roles.table, roles, options), roles)
 
 
-def keyed(
-    recording: Recording, keys: Table, options: ReadOptions, trials: np.ndarray | None = None
-) -> Recording:
-    """Put series on the clock that a table of their rows' labels holds."""
-    options = options if trials is None else replace(options, trial=False)
-    table, roles = _with_roles(keys, options, only_keys=True)
-    if trials is None:
-        trials = roles.trial_codes(table)
-        if len(table.frame) < len(keys.frame):
-            recording = replace(recording, values=recording.values[table.frame.index])
-    recording, label = recording.noted(*table.notes), table.named(roles.time)
-    return on_clock(recording, roles.stamps, trials, label, options, table.where)
+def on_keys(recording: Recording, roles: Roles) -> Recording:
+    """Put series on the clock, and in the trials, that a table gives their rows."""
+    table, trials = roles.table, roles.codes(roles.trial) if roles.trial else None
+    recording, label = recording.noted(*table.notes, *roles.notes()), table.named(roles.time)
+    return on_clock(recording, roles.stamps, trials, label, roles.options, table.where)
 
 
-def _with_roles(table: Table, options: ReadOptions, only_keys: bool = False) -> tuple[Table, Roles]:
+def _roles(table: Table, options: ReadOptions) -> Roles:
     """Find the roles. An empty row is spacing in a table with a clock, and a lost step without."""
-    frame, named = table.frame, table.frame.columns if options.time is None else [options.time]
-    order = next((label for label in named if PSEUDOTIME.search(str(label))), None)
-    if order is not None and list(frame.columns).count(order) == 1:
-        # Cells off the trajectory have no pseudotime, or an infinite one.
-        placed = np.isfinite(pd.to_numeric(frame[order], errors="coerce").astype(float))
-        if 0 < placed.sum() < len(frame):
-            table.notes.append(f"Rows left out, as they have no {order!r}: {(~placed).sum():,}.")
-            table = replace(table, frame=(frame := frame[placed]))
-    suspects = np.flatnonzero(frame.iloc[:, :1].isna().to_numpy()) if not only_keys else []
-    empty = suspects[frame.iloc[suspects].isna().all(axis=1)] if len(suspects) else suspects
-    if len(empty) in (0, len(frame)):
-        return table, find_roles(table, options, only_keys)
-    filled = replace(table, frame=frame.iloc[np.delete(np.arange(len(frame)), empty)])
-    roles = find_roles(filled, options)
-    if roles.time or roles.trial or roles.long_names:
-        return filled, roles
-    table.notes.append(f"Empty rows, read as missing samples: {len(empty):,}.")
-    return table, roles
+    frame = table.frame
+    empty = table.column(0).isna().to_numpy(copy=True)
+    if empty.any():
+        empty[empty] = frame[empty].isna().all(axis=1)
+    if empty.any() and not empty.all():
+        roles = Roles(replace(table, frame=frame[~empty]), options)
+        if roles.time or roles.trial or roles.long_names:
+            return roles
+        table.notes.append(f"Empty rows, read as missing samples: {empty.sum():,}.")
+    return Roles(table, options)
 
 
 def _wide(table: Table, roles: Roles, options: ReadOptions) -> Recording:
-    frame, taken = table.frame, roles.taken()
-    labels = list(frame.columns)
-    nodes = [at for at in chosen(labels, options) if at not in taken]
-    keys = {labels[at] for at in taken}
-    check_distinct([*keys, *(labels[at] for at in nodes)])
+    frame, free, labels = table.frame, roles.free(), list(table.frame.columns)
+    nodes = [at for at in chosen(labels, options) if at in free]
+    check_distinct([labels[at] for at in (*roles.time[:1], *nodes)])
     categories: dict[int, tuple[Hashable, ...]] = {}
     part = frame if nodes == list(range(len(labels))) else frame.iloc[:, nodes]
     dtypes = set(part.dtypes)

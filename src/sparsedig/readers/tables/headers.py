@@ -156,23 +156,19 @@ def _best_header(rows: Rows, candidates: list[int]) -> int:
 
 def _names(rows: Rows, header: int, wordy: list[int]) -> tuple[list[str] | None, list[int]]:
     """Name the columns, by several rows if one repeats its names. Also say which rows are used."""
-    names, used, width = list(rows[header]), [header], len(rows[header])
-    for at in sorted(set(wordy) - {header}, key=lambda at: (abs(at - header), at)):
-        filled = sum(map(bool, rows[at]))
-        if at > header and filled == 1 < width and rows[at][0] and at == wordy[-1]:
-            names[0] = rows[at][0]  # pandas gives the name of the index a row of its own
-            used.append(at)
-        elif (
-            len(set(filter(None, names))) < sum(map(bool, names))
-            and len(rows[at]) == width
-            and filled > 1
-        ):
-            used.append(at)
+    names, used = list(rows[header]), [header]
+    for at in sorted(set(wordy) - {header}, key=lambda at: abs(at - header)):
+        filled, named = sum(map(bool, rows[at])), list(filter(None, names))
+        if len(set(named)) < len(named) and len(rows[at]) == len(names) and filled > 1:
+            used = sorted([*used, at])
             # A merged cell stands for the empty ones to its right.
-            levels = [accumulate(rows[each], lambda a, b: b or a) for each in sorted(used)[:-1]]
-            names = [
-                "_".join(filter(None, name)) for name in zip(*levels, rows[max(used)], strict=True)
-            ]
+            upper = [accumulate(rows[each], lambda left, cell: cell or left) for each in used[:-1]]
+            levels = zip(*upper, rows[used[-1]], strict=True)
+            names = ["_".join(filter(None, parts)) for parts in levels]
+    # Below several rows of names, pandas gives the name of the index a row of its own.
+    last = rows[wordy[-1]] if wordy[-1:] > [header] and len(wordy) > 2 else [""]
+    if last[0] and not any(last[1:]):
+        return [last[0], *names[1:]], [*used, wordy[-1]]
     return names, used
 
 

@@ -11,7 +11,7 @@ from sparsedig.readers.limits import check_size
 from sparsedig.readers.names import MAYBE_TIME, ROW_INDEX, TIME, YEAR, plain
 from sparsedig.readers.options import ReadOptions, either
 from sparsedig.readers.signals.arrays import check_orientation
-from sparsedig.readers.tables.cells import Table, combined_names, holds_words, is_number
+from sparsedig.readers.tables.cells import Table, holds_words, is_number, is_numeric, series_names
 from sparsedig.readers.tables.dates import holds_dates, is_date
 from sparsedig.readers.tables.stamps import runs_like_a_clock
 
@@ -25,14 +25,15 @@ _TIME_POINT = re.compile(
 
 def upright(table: Table, options: ReadOptions) -> Table:
     """Return the table with a column for each series, or ask where that is in doubt."""
-    transpose = options.transpose
-    if transpose is None:
-        transpose = options.time is None and _has_a_row_for_each_node(table, options)
-    return _transposed(table) if transpose else table
+    if options.transpose is None and options.time is None and _has_a_row_for_each_node(table):
+        return _transposed(table)
+    if not table.labelled:
+        check_orientation(*table.frame.shape, options)
+    return _transposed(table) if options.transpose else table
 
 
-def _stamp(label: Hashable) -> tuple[str | None, str, bool]:
-    """The time in a column's name, the rest of the name, and whether it is surely a time."""
+def _stamp(label: Hashable) -> tuple[str, str, bool]:
+    """The time in a column's name if any, the rest of the name, and whether it is surely a time."""
     text = str(label).strip()
     if year := YEAR.fullmatch(text):
         return year[1], "", True
@@ -40,66 +41,64 @@ def _stamp(label: Hashable) -> tuple[str | None, str, bool]:
         return text, "", is_date(text)
     if point := _TIME_POINT.search(text):
         return point[1] or point[2], text.replace(point[0], ""), point[1] == text
-    return None, "", False
+    return "", "", False
 
 
-def _has_a_row_for_each_node(table: Table, options: ReadOptions) -> bool:
-    frame = table.frame
-    (rows, columns), first = frame.shape, frame.iloc[:, 0]
-    named = holds_words(first) and not holds_dates(first) and first.is_unique
-    stamps = [_stamp(label) for label in frame.columns[-9:]] if table.labelled else []
-    timed = [surely for stamp, _, surely in stamps if stamp is not None]
-    if not (named or 2 * len(timed) > len(stamps)):
-        if not table.labelled:
-            check_orientation(rows, columns, options)
+def _is_clock(column: pd.Series) -> bool:
+    name = plain(column.name)
+    if TIME.fullmatch(name) and not holds_words(column):
+        return True
+    return bool(MAYBE_TIME.fullmatch(name) and is_numeric(column)) or holds_dates(column)
+
+
+def _has_a_row_for_each_node(table: Table) -> bool:
+    """A header of times says so. Names in place of a clock only suggest it."""
+    frame, first = table.frame, table.column(0)
+    (rows, columns), corner = frame.shape, plain(first.name)
+    if not (holds_words(first) or any(_stamp(label)[2] for label in frame.columns[-2:])):
         return False
-    for at, label in enumerate(frame.columns):
-        column = frame.iloc[:, at] if _stamp(label)[0] is None else first
-        is_time = TIME.fullmatch(plain(label)) or MAYBE_TIME.fullmatch(plain(label))
-        if (is_time and not holds_words(column)) or (
-            column.dtype.kind not in "biuf" and holds_dates(column)
-        ):
-            return False
-    corner = plain(frame.columns[0])
-    if sum(timed) >= 3 and (columns > rows or not runs_like_a_clock(first)):
+    stamps = [_stamp(label if table.labelled else "") for label in frame.columns]
+    others = [table.column(at) for at, stamp in enumerate(stamps) if not stamp[0] or at == 0]
+    if any(map(_is_clock, others)):
+        return False
+    sure = [surely or TIME.fullmatch(corner) for time, _, surely in stamps if time]
+    timed = len(sure) >= max(columns / 3, 2)
+    if timed and all(sure) and (any(map(holds_words, others)) or is_date(stamps[-1][0])):
         return True
-    if named and TIME.fullmatch(corner) and len(timed) >= 2:
-        return True
+    if not (named := holds_words(first) and first.is_unique) and not (timed and all(sure)):
+        return False
     # Rows that are merely numbered, as s1, s2 and so on, are samples unless their column says not.
-    numbers = pd.to_numeric(first.astype(str).str.extract(r"^\D+(\d+)$")[0]) if named else first
-    is_numbered = runs_like_a_clock(numbers) and (
-        not table.labelled or ROW_INDEX.fullmatch(corner) or MAYBE_TIME.fullmatch(corner)
-    )
-    if (
-        named
-        and columns > 2
-        and (columns > rows or len(timed) >= min(columns, 10) - 1 or not is_numbered)
-    ):
+    numbers = first.astype(str).str.extract(r"^[A-Za-z_ ]+([0-9]{1,9})$")[0].astype(float)
+    is_sample = not table.labelled or ROW_INDEX.fullmatch(corner) or MAYBE_TIME.fullmatch(corner)
+    if columns > 2 and (timed or columns > rows or not (is_sample and runs_like_a_clock(numbers))):
+        sign = (
+            f"rows start with names ({listed(first.iloc[:3])})" if named else "header holds times"
+        )
         raise InputError(
-            f"The rows start with names ({listed(first.iloc[:3])}) and no column is a time, so "
-            f"each series may be a row. Say whether it is with {either('transpose')}."
+            f"The {sign} and no column is a time, so each series may be a row. Say whether it is "
+            f"with {either('transpose')}."
         )
     return False
 
 
 def _transposed(table: Table) -> Table:
-    """Turn rows into columns, named by the labels that tell them apart, and the header into time."""
+    """Turn rows into columns, named by their labels, and the header into the clock."""
     frame = table.frame.dropna(how="all")
     check_size(frame.shape[1], frame.shape[0], 8)
     stamps = [_stamp(label if table.labelled else "") for label in frame.columns]
-    is_body = np.array([stamp is not None for stamp, _, _ in stamps])
-    if not (timed := 2 * is_body.sum() >= len(stamps)):
+    is_body = np.array([bool(time) for time, _, _ in stamps])
+    if not (timed := is_body.sum() >= max(len(stamps) / 3, 2)):
         is_body = np.array([not holds_words(column) for _, column in frame.items()])
         is_body[: table.index_columns] = False
     labels, body = frame.loc[:, ~is_body], frame.loc[:, is_body]
     if body.empty:
         raise InputError("The table has no column of numbers, so its rows cannot be series.")
     parts = [part for _, column in labels.items() for part in _parts(column)]
-    parts = [part for part in parts if holds_words(part)] or parts
-    codes, names = combined_names(parts) if parts else (np.arange(len(frame)), range(len(frame)))
-    turned = pd.DataFrame(body.to_numpy().T, columns=[names[code] for code in codes])
+    parts = list(filter(holds_words, parts)) or parts
+    names = series_names(pd.concat(parts, axis=1)) if parts else range(len(frame))
+    turned = pd.DataFrame(body.to_numpy().T, columns=names)
     if timed and not any(TIME.fullmatch(plain(name)) for name in names):
-        times, rests, _ = zip(*(stamp for stamp in stamps if stamp[0] is not None), strict=True)
+        times, rests, _ = zip(*(stamp for stamp in stamps if stamp[0]), strict=True)
         if 1 < len(set(rests)) <= len(rests) / 2:
             turned.insert(0, "trial", rests, allow_duplicates=True)
         turned.insert(0, "time", times)
@@ -108,8 +107,7 @@ def _transposed(table: Table) -> Table:
 
 
 def _parts(column: pd.Series) -> list[pd.Series]:
-    """Split a column that holds several labels in each cell, as "unit,place" does."""
-    commas = str(column.name).count(",")
-    if not commas or (column.astype(str).str.count(",") != commas).any():
-        return [column]
-    return [part for _, part in column.str.split(",", expand=True).items()]
+    """Split a column that holds several labels in each cell, as one named "unit,place" does."""
+    parts = column.astype(str).str.split(",", expand=True)
+    fits = 1 < parts.shape[1] == str(column.name).count(",") + 1
+    return [part for _, part in parts.items()] if fits else [column]

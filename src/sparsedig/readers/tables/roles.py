@@ -1,215 +1,179 @@
 """Which columns of a table are its clock, its trials and its series' names, and so not nodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
-from sparsedig.readers.clock import typical
 from sparsedig.readers.names import ENTITY, ROW_INDEX, SERIES, TIME, TRIAL, plain
 from sparsedig.readers.options import ReadOptions, matching, option
-from sparsedig.readers.tables.cells import Table, fewest, group_codes, is_number, is_numeric
+from sparsedig.readers.tables import stamps
+from sparsedig.readers.tables.cells import Table, combined, fewest, is_number, label_codes
 from sparsedig.readers.tables.dates import holds_dates
-from sparsedig.readers.tables.stamps import (
-    calendar_parts,
-    find_time,
-    read_stamps,
-    runs_like_a_clock,
-)
-from sparsedig.recording.clock import elapsed
+from sparsedig.recording.clock import elapsed, typical
+
+MAX_KEYS = 8
 
 
-@dataclass
 class Roles:
-    """Columns by position, and the time stamps that the `time` columns spell."""
+    """The role of each column, by position, as the options name it or the data makes plain.
 
-    time: list[int]
-    trial: list[int]
-    long_names: list[int]
-    long_values: list[int]
-    aside: dict[int, str]
-    stamps: pd.Index | None = None
-
-    def taken(self) -> set[int]:
-        """The columns that cannot be nodes."""
-        return {*self.time, *self.trial, *self.long_names, *self.long_values, *self.aside}
-
-    def trial_codes(self, table: Table) -> np.ndarray:
-        """Number each row's trial, and note the columns that say it."""
-        table.check_filled(self.trial)
-        table.notes.extend([f"Trials: {table.named(self.trial)}."] * bool(self.trial))
-        return _codes(table, self.trial)
-
-
-def find_roles(table: Table, options: ReadOptions, only_keys: bool = False) -> Roles:
-    """Give each column the role that the options name, or that the data makes plain.
-
-    With `only_keys`, the series are held elsewhere, so the table cannot be a long one.
+    With `only_keys`, the series are held elsewhere, and the table only labels their rows.
     """
-    labels = list(table.frame.columns)
-    names = [plain(label) for label in labels]
-    given = (options.time, options.trial, options.long_names, options.long_values)
-    time, trial, long_names, long_values = (matching(labels, each) for each in given)
-    roles = Roles(time, trial, long_names, long_values, {})
-    free = {at: names[at] for at in sorted(set(range(len(names))) - roles.taken())}
-    dtypes = list(table.frame.dtypes)
-    texts = [at for at in free if dtypes[at].kind not in "biufc"]
-    dates = [at for at in texts if holds_dates(table.frame.iloc[:, at])]
-    index = [at for at in free if at < table.index_columns or _is_row_index(table, at, names[at])]
-    if options.time is None:
-        roles.time = find_time(table, free, dates, index)
-    if roles.time:
-        roles.stamps = read_stamps(table, roles.time, options)
-    calendar = calendar_parts(table, free) if dates or "year" in names else []
-    for at in set(free) - roles.taken():
-        if at in dates or at in calendar:
-            roles.aside[at] = "dates"
-        elif roles.time and TIME.fullmatch(names[at]):
-            roles.aside[at] = "a second clock"
-    keys = _find_keys(table, names, [] if only_keys else texts, index, roles, options)
-    if not only_keys:
-        _assign_keys(table, names, keys, index, roles, options)
-    roles.aside.update(dict.fromkeys(set(index) - roles.taken(), "row index"))
-    if roles.long_names or roles.long_values:
-        _complete_long(table, names, roles)
-    return roles
 
+    def __init__(self, table: Table, options: ReadOptions, only_keys: bool = False) -> None:
+        self.table, self.options, labels = table, options, list(table.frame.columns)
+        self.names, self.rows = [plain(label) for label in labels], len(table.frame)
+        self.time, self.trial = matching(labels, options.time), matching(labels, options.trial)
+        self.long_names = matching(labels, options.long_names)
+        self.long_values = matching(labels, options.long_values)
+        self.aside: dict[int, str] = {}
+        self.column_codes = cache(lambda at: label_codes(table.column(at)))
+        self.texts = [at for at, kind in enumerate(table.frame.dtypes) if kind.kind not in "biufc"]
+        self.index = [at for at in self.free() if self._is_row_index(at)]
+        self.stamps = self._find_clock()
+        keys = self._find_keys()
+        if self.stamps is not None and not only_keys:
+            self._assign([at for at in keys if self.codes([at]).max() < self.rows / 2])
+        self.aside |= {at: "row index" for at in self.free() if at in self.index}
+        if self.long_names or self.long_values:
+            self._complete_long()
+        table.check_filled(self.trial)
 
-def _codes(table: Table, columns: Sequence[int]) -> np.ndarray:
-    return group_codes((table.frame.iloc[:, at] for at in columns), len(table.frame))
+    def free(self) -> dict[int, str]:
+        """The plain names of the columns that have no role, and so can be nodes."""
+        taken = {*self.time, *self.trial, *self.long_names, *self.long_values, *self.aside}
+        return {at: name for at, name in enumerate(self.names) if at not in taken}
 
+    def codes(self, columns: Sequence[int]) -> np.ndarray:
+        """Number the distinct combinations of some columns, in order of appearance."""
+        return combined(map(self.column_codes, columns), self.rows)
 
-def _is_row_index(table: Table, at: int, name: str) -> bool:
-    if not ROW_INDEX.fullmatch(name):
-        return False
-    column = table.frame.iloc[:, at]
-    is_whole = column.dtype.kind != "f" or bool((column.dropna() % 1 == 0).all())
-    if name.startswith(("unnamed", "level")):
-        return at == 0 or (is_whole and at < 3)
-    # "Index" also names a stock index, which does not hold distinct whole numbers.
-    return is_whole and (column.is_unique or runs_like_a_clock(column))
+    @cached_property
+    def moments(self) -> np.ndarray:
+        """The rank of each row's stamp."""
+        return pd.factorize(self.stamps, sort=True)[0]
 
+    def notes(self) -> list[str]:
+        """Say which columns name trials, and which are set aside."""
+        notes = [f"Trials: {self.table.named(self.trial)}."] if self.trial else []
+        for reason in sorted(set(self.aside.values())):
+            some = sorted(at for at in self.aside if self.aside[at] == reason)
+            notes.append(f"Set aside: {listed(self.table.frame.columns[some])} ({reason}).")
+        return notes
 
-def _find_keys(
-    table: Table,
-    names: list[str],
-    texts: list[int],
-    index: list[int],
-    roles: Roles,
-    options: ReadOptions,
-) -> list[int]:
-    """Take the columns named like trials, and return the other labels that could be keys."""
-    rows, taken = len(table.frame), roles.taken()
-    free = [at for at in range(len(names)) if at not in taken]
-    named = [at for at in free if TRIAL.fullmatch(names[at])] if options.trial is None else []
-    entities = [at for at in free if ENTITY.fullmatch(names[at]) or at in index]
-    series = [at for at in free if SERIES.fullmatch(names[at])]
-    words = [at for at in texts if at in free and not is_number(str(table.frame.iloc[0, at]))]
-    keys = [at for at in dict.fromkeys(series + entities + words) if at not in named][:8]
+    def _is_row_index(self, at: int) -> bool:
+        if at < self.table.index_columns or not ROW_INDEX.fullmatch(self.names[at]):
+            return at < self.table.index_columns
+        column = self.table.column(at)
+        is_whole = column.dtype.kind != "f" or bool((column.dropna() % 1 == 0).all())
+        if self.names[at].startswith(("unnamed", "level")):
+            return at == 0 or (is_whole and at < 3)
+        # "Index" also names a stock index, which does not hold distinct whole numbers.
+        return is_whole and (column.is_unique or stamps.runs_like_a_clock(column))
 
-    def in_blocks(columns: Sequence[int]) -> bool:
-        codes = _codes(table, columns)
-        return bool((np.diff(codes) >= 0).all() and codes[-1] < rows / 2)
+    def _find_clock(self) -> pd.Index | None:
+        table, free = self.table, self.free()
+        dates = [at for at in self.texts if at in free and holds_dates(table.column(at))]
+        if self.options.time is None:
+            self.time = stamps.find_time(table, free, dates, self.index)
+        calendar = stamps.calendar_parts(table, free) if dates or "year" in self.names else []
+        for at, name in self.free().items():
+            if at in dates or at in calendar:
+                self.aside[at] = "dates"
+            elif self.time and TIME.fullmatch(name):
+                self.aside[at] = "a second clock"
+        return stamps.read_stamps(table, self.time, self.options) if self.time else None
 
-    if roles.stamps is None and options.trial is None:
-        named += [at for at in entities if at not in named and in_blocks([at])]
-    for columns in [named, *([at] for at in named)] if named else []:
-        if in_blocks(columns):
-            roles.trial, named = columns, [at for at in named if at not in columns]
-            break
-    if roles.stamps is None:
-        if not roles.long_names and "value" in names:
-            roles.long_names = [at for at in series if at in words]
-        return []
-    if (
-        named
-        and _repeats(table, roles, named) < _repeats(table, roles, []) > 0.2 * rows
-    ):
-        roles.trial = roles.trial + named
-    return [at for at in keys if _codes(table, [at]).max() < rows / 2]
+    def _find_keys(self) -> list[int]:
+        """Take the columns that are named like trials, and return the other labels."""
+        free, guess = self.free(), self.options.trial is None
+        named = [at for at in free if guess and TRIAL.fullmatch(free[at])]
+        entities = [at for at in free if ENTITY.fullmatch(free[at]) or at in self.index]
+        series = [at for at in free if SERIES.fullmatch(free[at])]
+        words = [at for at in self.texts if not is_number(str(self.table.frame.iat[0, at]))]
+        keys = [at for at in dict.fromkeys(series + entities + words) if at not in named]
+        if self.stamps is None and guess:
+            named += [at for at in entities if at not in named and self._in_blocks([at])]
+        if named and (found := next(filter(self._in_blocks, [named, *zip(named)]), None)):
+            self.trial, named = list(found), [at for at in named if at not in found]
+        if self.stamps is None and "value" in self.names and not self.long_names:
+            self.long_names = [at for at in series if at in words]
+        elif self.stamps is not None and named and self._repeats([]) > 0.2 * self.rows:
+            self.trial += named if self._repeats(named) < self._repeats([]) else []
+        return [at for at in keys if at in free][:MAX_KEYS]
 
+    def _in_blocks(self, columns: Sequence[int]) -> bool:
+        codes = self.codes(columns)
+        return bool((np.diff(codes) >= 0).all() and codes[-1] < self.rows / 2)
 
-def _repeats(table: Table, roles: Roles, columns: Sequence[int]) -> int:
-    """Count the rows that the clock, the known keys and these columns do not tell apart."""
-    codes, rows = _codes(table, [*roles.trial, *roles.long_names, *columns]), len(table.frame)
-    return rows - len(pd.unique(codes * rows + pd.factorize(roles.stamps)[0]))
+    def _repeats(self, columns: Sequence[int]) -> int:
+        """Count the rows that the clock, the known keys and these columns do not tell apart."""
+        codes = self.codes([*self.trial, *self.long_names, *columns])
+        return self.rows - len(pd.unique(codes * self.rows + self.moments))
 
+    def _unevenness(self, columns: Sequence[int]) -> float:
+        """The share of odd steps in the clocks of the groups that these columns make."""
+        codes, ticks = self.codes([*self.trial, *columns]), elapsed(self.stamps)
+        order = np.lexsort((ticks, codes))
+        steps = np.diff(ticks[order])[np.diff(codes[order]) == 0]
+        return np.count_nonzero(np.abs(steps - typical(steps)) >= 0.2 * typical(steps)) / self.rows
 
-def _unevenness(table: Table, roles: Roles, columns: Sequence[int]) -> float:
-    """The share of odd steps in the clocks of the groups that these columns make."""
-    codes, ticks = _codes(table, [*roles.trial, *columns]), elapsed(roles.stamps)
-    order = np.lexsort((ticks, codes))
-    steps = np.diff(ticks[order])[np.diff(codes[order]) == 0]
-    return np.count_nonzero(np.abs(steps - typical(steps)) >= 0.2 * typical(steps)) / len(ticks)
-
-
-def _assign_keys(
-    table: Table,
-    names: list[str],
-    keys: list[int],
-    index: list[int],
-    roles: Roles,
-    options: ReadOptions,
-) -> None:
-    """Beside one column of values, labels name series. Beside several, they name trials."""
-    if not keys or roles.stamps is None:
-        return
-    rows, others = len(table.frame), set(range(len(names))) - roles.taken() - set(index)
-    # A few repeated rows are a flaw in the table, not another layout.
-    flaws, unresolved, found = max(rows // 500, rows >= 50), _repeats(table, roles, []), []
-    if unresolved > flaws >= _repeats(table, roles, keys):
-        found = fewest(keys, lambda some: bool(some) and _repeats(table, roles, some) <= flaws)
-    values = _value_columns(table, names, others - set(found or keys[:1]))
-    says_series = any(SERIES.fullmatch(names[at]) for at in found or keys[:1])
-    numeric = [names[at] for at in others - {*keys} if is_numeric(table.frame.iloc[:, at])]
-    says_value = bool(roles.long_values) or numeric == ["value"]
-    alone = len(others - set(found or keys[:1])) == 1
-    is_long = roles.long_values or alone or (len(values) == 1 and (says_series or says_value))
-    if unresolved <= 0.2 * rows:
-        # Series that are sampled in turn repeat no stamp. Two signs of three make a long table.
-        signs = says_series + says_value
-        if (
-            not is_long
-            or roles.long_names
-            or not signs
-            or (signs == 1 and not found and _unevenness(table, roles, []) < 0.3)
-        ):
+    def _assign(self, keys: list[int]) -> None:
+        """Beside one column of values, labels name series. Beside several, they name trials."""
+        if not keys:
             return
-        found = found or keys[:1]
-    if found and is_long and not roles.long_names:
-        for at in keys:  # such a label can also part series that another does not
-            if at not in found and (
-                SERIES.fullmatch(names[at])
-                or _unevenness(table, roles, [*found, at]) < _unevenness(table, roles, found) - 0.1
-            ):
-                found.append(at)
-        # On a clock that counts from 0, the other labels are repeats of an experiment.
-        counts_from_zero = (
-            roles.stamps.dtype.kind != "M" and 4 * roles.stamps.min() <= roles.stamps.max()
-        )
-        series = [at for at in found if SERIES.fullmatch(names[at])] or found[-1:]
-        roles.long_names = sorted(series if counts_from_zero and options.trial is None else found)
-    if options.trial is not False:
-        roles.trial = roles.trial + [at for at in found if at not in roles.long_names]
+        # A few repeated rows are a flaw in the table, not another layout.
+        flaws, repeats, found = max(self.rows // 500, self.rows >= 50), self._repeats([]), []
+        if repeats > flaws >= self._repeats(keys):
+            found = fewest(keys, lambda some: self._repeats(some) <= flaws)
+        labels = found or keys[:1]
+        others = [at for at in self.free() if at not in labels and at not in self.index]
+        numeric = [self.names[at] for at in others if at not in self.texts and at not in keys]
+        says_series = any(SERIES.fullmatch(self.names[at]) for at in labels)
+        says_value = bool(self.long_values) or numeric == ["value"]
+        is_long = says_value or len(others) == 1 or (says_series and len(self._values(others)) == 1)
+        if repeats <= 0.2 * self.rows:
+            # Series that are sampled in turn seldom share a stamp. It takes two signs of three.
+            signs = is_long and not self.long_names and says_series + says_value
+            uneven = signs == 1 and (found or self._unevenness([]) > 0.3)
+            found = labels if signs == 2 or uneven else []
+        if found and is_long and not self.long_names:
+            found = self._name_series(found, keys)
+        if self.options.trial is not False:
+            self.trial += found
 
+    def _name_series(self, found: list[int], keys: list[int]) -> list[int]:
+        """Take the labels of a long table as names, and return those that are trials."""
+        for at in (at for at in keys if at not in found):
+            # A label is also a name if the clocks are more even for it.
+            gain = self._unevenness(found) - self._unevenness([*found, at])
+            found += [at] if gain > 0.1 or SERIES.fullmatch(self.names[at]) else []
+        self.long_names, clock = sorted(found), pd.Index(self.stamps)
+        # On a clock that counts from about 0, the other labels are repeats of an experiment.
+        if (
+            self.options.trial is None
+            and clock.dtype.kind != "M"
+            and clock.min() <= clock.max() / 4
+        ):
+            self.long_names = [at for at in found if SERIES.fullmatch(self.names[at])] or found[-1:]
+        return [at for at in found if at not in self.long_names]
 
-def _value_columns(table: Table, names: list[str], free: set[int]) -> list[int]:
-    """The columns that could hold a long table's values."""
-    named = [at for at in free if names[at] == "value"]
-    return sorted(named or [at for at in free if is_numeric(table.frame.iloc[:, at])] or free)
+    def _values(self, columns: list[int]) -> list[int]:
+        """The columns that could hold a long table's values."""
+        named = [at for at in columns if self.names[at] == "value"]
+        return named or [at for at in columns if at not in self.texts] or columns
 
-
-def _complete_long(table: Table, names: list[str], roles: Roles) -> None:
-    if not roles.long_names:
-        raise InputError(f"Name the column that names the series with {option('long_names')}.")
-    table.check_filled(roles.long_names if len(roles.long_names) == 1 else [])
-    free = set(range(len(names))) - roles.taken()
-    roles.long_values = roles.long_values or _value_columns(table, names, free)
-    if len(roles.long_values) != 1:
-        raise InputError(
-            f"A long table has one column of values, but this has {len(roles.long_values)}: "
-            f"{listed(table.frame.columns[roles.long_values])}. Name it with {option('long_values')}."
-        )
-    roles.aside.update(dict.fromkeys(free - roles.taken(), "not the values"))
+    def _complete_long(self) -> None:
+        if not self.long_names:
+            raise InputError(f"Name the column that names the series with {option('long_names')}.")
+        self.table.check_filled(self.long_names if len(self.long_names) == 1 else [])
+        self.long_values = self.long_values or self._values(list(self.free()))
+        if len(self.long_values) != 1:
+            raise InputError(
+                f"A long table has one column of values, not {self.table.named(self.long_values)}. "
+                f"Name it with {option('long_values')}."
+            )
+        self.aside |= dict.fromkeys(self.free(), "not the values")

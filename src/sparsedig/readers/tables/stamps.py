@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
-from sparsedig.readers.clock import typical
-from sparsedig.readers.names import CALENDAR, MAYBE_TIME, TIME, TRIAL, plain
+from sparsedig.readers.names import CALENDAR, MAYBE_TIME, PSEUDOTIME, TIME, TRIAL, plain
 from sparsedig.readers.options import ReadOptions, option
 from sparsedig.readers.tables.cells import Table, series, spellings
 from sparsedig.readers.tables.dates import dates_from_numbers, holds_dates, parse_dates
+from sparsedig.recording.clock import known, typical
 
 
 def find_time(table: Table, free: dict[int, str], dates: list[int], index: list[int]) -> list[int]:
@@ -67,7 +67,7 @@ def calendar_parts(table: Table, free: dict[int, str]) -> list[int]:
         for name, at in found.items()
         if name in ("year", "second")
         or table.frame.dtypes.iloc[at].kind != "f"
-        or (table.frame.iloc[:, at].dropna() % 1 == 0).all()
+        or (table.column(at).dropna() % 1 == 0).all()
     ]
 
 
@@ -101,13 +101,16 @@ def read_stamps(table: Table, columns: list[int], options: ReadOptions) -> pd.In
     parts = {}
     for at, label in zip(columns, labels, strict=True):
         part = pd.Index(_clock_column(table, at, options))
-        if (unknown := part.isna() | (part.dtype.kind == "f" and np.isinf(part))).any():
+        unknown = ~known(part)
+        if unknown.all() if PSEUDOTIME.search(str(label)) else unknown.any():
             raise InputError(
                 f"The time column {label!r} has no usable time in "
                 f"{table.where(int(unknown.argmax()))}. Correct it, or read the rows in their "
                 f"order with {option('time', False)}."
             )
-        parts[{"M": "date", "m": "time"}.get(part.dtype.kind, plain(label))] = np.asarray(part.tz_localize(None) if part.dtype.kind == "M" else part)
+        parts[{"M": "date", "m": "time"}.get(part.dtype.kind, plain(label))] = np.asarray(
+            part.tz_localize(None) if part.dtype.kind == "M" else part
+        )
     if len(columns) == 1:
         is_dated = part.dtype.kind in "Mm"
         return part if is_dated else pd.Index(dates_from_numbers(part.to_numpy(), plain(label)))
@@ -143,7 +146,7 @@ def _is_ramp(column: pd.Series) -> bool:
 
 
 def _clock_column(table: Table, at: int, options: ReadOptions) -> np.ndarray | pd.Index:
-    column = table.frame.iloc[:, at]
+    column = table.column(at)
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
         table, at = replace(table, frame=column.to_frame()), 0

@@ -5,6 +5,7 @@ import warnings
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -54,7 +55,7 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
     doubted = {",": "", ";": ".,"}.get(separator, ",")
     decimal = options.decimal or decimal_mark(cells, doubted) or ("." if not doubted else None)
     padded = any(f"{separator} " in f"{separator}{line}" for _, line in sample)
-    frame = _frame(file, separator, width, decimal, padded, options)
+    frame = _frame(file, separator, width, options, decimal=decimal or ".", skipinitialspace=padded)
     _check_rows_are_whole(file, separator, frame, heading.names)
     if decimal == ",":
         heading.notes.append("Numbers are read with a decimal comma.")
@@ -80,29 +81,23 @@ def _commented_header(file: TextFile, separator: str, width: int) -> Heading | N
 
 
 def _frame(
-    file: TextFile,
-    separator: str,
-    width: int,
-    decimal: str | None,
-    padded: bool,
-    options: ReadOptions,
+    file: TextFile, separator: str, width: int, options: ReadOptions, **dialect: Any
 ) -> pd.DataFrame:
     # A column of mixed types is looked at cell by cell later.
     mixed = warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning)
     with file.plain(width) as path, mixed:
-        exact = not PANDAS_ROUNDS_EXACTLY and path.stat().st_size <= EXACT_UP_TO_BYTES
+        if not PANDAS_ROUNDS_EXACTLY and path.stat().st_size <= EXACT_UP_TO_BYTES:
+            dialect["float_precision"] = "round_trip"
         try:
             return pd.read_csv(
                 path,
                 sep=r"\s+" if separator == " " else separator,
                 header=None,
                 skiprows=file.skip,
-                decimal=decimal or ".",
-                skipinitialspace=padded,
                 na_values=list(missing_marks(options)),
                 keep_default_na=False,
                 compression=None,
-                **({"float_precision": "round_trip"} if exact else {}),
+                **dialect,
             )
         except (ValueError, OverflowError) as error:
             if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):

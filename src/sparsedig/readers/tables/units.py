@@ -9,17 +9,13 @@ from sparsedig.errors import InputError, listed
 from sparsedig.readers.options import option
 
 _SUFFIXED = re.compile(r"([-+−\d.,]*\d(?:[eE][-+]?\d+)?+|:)( ?[^\d\s.,()-]\S{0,7})")
-# The letters that statistical offices put after a provisional or estimated value. "bn" is a billion.
+# The letters with which statistical offices mark a value, as "p" for provisional. "bn" is a number.
 _FLAG = re.compile(" (?!bn)[bcdefnprsuz]{1,3}")
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "μs": 1e-6, "ms": 1e-3, "s|secs?": 1, "mins?": 60} | {
-    "h|hrs?|hours?": 3600,
-    "d|days?": 86_400,
-    "weeks?": 604_800,
-}
-_PREFIXES = dict(
-    zip([*"nμum", "", *"kKMGT"], 1e3 ** np.array([-3, -2, -2, -1, 0, 1, 1, 2, 3, 4]), strict=True)
-)
-_PREFIXES |= {f"{prefix}i": 1024.0**power for power, prefix in enumerate("KMGT", 1)}
+_SECONDS = {"ns": 1e-9, "[uμ]s": 1e-6, "ms": 1e-3, "s|secs?": 1, "mins?": 60, "h|hrs?|hours?": 3600}
+_SECONDS |= {"d|days?": 86_400, "weeks?": 604_800}
+_PREFIXES = {"n": 1e-9, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3}
+for _power, _prefix in enumerate("KMGT", 1):
+    _PREFIXES |= {_prefix: 1000**_power, f"{_prefix}i": 1024**_power}
 
 
 def without_suffixes(
@@ -52,12 +48,8 @@ def _sizes(units: list[str]) -> dict[str, float] | None:
     """The size of each unit, if all are times or differ only in a metric or binary prefix."""
     if len(units) == 1:
         return {units[0]: 1}
-    times = {
-        unit: size for unit in units for each, size in _SECONDS.items() if re.fullmatch(each, unit)
-    }
+    times = {unit: _SECONDS[key] for unit in units for key in _SECONDS if re.fullmatch(key, unit)}
     ends = (units[0][at:] for at in range(len(units[0]) + 1))
     base = next(end for end in ends if all(unit.endswith(end) for unit in units)).removeprefix("i")
-    sizes = {
-        prefix + base: size for prefix, size in _PREFIXES.items() if re.fullmatch(r"\D+", base)
-    }
+    sizes = {prefix + base: size for prefix, size in _PREFIXES.items() if base[-1:].isalpha()}
     return next((each for each in (times, sizes) if set(units) <= set(each)), None)

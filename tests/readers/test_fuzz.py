@@ -7,6 +7,7 @@ import os
 import random
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse
+from format_writers import WRITERS, driven, write_nwb, write_version_7_3
 from helpers import numbers, symbols
 
 import sparsedig as sd
@@ -35,6 +37,8 @@ VALUES = [None, True, -1, 0, 2, 10**30, 0.5, 1e308, "", "a", [], [[]], [None], {
 FRAME = pd.DataFrame(numbers(0, 30, 3).round(3), columns=list("abc"))
 DATED = FRAME.assign(date=pd.date_range("2020-01-01", periods=30), sky=["sun", "fog"] * 15)
 SPIKES = pd.DataFrame({"unit": np.arange(30) % 3, "time": FRAME["a"].abs().cumsum()})
+POLLED = FRAME.melt().assign(time=np.arange(90) % 30 * 15 + np.arange(90) // 30 + 1.7e9, host="h")
+BINARY = ("signals", "cells", "sparse")
 EDGES = pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"], "weight": [1, 0]})
 MATLAB = {
     "study": {"data": FRAME.to_numpy()[:6], "names": np.array(["a", "bc"], object)},
@@ -42,22 +46,18 @@ MATLAB = {
 }
 
 
-def write_nwb(path):
-    with pytest.importorskip("h5py").File(path, "w") as file:
-        file["units/id"], file["units/spike_times_index"] = [4, 5, 6], [10, 20, 30]
-        file["units/spike_times"] = SPIKES["time"]
-
-
-def write_hdf5_matlab(path):
-    with pytest.importorskip("h5py").File(path, "w", userblock_size=512) as file:
-        file["data"] = FRAME.to_numpy().T
-    with path.open("r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+def write_units(path):
+    trains = {unit: times.to_numpy() for unit, times in SPIKES.groupby("unit")["time"]}
+    write_nwb(path, trains, observed=[[0, 99]] * 3, unit_name=list("xyz"))
 
 
 RECORDINGS = {
-    "units.nwb": write_nwb,
-    "hdf5.mat": write_hdf5_matlab,
+    **{name: partial(WRITERS[name], driven(100)) for name in WRITERS if name.startswith(BINARY)},
+    "units.nwb": write_units,
+    "hdf5.mat": lambda path: write_version_7_3(path, lambda file: file.update(x=FRAME.T.values)),
+    "rows.csv": DATED.set_index("date").drop(columns="sky").T.to_csv,
+    "levels.csv": pd.concat({"p": FRAME, "q": FRAME}, axis=1).set_axis(DATED["date"]).to_csv,
+    "polled.csv": lambda path: POLLED.to_csv(path, index=False),
     "plain.csv": lambda path: FRAME.to_csv(path, index=False),
     "bare.txt": lambda path: np.savetxt(path, FRAME, "%g"),
     "dated.csv": lambda path: DATED.to_csv(path, sep=";", decimal=","),

@@ -1,20 +1,18 @@
 """Other people's files open as they were published."""
 
-from pathlib import Path
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import edge_set, outside
 from numpy.testing import assert_allclose, assert_array_equal
 
+from sparsedig import fit
 from sparsedig.errors import InputError
 from sparsedig.readers import read
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
-pytestmark = [
-    pytest.mark.skipif(not DATA.is_dir(), reason="the outside data in ../shared/data is absent"),
-    pytest.mark.filterwarnings("ignore::sparsedig.errors.DataWarning"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore::sparsedig.errors.DataWarning")
 
 # For each pattern: rows, nodes, trials, gaps, and the first node's name.
 EXPECTED = {
@@ -51,7 +49,7 @@ def outline(recording):
 
 @pytest.mark.parametrize("pattern", EXPECTED)
 def test_opens_with_no_options(pattern):
-    assert {outline(read(path)) for path in DATA.glob(pattern)} == {EXPECTED[pattern]}
+    assert {outline(read(path)) for path in outside().glob(pattern)} == {EXPECTED[pattern]}
 
 
 @pytest.mark.parametrize(
@@ -64,18 +62,52 @@ def test_opens_with_no_options(pattern):
     ],
 )
 def test_an_ambiguous_file_names_its_flag(name, flag, options, expected):
-    path = DATA / "matlab" / f"{name}.mat"
+    path = outside("matlab", f"{name}.mat")
     with pytest.raises(InputError, match=flag):
         read(path)
     assert outline(read(path, transpose=True, **options))[:3] == expected
 
 
 def test_values_agree_with_a_reading_by_hand():
-    stocks = pd.read_csv(DATA / "tables/stocks.csv", parse_dates=["date"], date_format="%b %d %Y")
-    recording = read(DATA / "tables/stocks.csv")
+    stocks = pd.read_csv(outside("tables/stocks.csv"), parse_dates=["date"], date_format="%b %d %Y")
+    recording = read(outside("tables/stocks.csv"))
     wide = stocks.pivot(index="date", columns="symbol", values="price")
     assert_allclose(recording.values, wide[list(recording.names)])
-    rivers = DATA / "rivers/rivers_ts_flood.csv"
+    rivers = outside("rivers/rivers_ts_flood.csv")
     assert_allclose(read(rivers).values, pd.read_csv(rivers, index_col=0))
-    for path in DATA.glob("known_values/*.txt"):
+    for path in outside().glob("known_values/*.txt"):
         assert_array_equal(read(path).values, np.loadtxt(path, comments="%", encoding="utf-8"))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "nodes", "links"),
+    [
+        ("beeline_joined.csv", {}, 4, 1),
+        ("cell_of_spikes.mat", {}, 4, 1),
+        ("cells.h5ad", {}, 10, 0),
+        ("eeglab.set", {}, 4, 1),
+        ("eurostat.tsv", {}, 4, 1),
+        ("fred_md.csv", {}, 4, 1),
+        ("genes_by_samples.csv", {"transpose": True}, 10, None),
+        ("geo_series_matrix.txt", {"transpose": True}, 200, None),
+        ("grafana.csv", {}, 3, 1),
+        ("mne_bad_raw.fif", {}, 4, 0),
+        ("nwb_ms.nwb", {"sample_rate": 1000}, 4, 1),
+        ("nwb_noise_and_names.nwb", {}, 2, 1),
+        ("nwb_one_short_unit.nwb", {}, 3, 1),
+        ("nwb_processing_units.nwb", {}, 4, 1),
+        ("phy_double_counted", {}, 4, 0),
+        ("prom_labels.csv", {}, 6, 2),
+        ("prom_long.csv", {}, 6, 2),
+        ("signals.edf", {}, 4, 1),
+        ("sparse73.mat", {}, 4, 0),
+        ("two_digit_years.csv", {}, 3, None),
+        ("worldbank.csv", {}, 120, None),
+        ("yf_two.csv", {}, 4, 1),
+    ],
+)
+def test_awkward_files_give_their_chain_of_links(name, options, nodes, links):
+    recording = read(outside("awkward", name), **options)
+    assert len(recording.names) == nodes
+    if links is not None:
+        assert edge_set(fit(recording)) == set(pairwise(recording.names[: links + 1]))

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import scipy.io
 from click.testing import CliRunner
+from format_writers import write_version_7_3
 from numpy.testing import assert_array_equal
 
 from sparsedig.cli.reading import read_from, reading_options
@@ -183,16 +184,8 @@ def test_matlab(tmp_path):
             read(path, variable=variable)
 
 
-def write_version_7_3(path, fill):
-    h5py = pytest.importorskip("h5py")
-    with h5py.File(path, "w", userblock_size=512) as file:
-        fill(file, h5py.ref_dtype)
-    with path.open("r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
-
-
 def test_fieldtrip_in_version_7_3(tmp_path):
-    def fill(file, reference):
+    def fill(file):
         for at, trial in enumerate(TRIALS):
             file[f"#refs#/{at}"] = trial
         for name in NAMES:
@@ -200,7 +193,9 @@ def test_fieldtrip_in_version_7_3(tmp_path):
             file[f"#refs#/{name}"].attrs["MATLAB_class"] = np.bytes_("char")
         for field, keys in (("trial", "01"), ("label", NAMES)):
             references = [[file[f"#refs#/{key}"].ref] for key in keys]
-            file.create_dataset(f"data/{field}", data=references, dtype=reference)
+            file.create_dataset(
+                f"data/{field}", data=references, dtype=pytest.importorskip("h5py").ref_dtype
+            )
 
     write_version_7_3(tmp_path / "data.mat", fill)
     check(read(tmp_path / "data.mat"), NAMES, (0, 30))
@@ -244,7 +239,7 @@ def test_a_header_that_promises_too_much(tmp_path, suffix):
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("x.npy", header.getvalue())
     else:
-        write_version_7_3(path, lambda file, _: file.create_dataset("x", shape, "f8", chunks=True))
+        write_version_7_3(path, lambda file: file.create_dataset("x", shape, "f8", chunks=True))
     with pytest.raises(InputError, match="1,000,000,000,000 cells"):
         read(path)
 
@@ -312,11 +307,17 @@ def test_flags(tmp_path):
     flags = ["--no-header", "--no-time", "--columns", "0,2", "--transform", "difference"]
     recording, _ = run("-", *flags, input="0,1,2\n1,1,5\n2,0,9\n")
     assert recording.values.tolist() == [[1, 3], [1, 4]]
+    flags = ["--start", "2020-01-02", "--resample", "2D:last", "--transform", "a=difference"]
+    recording, _ = run("-", *flags, input=DATED.to_csv())
+    assert_array_equal(recording.values[0], VALUES[3] - [VALUES[1, 0], 0, 0])
 
 
 @pytest.mark.parametrize(
     ("module", "absent"),
-    [("cli.reading", "numpy pandas"), ("readers", "scipy h5py polars xarray mne")],
+    [
+        ("cli.reading", "numpy pandas"),
+        ("readers", "scipy h5py polars xarray mne anndata pymatreader"),
+    ],
 )
 def test_imports_stay_light(module, absent):
     code = f"import sys, sparsedig.{module}; print(*set({absent.split()}) & set(sys.modules))"

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import outside
+from format_writers import write_nwb
+from helpers import edge_set, outside
 
 import sparsedig as sd
 from sparsedig.recording.spikes import SpikeRecording
@@ -154,6 +155,63 @@ def test_nwb_uses_the_valid_time_that_all_units_share(tmp_path):
         recording = sd.read(path)
     assert recording.spans.tolist() == [[0.4, 1], [1.75, 3]]
     assert trains_of(recording) == {3: [2.75], 7: [0.5, 2.0], 8: []}
+
+
+def test_nwb_names_its_units_and_sets_noise_aside(tmp_path):
+    columns = {"unit_name": ["42", "5", "6"], "quality": ["good", "mua", "noise"]}
+    write_nwb(path := tmp_path / "a.nwb", TRAINS | {8: [1.0]}, **columns)
+    assert trains_of(sd.read(path)) == {42: TRAINS[3], 5: TRAINS[7]}
+    assert sd.read(path, columns="*").names == (42, 5, 6)
+
+
+def test_nwb_units_are_found_in_processing_modules(tmp_path):
+    write_nwb(path := tmp_path / "a.nwb", TRAINS, "processing/ecephys/units")
+    assert trains_of(sd.read(path)) == TRAINS
+    write_nwb(path, {1: [0.5]}, "processing/ecephys/raw_units")
+    with pytest.raises(sd.InputError, match=r"'processing/ecephys/units'.*--variable"):
+        sd.read(path)
+    assert trains_of(sd.read(path, variable="processing/ecephys/units")) == TRAINS
+
+
+def test_one_brief_unit_does_not_cost_the_others_their_time(tmp_path):
+    write_nwb(path := tmp_path / "a.nwb", {1: [0.1]} | TRAINS, observed=[[0, 0.3], [0, 3], [0, 3]])
+    with pytest.warns(sd.DataWarning, match="too briefly: units 1.*--columns"):
+        recording = sd.read(path)
+    assert (trains_of(recording), recording.seconds) == (TRAINS, 3)
+    with pytest.warns(sd.DataWarning, match="outside the observed time"):
+        assert trains_of(sd.read(path, columns="*")) == {1: [0.1], 3: [0.25], 7: []}
+
+
+def test_nwb_times_in_milliseconds_take_the_advised_sample_rate(tmp_path):
+    trains = {unit: np.array(times) * 1000 for unit, times in TRAINS.items()}
+    write_nwb(path := tmp_path / "a.nwb", trains, observed=[[0, 3000], [0, 3000]])
+    recording = sd.read(path, sample_rate=1000)
+    assert (trains_of(recording), recording.seconds) == (TRAINS, 3)
+
+
+@pytest.mark.parametrize(("rate", "seconds"), [(8, 600), (60, 1200)])
+def test_spikes_that_are_counted_twice_make_no_edge(rate, seconds, tmp_path):
+    random = np.random.default_rng(0)
+    trains = [random.integers(30_000 * seconds, size=rate * seconds) for _ in range(4)]
+    copies = trains[0][::10] + random.integers(11, size=len(trains[0]) // 10)
+    trains[1] = np.append(trains[1], copies)
+    np.save(tmp_path / "spike_times.npy", np.concatenate(trains))
+    np.save(tmp_path / "spike_clusters.npy", np.repeat(range(4), [len(each) for each in trains]))
+    with pytest.warns(sd.DataWarning, match="Likely duplicates.*units 0 and 1\\."):
+        recording = sd.read(tmp_path, sample_rate=30_000)
+    assert not {(0, 1), (1, 0)} & edge_set(sd.fit(recording))
+    everything = sd.read(tmp_path, sample_rate=30_000, repeats="keep")
+    assert len(everything.times) == sum(map(len, trains))
+    assert (0, 1) in edge_set(sd.fit(everything))
+
+
+@pytest.mark.filterwarnings("error::sparsedig.DataWarning")
+def test_synapses_and_shared_bursts_are_not_taken_for_double_counts():
+    random = np.random.default_rng(0)
+    source, bursts = random.uniform(0, 600, 6000), random.uniform(0, 600, 600).repeat(10)
+    trains = [source, source[::3] + random.uniform(0.0008, 0.002, 2000)]
+    trains += [bursts + random.uniform(0, 0.01, 6000) for _ in range(2)]
+    assert len(sd.from_spikes(trains).times) == 20_000
 
 
 def test_outside_files():

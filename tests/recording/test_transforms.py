@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sparsedig.errors import InputError
@@ -66,6 +67,29 @@ def test_after_a_gap_of_unknown_length_the_fit_starts_afresh():
     assert_allclose(read(recording, transform="detrend").values, 0, atol=1e-12)
 
 
+def test_each_column_may_have_its_own_transforms():
+    frame = pd.DataFrame(np.exp(NOISE), columns=["price_a", "price_b"]).assign(rate=NOISE[:, 0])
+    expected = np.column_stack([NOISE[1:, 0], np.diff(NOISE[:, 1]), NOISE[1:, 0]])
+    for given in {"price*": "log", "*_b": ["difference"]}, ["price*=log", "price_b=difference"]:
+        assert_allclose(read(frame, transform=given).values, expected, atol=1e-12)
+
+
+def test_a_rate_is_per_second_and_survives_a_reset():
+    counter = {"sent": [100, 130, 190, 15, 75, 75]}
+    assert read(counter, transform="rate").values.ravel().tolist() == [30, 60, 15, 60, 0]
+    timed = counter | {"time": pd.date_range("2020-01-01", periods=6, freq="15s")}
+    assert read(timed, transform="rate").values.ravel().tolist() == [2, 4, 1, 4, 0]
+
+
+def test_each_trial_has_its_own_zscore():
+    trials = NOISE.reshape(2, 60, 2) * np.array([1e-3, 1e3])[:, None, None] + 5
+    trials[0, 7, 0], trials[1, :, 1] = np.nan, 0.1
+    expected = scipy.stats.zscore(trials[:, :, 0], axis=1, nan_policy="omit").ravel()
+    values = read(trials, transform="zscore").values
+    assert_allclose(values[:, 0], expected, atol=1e-8)
+    assert not values[60:, 1].any()
+
+
 @pytest.mark.parametrize("bins", [2, 3, 7])
 def test_bins_agree_with_pandas(bins):
     for node, column in enumerate(NOISE.T):
@@ -91,6 +115,8 @@ def test_bins_of_tied_constant_and_empty_columns():
     ("data", "transform", "message"),
     [
         (NOISE, "smooth", "not a transform"),
+        (NOISE, {"z*": "log"}, "no column 'z\\*'"),
+        ({"date": ["2020-01-01", "2020-01-02"], "x": [1, -1]}, "log", "-1 in 2020-01-02"),
         (NOISE, "season", "season:PERIOD"),
         (NOISE, "quantile:1", "2 or more"),
         (NOISE, "width:1000000", "65,536"),

@@ -100,7 +100,7 @@ def read(
     ----------
     data : path, array, frame, object or list
         A file, "-" for standard input, an array `(time, nodes)` or `(trials, time, nodes)`, an
-        object of pandas, polars, xarray, AnnData, MNE, neo or pynapple, or a list of these as trials.
+        object of pandas, polars, xarray, AnnData, MNE, neo or pynapple, or a list of trials.
     time, trial : label, list of labels or False
         The columns that make the clock, and those that tell trials apart. False if there is none.
     trial_length : int
@@ -110,7 +110,7 @@ def read(
     long_names, long_values : label or list of labels
         In a long table, the columns that name the series (or each spike's unit), and the values.
     repeats : {"first", "last", "keep"}
-        Which rows of a repeated time stamp to use. "keep" also keeps spikes that look counted twice.
+        Which rows of a repeated time stamp to use. "keep" also keeps double-counted spikes.
     ignore_gaps : bool
         Let history span rows that are absent from the clock.
     missing : str, float or list

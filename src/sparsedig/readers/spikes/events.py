@@ -24,9 +24,9 @@ from sparsedig.recording.spikes import SpikeRecording
 class Found:
     """Spikes as a source holds them, in any order. A time of NaN is padding.
 
-    `units` are positions in `names`, and `rate` the times' ticks in a second, where the source says.
-    `observed` holds each unit's intervals of observation, in the times' ticks; each stretch that
-    they share is a trial. `aside` gives reasons to leave out some units.
+    `units` are positions in `names`. `rate` is the times' ticks in a second, if the source says.
+    `observed` holds each unit's intervals of observation, in ticks: each stretch that they share is
+    a trial. `aside` gives reasons to leave out some units.
     """
 
     names: Sequence[Hashable]

@@ -16,6 +16,7 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = re.compile(r"^(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d),?")
 _TIME_OF_DAY = re.compile(r"\d{1,3}:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?$", re.IGNORECASE)
 _ZONE = re.compile(r"(:\d\d(?:\.\d+| [AP]M)?) ([A-Z]{3,4})(?= \d{4}$|$)")
+_FULL_YEAR = re.compile(r"^[^:]*\d{4}| \d{4}$")
 _DATE = re.compile(
     rf"\d{{4}}([./-])\d\d?\1\d\d?|\d{{4}}[/-]\d\d?$|\d\d?[/-]\d{{4}}$|\d{{8}}[T ]\d\d"
     rf"|\d{{4}}[ :-]?[qmw]\d\d?$|q[1-4][ -]\d{{4}}$"
@@ -92,9 +93,11 @@ def parse_dates(table: Table, position: int, options: ReadOptions) -> pd.Index:
             f"{table.where(int(np.argmax(codes == unread[0])))}. Correct it, or read the rows "
             f"in their order with {option('time', False)}."
         )
-    if stamps.dtype.kind == "M" and not re.search(r"\d{4}", distinct[0].partition(":")[0]):
+    stamps = np.append(stamps, np.array("NaT", stamps.dtype))[codes]
+    is_short = stamps.dtype.kind == "M" and not _FULL_YEAR.search(distinct[0])
+    if is_short and codes.min() >= 0:
         stamps = _in_one_run_of_years(stamps)
-    return _in_own_zone(np.append(stamps, np.array("NaT", stamps.dtype))[codes], texts[0])
+    return _in_own_zone(stamps, texts[0])
 
 
 def _in_own_zone(stamps: np.ndarray, first: str) -> pd.Index:
@@ -119,10 +122,12 @@ def _in_one_run_of_years(stamps: np.ndarray) -> np.ndarray:
     """Choose centuries for years of two digits, so that they follow on and end by 2049."""
     months = stamps.astype("M8[M]")
     years = months.astype(int) // 12
-    # They begin after the longest stretch that the century lacks.
-    held = np.unique(years % 100)
-    first = held[np.diff(held, prepend=held[-1] - 100).argmax()]
-    run = first + (years - first) % 100
+    run = np.unwrap(years, period=100)
+    if len(set(np.sign(np.diff(run))) - {0}) > 1:
+        # Out of order, they begin after the longest stretch that the century lacks.
+        held = np.unique(years % 100)
+        first = held[np.diff(held, prepend=held[-1] - 100).argmax()]
+        run = first + (years - first) % 100
     run += (2049 - 1970 - run.max()) // 100 * 100
     return (months + 12 * (run - years)).astype(stamps.dtype) + (stamps - months)
 

@@ -67,6 +67,8 @@ def _has_a_row_for_each_node(table: Table) -> bool:
         return True
     if not (named := holds_words(first) and first.is_unique) and not (timed and all(sure)):
         return False
+    if named and TIME.fullmatch(plain(first.iloc[0])):
+        return True
     # Rows that are merely numbered, as s1, s2 and so on, are samples unless their column says not.
     numbers = first.astype(str).str.extract(r"^[A-Za-z_ ]+([0-9]{1,9})$")[0].astype(float)
     is_sample = not table.labelled or ROW_INDEX.fullmatch(corner) or MAYBE_TIME.fullmatch(corner)

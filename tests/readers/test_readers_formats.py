@@ -90,6 +90,14 @@ def test_text_in_another_encoding_is_not_called_binary(encoding, tmp_path):
     assert sd.read(path, encoding=encoding).names == ("жa", "жb", "жc")
 
 
+def test_a_fif_file_whose_tags_form_a_loop_is_refused(tmp_path):
+    data = bytearray((path := written(tmp_path, "signals_raw.fif")).read_bytes())
+    data[68:72] = struct.pack(">i", 36)  # the third tag leads back to the second
+    path.write_bytes(data)
+    with pytest.raises(sd.InputError, match="damaged"):
+        sd.read(path)
+
+
 def test_a_bug_of_ours_is_not_reported_as_bad_input(tmp_path, monkeypatch):
     monkeypatch.setattr(frames, "upright", None)
     for name in "wide.csv", "table.parquet", "book.xlsx":

@@ -55,7 +55,7 @@ def on_clock(
         ticks, dated = elapsed(stamps), stamps.dtype.kind in "Mm"
         rows = _ordered(ticks, groups, label, options, notes)
         steps, inside = _steps(ticks, groups, rows)
-        if restarts := np.count_nonzero(inside & (steps < 0)):
+        if restarts := int(np.count_nonzero(inside & (steps < 0))):
             notes.append(f"The clock restarts {_times(restarts)}, and each restart begins a trial.")
         repeated = np.flatnonzero(inside & (steps == 0))
         if len(repeated) and (options.repeats or not lenient):
@@ -107,8 +107,9 @@ def _times(count: int) -> str:
 
 
 def _timedelta(seconds: float) -> pd.Timedelta:
-    unit, ticks = ("ns", 1e9) if seconds < DAY else ("ms", 1e3)
-    return pd.Timedelta(np.timedelta64(round(seconds * ticks), unit))
+    """Nanoseconds cannot count a step of centuries."""
+    is_short = seconds < 1e9
+    return pd.Timedelta(round(seconds * 1e9) if is_short else np.timedelta64(round(seconds), "s"))
 
 
 def _steps(

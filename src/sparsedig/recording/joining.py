@@ -61,7 +61,8 @@ def side_by_side(parts: Sequence[Recording]) -> Recording:
     moments = pd.factorize(stamps, sort=True)[0]
     _, firsts, rows = np.unique(trials * len(moments) + moments, True, True)
     values = np.full((len(firsts), sum(len(part.names) for part in parts)), np.nan, order="F")
-    categories, row, node = {}, 0, 0
+    categories: dict[int, tuple[Hashable, ...]] = {}
+    row = node = 0
     for part in parts:
         height, width = part.values.shape
         values[rows[row : row + height], node : node + width] = part.values

@@ -1,9 +1,8 @@
 """MNE's objects, and the EDF, BDF, FIF, BrainVision and EEGLAB files that it reads."""
 
+import gzip
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+import struct
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -34,7 +33,9 @@ def read_eeg(path: Path, options: ReadOptions) -> Recording:
     mne, name = import_extra("mne", "eeg"), path.name.lower()
     if name.endswith(".set"):
         check_matlab(path)
-    with _strictly(mne):
+    if name.endswith((".fif", ".gz")):
+        _check_fif(path)
+    with parsing(), mne.use_log_level("error"):
         if re.search(r"[-_]epo\.fif", name):
             data = mne.read_epochs(path, preload=False)
         elif name.endswith(("df", "hdr", ".fif", ".gz")):
@@ -47,13 +48,17 @@ def read_eeg(path: Path, options: ReadOptions) -> Recording:
     return _from_edf(mne, data, path, options) if name.endswith("df") else from_mne(data, options)
 
 
-@contextmanager
-def _strictly(mne: Any) -> Iterator[None]:
-    """Keep MNE quiet. Where a FIF file breaks off, it only warns and reads the part before."""
-    with parsing(), mne.use_log_level("warning"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        warnings.filterwarnings("error", "Invalid tag")
-        yield
+def _check_fif(path: Path) -> None:
+    """Follow the chain of tags. MNE would go round a loop, and read a file that breaks off."""
+    place, seen = 0, set()
+    with parsing(), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        while place >= 0:
+            seen.add(file.seek(place))
+            tag = file.read(16)
+            _, _, size, link = struct.unpack(">4i", tag.ljust(16, b"\xff"))
+            place = link or place + 16 + size
+            if len(tag) < 16 or size < 0 or place in seen:
+                raise InputError("The file breaks off, or is damaged. Copy or save it again.")
 
 
 def _picks(data: Any, options: ReadOptions) -> tuple[list[int], list[str]]:
@@ -70,7 +75,7 @@ def _channels(
     is_raw = hasattr(data, "n_times")
     length = data.n_times if is_raw else len(data.times) * len(getattr(data, "events", [0]))
     check_size(int(length), len(picks), 8)
-    with _strictly(import_extra("mne", "eeg")):
+    with parsing(), import_extra("mne", "eeg").use_log_level("error"):
         array = data.get_data(picks, **({"reject_by_annotation": "NaN"} if is_raw else {}))
     series = from_array(array.swapaxes(-1, -2), ReadOptions(), [data.ch_names[at] for at in picks])
     if is_raw:
@@ -109,7 +114,7 @@ def _from_edf(mne: Any, raw: Any, path: Path, options: ReadOptions) -> Recording
     for size in dict.fromkeys(sizes[picks]):
         data, some = raw, [at for at in picks if sizes[at] == size]
         if (sizes != size).any():
-            with _strictly(mne):
+            with parsing(), mne.use_log_level("error"):
                 names = [raw.ch_names[at] for at in some]
                 data = mne.io.read_raw(path, include=names, exclude_after_unique=True)
             some = list(range(len(some)))

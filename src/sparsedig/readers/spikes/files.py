@@ -85,7 +85,7 @@ def read_nwb(path: Path, options: ReadOptions) -> Recording:
     found = Found(names, times, units, aside={"labelled noise": noise}, notes=notes)
     if len(intervals) or len(invalid):
         span = intervals if len(intervals) else np.append(0, times[np.isfinite(times)])
-        observed = [each if len(each) else [[span.min(), span.max()]] for each in observed]
+        observed = [each if len(each) else np.c_[span.min(), span.max()] for each in observed]
         # An interval that ends before it begins cancels one that holds it.
         found = replace(found, observed=[np.vstack([each, invalid[:, ::-1]]) for each in observed])
     return assemble(found, options)

@@ -151,7 +151,7 @@ def _columns(table: Table, trial: list[int], options: ReadOptions) -> tuple[int,
         times = times or [at for at in free if at not in units]
         units = units or [at for at in free if at not in times]
     elif len(free) == 2:
-        counts = table.column(free).nunique().tolist()
+        counts = table.frame.iloc[:, free].nunique().tolist()
         if max(counts) > 2 * min(counts):
             return (free[0], free[1]) if counts[0] > counts[1] else (free[1], free[0])
     if len(times) != 1 or len(units) != 1 or times == units:
@@ -181,7 +181,8 @@ def stated_rate(label: Hashable, times: np.ndarray, options: ReadOptions) -> flo
     for pattern, rate in TICKS.items():
         if words and re.fullmatch(pattern, words[-1]):
             return rate
-    if options.sample_rate is None and (times % 1 == 0).any() and not np.nansum(times % 1):
+    times = times[np.isfinite(times)]
+    if options.sample_rate is None and len(times) and (times == np.floor(times)).all():
         raise InputError(
             f"The times in {label!r} are whole numbers, so they may count samples. Say how many "
             f"make a second with {option('sample_rate')}: 1000 for milliseconds, 1 for seconds."

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import pandas as pd
 
@@ -76,7 +75,8 @@ def find_heading(rows: Rows, options: ReadOptions) -> Heading:
     if header is None:
         # Rows with numbers but too few of them are data, to be reported rather than passed over.
         first = min([start, *lead, *(at for at in range(start) if values[at] and not words[at])])
-        names, used_rows, notes = None, [], ["No header: columns are numbered from 0."]
+        used_rows: list[int] = []
+        names, notes = None, ["No header: columns are numbered from 0."]
     else:
         first = header + 1
         while first < start and words[first] and (not values[first] or _holds_codes(rows, first)):
@@ -162,7 +162,9 @@ def _names(rows: Rows, header: int, wordy: list[int]) -> tuple[list[str] | None,
         if len(set(named)) < len(named) and len(rows[at]) == len(names) and filled > 1:
             used = sorted([*used, at])
             # A merged cell stands for the empty ones to its right.
-            upper = [accumulate(rows[each], lambda left, cell: cell or left) for each in used[:-1]]
+            upper = [
+                pd.Series(rows[each]).replace("", None).ffill().fillna("") for each in used[:-1]
+            ]
             levels = zip(*upper, rows[used[-1]], strict=True)
             names = ["_".join(filter(None, parts)) for parts in levels]
     # Below several rows of names, pandas gives the name of the index a row of its own.

@@ -28,7 +28,7 @@ def upright(table: Table, options: ReadOptions) -> Table:
     if options.transpose is None and options.time is None and _has_a_row_for_each_node(table):
         return _transposed(table)
     if not table.labelled:
-        check_orientation(*table.frame.shape, options)
+        check_orientation(len(table.frame), table.frame.shape[1], options)
     return _transposed(table) if options.transpose else table
 
 

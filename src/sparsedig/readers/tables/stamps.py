@@ -78,7 +78,7 @@ def runs_like_a_clock(column: pd.Series, as_index: bool = False) -> bool:
     """
     if column.dtype.kind not in "iuf" or len(column) < 3 or column.hasnans:
         return False
-    values = column.to_numpy(dtype=float)
+    values = column.to_numpy(dtype=float).clip(-1e300, 1e300)
     for ticks in (values,) if as_index else (values, values[::-1]):
         steps = np.diff(ticks)
         if (steps > 0).all():
@@ -141,7 +141,7 @@ def _date_kind(column: pd.Series) -> str:
 def _is_ramp(column: pd.Series) -> bool:
     if column.dtype.kind not in "iuf" or len(column) < 10:
         return False
-    steps = np.diff(column.iloc[:1000].to_numpy(dtype=float, na_value=np.nan))
+    steps = column.iloc[:1000].astype(float).diff().iloc[1:].clip(-1e300, 1e300).to_numpy()
     return bool(steps[0] > 0 and np.mean(np.abs(steps - steps[0]) < 0.01 * steps[0]) >= 0.9)
 
 

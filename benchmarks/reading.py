@@ -1,6 +1,7 @@
-"""Time the reader against `pandas.read_csv`, and many short trials against one long one.
+"""Time the reader against each format's own library, and many short trials against one long one.
 
-Run `python benchmarks/reading.py`. It exits with status 1 if a target is missed.
+Run `python benchmarks/reading.py`. It exits with status 1 if a target is missed. With `--cpu`, it
+counts processor time, which a busy machine disturbs less.
 """
 
 import multiprocessing
@@ -9,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +20,17 @@ from sparsedig.readers import read
 
 ROWS, NODES = 360_000, 50
 TRIALS = 1_000_000
-REPEATS = 3
+REPEATS = 5
+STOPWATCH = time.process_time if "--cpu" in sys.argv else time.perf_counter
 
 
 def seconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
     """The best of a few runs."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = STOPWATCH()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(STOPWATCH() - start)
     return min(times)
 
 
@@ -79,6 +82,46 @@ def large_file(folder: Path) -> list[bool]:
     return met
 
 
+def signal_files(folder: Path) -> list[bool]:
+    """Ten minutes of 64 channels at 500 Hz, against MNE's load of the samples."""
+    import mne
+
+    mne.set_log_level("error")
+    samples = np.random.default_rng(0).normal(0, 1e-5, (64, 300_000))
+    raw, met = mne.io.RawArray(samples, mne.create_info(64, 500, "eeg")), []
+    for name in ("a.edf", "a.bdf", "a_raw.fif", "a.vhdr", "a.set"):
+        path = folder / name
+        (raw.save if name.endswith("fif") else raw.export)(path)
+        ours = seconds(partial(read, path))
+        theirs = seconds(partial(mne.io.read_raw, path, preload=True))
+        met.append(compare(f"{path.suffix}, against mne.io.read_raw", ours, theirs, 1.5))
+    return met
+
+
+def cell_files(folder: Path) -> list[bool]:
+    """20,000 cells and 1,000 genes, against anndata's load."""
+    import anndata
+    import scipy.sparse
+
+    random = np.random.default_rng(0)
+    counts = random.poisson(0.2, (20_000, 1000)).astype(np.float32)
+    # Not every anndata can write the strings of pandas 3.
+    cells, genes = (pd.DataFrame(index=pd.Index(map(str, range(n)), object)) for n in counts.shape)
+    cells["dpt_pseudotime"], path, met = random.random(len(cells)), folder / "cells.h5ad", []
+
+    def load() -> object:
+        data = anndata.read_h5ad(path)
+        matrix = data.X[np.argsort(data.obs["dpt_pseudotime"].to_numpy())]
+        return matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
+
+    for kind, matrix in ("dense", counts), ("sparse", scipy.sparse.csr_matrix(counts)):
+        anndata.AnnData(matrix, cells, genes).write_h5ad(path)
+        ours, bare = seconds(partial(read, path)), seconds(partial(anndata.read_h5ad, path))
+        met.append(compare(f"{kind} .h5ad, against anndata.read_h5ad", ours, bare, 1.5))
+        compare("  and with its rows made dense and ordered", ours, seconds(load), 1.5)
+    return met
+
+
 def short_trials(folder: Path) -> list[bool]:
     rows = np.arange(2 * TRIALS)
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(len(rows), 4)), columns=list("abcd"))
@@ -99,5 +142,6 @@ def small_inputs() -> None:
 if __name__ == "__main__":
     small_inputs()
     with tempfile.TemporaryDirectory() as scratch:
-        results = large_file(Path(scratch)) + short_trials(Path(scratch))
+        parts = large_file, signal_files, cell_files, short_trials
+        results = [met for part in parts for met in part(Path(scratch))]
     sys.exit(not all(results))

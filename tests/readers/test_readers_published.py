@@ -135,6 +135,7 @@ def test_each_combination_of_labels_is_a_node(offsets):
     recording = text(table.to_csv(index=False))
     check(recording, ("cpu_h0", "mem_h0", "cpu_h1", "mem_h1"), frame)
     assert edge_set(sd.fit(recording)) == {("cpu_h0", "mem_h0")}
+    check(sd.read(table.iloc[:, ::-1]), recording.names, frame)
     check(sd.read(table, long_names=["instance", "unit"]), ("h0_%", "h0_B", "h1_%", "h1_B"), frame)
     check(
         sd.read(table, trial="instance"),

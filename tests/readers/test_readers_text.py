@@ -56,6 +56,7 @@ SAVINGS = {
     "open quote in a title": '"Run 7\n' + PLAIN,
     "padded titles": "Run 7,,\n,,\n" + PLAIN,
     "comments": "# one, two\n" + PLAIN.replace("\n", "\n% remark, with, many, commas\n", 5),
+    "fenced": f"```csv\n{PLAIN}```\n",
     "blank lines": PLAIN.replace("\n", "\n\n"),
     "units row": f"{HEADER}\n(m),(s),(kg)\n{BODY}",
     "total and footnote": PLAIN + "Total,1.5,2.5\nSource: our lab\n",
@@ -69,6 +70,11 @@ SAVINGS = {
     "shuffled": DATED.sample(frac=1, random_state=0).to_csv(),
     "long": DATED.melt(ignore_index=False).to_csv(),
     "a row for each node": DATED.T.to_csv(),
+    "a row for each node, labels last": DATED.T.assign(name=list("abc")).to_csv(index=False),
+    "a row for each node, and units": DATED.T.to_csv().replace("\n", "\n" + ",m" * 40 + "\n", 1),
+    "a row for each node, with thousands points": DATED.T.map(
+        lambda x: f"{x:_.2f}".replace(".", ",").replace("_", ".")
+    ).to_csv(sep=";"),
     "long with no clock": FRAME.melt().to_csv(index=False),
 }
 
@@ -121,6 +127,10 @@ def test_headers_that_are_absent_or_look_like_data(content, names):
     recording = text(content)
     assert recording.names == names
     assert_array_equal(recording.values, VALUES)
+
+
+def test_a_quoted_cell_may_hold_a_line_break():
+    assert text('x,sky,y\n1,"light\nrain",2\n' + "3,sun,4\n5,fog,6\n" * 9).values.shape == (19, 3)
 
 
 def test_a_first_row_of_states_is_data():
@@ -254,11 +264,12 @@ def test_refusals(content, message):
         text(content)
 
 
-def test_a_compressed_file_is_counted_before_it_is_parsed(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("name", "pack"), [("long.csv", bytes), ("long.csv.gz", gzip.compress)])
+def test_lines_are_counted_before_they_are_parsed(name, pack, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 1000)
     monkeypatch.setattr(pd, "read_csv", None)
-    path = tmp_path / "long.csv.gz"
-    path.write_bytes(gzip.compress(b"0,0\n" * 5000))
+    path = tmp_path / name
+    path.write_bytes(pack(b"0,0\n" * 5000))
     with pytest.raises(InputError, match="limit is 1,000"):
         read(path)
 

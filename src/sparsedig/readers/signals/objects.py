@@ -150,11 +150,11 @@ def _from_anndata(data: Any, options: ReadOptions) -> Recording:
     layers = {"X": data.X, **data.layers}
     names = [name for name in layers if name and layers[name] is not None]
     matrix = layers[names[find(names, options.variable or "X", "variable")]]
+    matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
     genes, cells = list(data.var_names), Table(data.obs.reset_index(drop=True))
     if options.columns is not None or options.exclude is not None:
         kept = chosen(genes, options)
         matrix, genes = matrix[:, kept], [genes[at] for at in kept]
-    series = from_array(np.asarray(dense(matrix)), ReadOptions(), genes)
     roles = Roles(cells, options, only_keys=True)
     if not roles.time and options.time is None:
         raise InputError(
@@ -162,7 +162,10 @@ def _from_anndata(data: Any, options: ReadOptions) -> Recording:
             f"(they have {listed(cells.frame.columns) or 'no labels'}), or take them as they "
             f"stand with {option('time', False)}."
         )
-    return on_keys(series, roles)
+    # The rows' numbers go on the clock, as a sparse matrix is quicker to reorder than a dense one.
+    order = on_keys(Recording(np.arange(len(cells.frame)), ()), roles)
+    series = from_array(np.asarray(dense(matrix[order.values])), ReadOptions(), genes)
+    return replace(order, values=series.values, names=series.names)
 
 
 def _from_pynapple(data: Any, options: ReadOptions) -> Recording:

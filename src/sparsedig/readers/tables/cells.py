@@ -194,6 +194,8 @@ def series(
         return _numbers(column, options), None
     if column.dtype.kind == "c":
         raise InputError(f"Column {column.name!r} holds complex values. They must be real.")
+    if table.decimal == "," and column.dtype == object:  # the parser has read some cells already
+        column = column.map(lambda c: repr(c).replace(".", ",") if type(c) is float else c)
     codes, texts = spellings(column, missing_marks(options))
     if isinstance(column.dtype, pd.CategoricalDtype):
         return _states(codes, texts, column.name)

@@ -10,9 +10,12 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
+
+import numpy as np
 
 from sparsedig.errors import InputError
 from sparsedig.readers import limits
@@ -21,8 +24,10 @@ from sparsedig.readers.tables.dates import is_date
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 BLOCK = 1 << 18
+MARKS = "#%/!`"
 # "#N/A" is a cell, and "#" or "%" alone before a separator is the name of a column.
-_COMMENT = re.compile(r"^ *(?:#(?!N/?A|[A-Z/0]+[!?]|[,;\t])|%(?![,;\t])|//|![A-Za-z]).*", re.M)
+_COMMENT = re.compile(r"^ *(#(?!N/?A|[A-Z/0]+[!?]|[,;\t])|%(?![,;\t])|//|![A-Za-z]|```).*", re.M)
+_MARKED_LINE = re.compile(rf"\n *[{MARKS}]".encode())
 # Text has no control characters, and even in UTF-16 no run of zeros. Such text begins with a mark.
 _BINARY = re.compile(rb"(?!\xff\xfe|\xfe\xff).*?(?:[\x01-\x08\x0e-\x19]|\0{4})", re.DOTALL)
 
@@ -61,9 +66,9 @@ class TextFile:
         """The file itself if pandas can take it as it is, which is quickest, or else a copy.
 
         The copy is UTF-8, with the heading and the comments blanked so that lines keep their
-        numbers. Its lines are counted as it is made, so a vast file is never parsed.
+        numbers. Either way the lines are counted first, so a vast file is never parsed.
         """
-        if self._is_plain():
+        if self._is_plain(width):
             yield self.path
             return
         with tempfile.TemporaryDirectory() as folder:
@@ -72,23 +77,25 @@ class TextFile:
                 copy.writelines("\n" for _ in islice(stream, self.skip))
                 while block := stream.read(BLOCK) + _line(stream):
                     limits.check_size(rows := rows + block.count("\n"), width, 8)
-                    marked = any(mark in block for mark in "#%/!")
+                    marked = any(mark in block for mark in MARKS)
                     copy.write(_COMMENT.sub("", block) if marked else block)
             yield path
 
-    def _is_plain(self) -> bool:
-        # A cell takes at least two bytes on disk, and eight in memory.
-        roomy = min(2 * limits.MAX_ROWS, limits.MEMORY_SHARE * limits.memory() / 4)
-        if self.encoding or self.path.suffix.lower() in OPENERS or self.path.stat().st_size > roomy:
+    def _is_plain(self, width: int) -> bool:
+        if self.encoding or self.path.suffix.lower() in OPENERS:
             return False
         with self.path.open("rb") as raw:
+            line, rows = partial(raw.readline, limits.MAX_LINE_LENGTH), 0
             # pandas skips rows, not lines, so an open quote in a title would swallow data.
-            heading = list(islice(raw, self.skip + 1))
-            if any(line.count(b'"') % 2 or b"\r" in line[:-2] for line in heading):
+            heading = islice(iter(line, b""), self.skip + 1)
+            if any(each.count(b'"') % 2 or b"\r" in each[:-2] for each in heading):
                 return False
-            while block := raw.read(BLOCK) + raw.readline():
-                marked = any(mark in block for mark in b"#%/!")
-                if not block.isascii() or (marked and re.search(rb"\n *[#%/!]", b"\n" + block)):
+            while block := raw.read(BLOCK) + line():
+                rows += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+                limits.check_size(rows, width, 8)
+                marked = any(mark in block for mark in MARKS.encode())
+                is_odd = not block.isascii() or len(block) == BLOCK + limits.MAX_LINE_LENGTH
+                if is_odd or (marked and _MARKED_LINE.search(b"\n" + block)):
                     return False
         return True
 

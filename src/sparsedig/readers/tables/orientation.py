@@ -55,7 +55,9 @@ def _has_a_row_for_each_node(table: Table) -> bool:
     """A header of times says so. Names in place of a clock only suggest it."""
     frame, first = table.frame, table.column(0)
     (rows, columns), corner = frame.shape, plain(first.name)
-    if not (holds_words(first) or any(_stamp(label)[2] for label in frame.columns[-2:])):
+    if not holds_words(first) and not any(
+        _stamp(frame.columns[at])[2] for at in (columns // 2, -1)
+    ):
         return False
     stamps = [_stamp(label if table.labelled else "") for label in frame.columns]
     others = [table.column(at) for at, stamp in enumerate(stamps) if not stamp[0] or at == 0]
@@ -92,6 +94,9 @@ def _transposed(table: Table) -> Table:
     if not (timed := is_body.sum() >= max(len(stamps) / 3, 2)):
         is_body = np.array([not holds_words(column) for _, column in frame.items()])
         is_body[: table.index_columns] = False
+    # A row with no label and no number, such as one of units, is no series.
+    unnamed = frame[frame.loc[:, ~is_body].isna().all(axis=1) & ~is_body.all()]
+    frame = frame.drop([row for row, cells in unnamed.iterrows() if holds_words(cells.dropna())])
     labels, body = frame.loc[:, ~is_body], frame.loc[:, is_body]
     if body.empty:
         raise InputError("The table has no column of numbers, so its rows cannot be series.")

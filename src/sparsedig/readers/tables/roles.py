@@ -151,14 +151,17 @@ class Roles:
             # A label is also a name if the clocks are more even for it.
             gain = self._unevenness(found) - self._unevenness([*found, at])
             found += [at] if gain > 0.1 or SERIES.fullmatch(self.names[at]) else []
-        self.long_names, clock = sorted(found), pd.Index(self.stamps)
+        last = found[-1:]
+        # Names are the same whatever the order of the columns.
+        found.sort(key=lambda at: (not SERIES.fullmatch(self.names[at]), self.names[at]))
+        self.long_names, clock = found, pd.Index(self.stamps)
         # On a clock that counts from about 0, the other labels are repeats of an experiment.
         if (
             self.options.trial is None
             and clock.dtype.kind != "M"
             and clock.min() <= clock.max() / 4
         ):
-            self.long_names = [at for at in found if SERIES.fullmatch(self.names[at])] or found[-1:]
+            self.long_names = [at for at in found if SERIES.fullmatch(self.names[at])] or last
         return [at for at in found if at not in self.long_names]
 
     def _values(self, columns: list[int]) -> list[int]:

@@ -40,12 +40,13 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
         raise InputError(f"{option('separator')} takes one character, 'tab' or 'space'.")
     rows = [split(line, separator) for _, line in sample]
     width = usual_width(rows)
-    check_size(1, width * (not options.transpose))
+    check_size(1, width)
     heading = find_heading(rows, options)
     if heading.start == len(rows):
         raise InputError("The file has a header, but no rows of data.")
     first_line, first_row = sample[heading.start][0], rows[heading.start]
-    if len(first_row) < width and any(row[-1] for row in rows if len(row) == width):
+    is_whole = sample[heading.start][1].count('"') % 2 == 0  # or a quoted cell runs on
+    if is_whole and len(first_row) < width and any(row[-1] for row in rows if len(row) == width):
         raise _ragged(width, first_line, len(first_row))
     # Where tabs separate cells, a line of them is a row of empty cells.
     file = replace(file, skip=first_line - 1, blank=file.blank.replace(separator.strip(" "), ""))

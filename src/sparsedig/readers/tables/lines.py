@@ -84,6 +84,9 @@ class TextFile:
     def _is_plain(self, width: int) -> bool:
         if self.encoding or self.path.suffix.lower() in OPENERS:
             return False
+        # A cell takes at least two bytes on disk, and eight in memory.
+        room = min(2 * limits.MAX_ROWS, limits.MEMORY_SHARE * limits.memory() / 4)
+        is_large = self.path.stat().st_size > room
         with self.path.open("rb") as raw:
             line, rows = partial(raw.readline, limits.MAX_LINE_LENGTH), 0
             # pandas skips rows, not lines, so an open quote in a title would swallow data.
@@ -91,8 +94,9 @@ class TextFile:
             if any(each.count(b'"') % 2 or b"\r" in each[:-2] for each in heading):
                 return False
             while block := raw.read(BLOCK) + line():
-                rows += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-                limits.check_size(rows, width, 8)
+                if is_large:
+                    rows += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+                    limits.check_size(rows, width, 8)
                 marked = any(mark in block for mark in MARKS.encode())
                 is_odd = not block.isascii() or len(block) == BLOCK + limits.MAX_LINE_LENGTH
                 if is_odd or (marked and _MARKED_LINE.search(b"\n" + block)):

@@ -107,6 +107,13 @@ def test_probes_by_samples_are_asked_about_however_many_there_are():
     check(sd.read(FRAME.set_axis([f"s{row}" for row in range(60)])))
 
 
+def test_a_header_of_fractions_is_no_series():
+    content = FRAME.T.set_axis(np.arange(60) / 2, axis=1).to_csv(index_label="gene")
+    with pytest.raises(sd.InputError, match="--transpose"):
+        text(content)
+    check(text(content, transpose=True))
+
+
 def test_times_and_replicates_in_the_names_of_samples():
     samples = [f"t{time}_r{replicate}" for replicate in range(3) for time in range(20)]
     table = FRAME.T.set_axis(samples, axis=1)[sorted(samples)]
@@ -256,11 +263,18 @@ def test_pseudotime_orders_the_cells(time):
     check(text(table.to_csv(), time=time))
 
 
+def test_a_shuffled_clock_with_ties_is_sorted_once_they_are_settled():
+    table = FRAME.assign(time=np.arange(60) // 3).sample(frac=1, random_state=0)
+    with pytest.raises(sd.InputError, match="sort by it with --repeats"):
+        sd.read(table)
+    assert list(sd.read(table, repeats="last").clock.stamps) == list(range(20))
+
+
 def test_a_shuffled_uneven_clock_is_sorted_once_it_is_named():
     table = FRAME.assign(time=np.sort(np.random.default_rng(0).random(60))).sample(
         frac=1, random_state=0
     )
-    with pytest.raises(sd.InputError, match="sort by with --time"):
+    with pytest.raises(sd.InputError, match="sort by it with --time"):
         sd.read(table)
     with pytest.warns(sd.DataWarning, match="uneven"):
         assert_array_equal(sd.read(table, time="time").values, VALUES)

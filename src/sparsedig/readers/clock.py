@@ -148,10 +148,11 @@ def _ordered(
             notes.append("The rows were out of order, and are sorted by time.")
             return by_time
         if erratic:
+            has_ties = np.count_nonzero(sorted_steps == 0) > MAX_REPEATS * len(ticks)
             raise InputError(
                 f"The time in {label} goes back and forth. Name the column of trials with "
-                f"{option('trial')}, or the clock to sort by with {option('time')}, or read the "
-                f"rows in their order with {option('time', False)}."
+                f"{option('trial')}, or sort by it with {option('repeats' if has_ties else 'time')}"
+                f", or read the rows in their order with {option('time', False)}."
             )
     if newest_first:
         notes.append("The rows were newest first, and are reversed.")

@@ -70,4 +70,4 @@ def spell(stamp: Any) -> str:
         return str(stamp)
     if isinstance(stamp, float | np.floating):
         return f"{stamp:.15g}"
-    return str(stamp).removesuffix(" 00:00:00").removeprefix("0 days ")
+    return str(stamp).removeprefix("0 days ").removesuffix(" 00:00:00")

@@ -24,6 +24,7 @@ PERIODS = {
 # A value is held for as long as this share of its series' intervals last. Longer is an outage.
 HOLD_QUANTILE = 0.95
 MAX_HELD_SHARE = 0.25
+_NUMBER = re.compile(r"[-+\d.e]+")
 
 SizeCheck = Callable[[int, int, int], None]
 Labeller = Callable[[np.ndarray], pd.Index]
@@ -32,7 +33,7 @@ Labeller = Callable[[np.ndarray], pd.Index]
 def between(recording: Recording, start: Any, stop: Any) -> Recording:
     """Keep the rows from `start` to `stop`, both included, in each trial."""
     if recording.clock is None:
-        raise InputError("A start or stop does not apply to rows with no clock, or to read spikes.")
+        raise InputError("A start or stop does not apply to a recording that has no clock.")
     stamps = recording.clock.stamps
     keep = np.ones(len(stamps), bool)
     if start is not None:
@@ -77,7 +78,7 @@ def _moment(given: Any, stamps: pd.Index, side: str) -> Any:
 def _duration(given: Any) -> pd.Timedelta:
     """Read a duration. A bare number counts seconds."""
     if isinstance(given, str):
-        given = pd.to_numeric(given) if re.fullmatch(r"[-+\d.e]+", given) else given
+        given = pd.to_numeric(given) if _NUMBER.fullmatch(given) else given
         given = f"{given}:00" if re.fullmatch(r"\d+:\d\d", str(given)) else given
     is_number = isinstance(given, Real) and not isinstance(given, np.timedelta64)
     return pd.Timedelta(given, "s") if is_number else pd.Timedelta(given)
@@ -182,10 +183,11 @@ def _grid(stamps: pd.Index, step: Any) -> tuple[np.ndarray, Labeller]:
         if named and stamps.dtype.kind == "M":
             return _calendar_grid(stamps, period, int(named[1] or 1))
     try:
-        seconds = _duration(step) / pd.Timedelta(1, "s")
+        is_plain = stamps.dtype.kind not in "Mm" and _NUMBER.fullmatch(str(step))
+        seconds = float(step) if is_plain else _duration(step) / pd.Timedelta(1, "s")
     except (ValueError, TypeError, OverflowError):
         seconds = 0
-    if isinstance(step, bool) or not seconds > 0:
+    if isinstance(step, bool) or not elapsed(stamps).max() / 1e18 < seconds < np.inf:
         raise InputError(
             f"Cannot resample to a step of {step!r}. Give a positive number, a duration such as "
             "5min or, for dates, a period such as 1D, week, month, quarter or year. Add :last or "

@@ -146,6 +146,8 @@ def _from_xarray(data: Any, options: ReadOptions) -> Recording:
 def _from_anndata(data: Any, options: ReadOptions) -> Recording:
     """Read cells as rows and genes as nodes. Only the chosen genes are made dense."""
     options.allow(CLOCK | {"variable", "day_first"}, "AnnData")
+    if 0 in data.shape:
+        raise InputError(f"The data is empty: it has shape {data.shape}.")
     data = data.to_memory() if data.isbacked else data
     layers = {"X": data.X, **data.layers}
     names = [name for name in layers if name and layers[name] is not None]

@@ -9,7 +9,7 @@ import pandas as pd
 from sparsedig.errors import InputError
 from sparsedig.readers.names import MAYBE_TIME, SPIKE_TIME, TIME, YEAR, plain
 from sparsedig.readers.options import ReadOptions, either
-from sparsedig.readers.tables.cells import MISSING_NUMBER, Table, is_number, missing_marks
+from sparsedig.readers.tables.cells import MISSING_NUMBER, Table, is_number, missing_marks, number
 from sparsedig.readers.tables.dates import is_date
 
 Rows = list[list[str]]
@@ -206,6 +206,10 @@ def _is_header(row: list[str], below: Rows, valued: list[int]) -> bool:
         cells = [cell for at in named for cell in columns[at]]
         if sum(bool(is_date(cell) or YEAR.fullmatch(cell)) for cell in cells) < len(cells) / 2:
             return True
+    times = pd.Series([number(row[at], ".") for at in named], dtype=float)
+    steps = times.diff().iloc[1:]
+    if 0 not in valued and len(steps) > 2 and (steps > 0).all() and (times % 1).any():
+        return times[0] == 0 or steps.max() < 1.05 * steps.min()  # times, beside a word
     names = row if row[0] and 0 in valued else row[1:]
     names = names[:-1] if names and not names[-1] else names
     if len(set(names)) < len(names) or not names or not all(name.isdigit() for name in names):

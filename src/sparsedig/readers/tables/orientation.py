@@ -21,6 +21,7 @@ _TIME_POINT = re.compile(
     r"|(?:t|time|d|day|week)[ _]?(\d+\.?\d*))(?![a-z\d])",
     re.IGNORECASE,
 )
+_NUMBERED = r"^[A-Za-z_ ]*([0-9]{1,9}(?:\.[0-9]+)?) ?[A-Za-z]*$"
 
 
 def upright(table: Table, options: ReadOptions) -> Table:
@@ -71,8 +72,8 @@ def _has_a_row_for_each_node(table: Table) -> bool:
         return False
     if named and TIME.fullmatch(plain(first.iloc[0])):
         return True
-    # Rows that are merely numbered, as s1, s2 and so on, are samples unless their column says not.
-    numbers = first.astype(str).str.extract(r"^[A-Za-z_ ]+([0-9]{1,9})$")[0].astype(float)
+    # Rows that are merely numbered, as s1 or 10ms, are samples unless their column says not.
+    numbers = first.astype(str).str.extract(_NUMBERED)[0].astype(float)
     is_sample = not table.labelled or ROW_INDEX.fullmatch(corner) or MAYBE_TIME.fullmatch(corner)
     if columns > 2 and (timed or columns > rows or not (is_sample and runs_like_a_clock(numbers))):
         sign = (

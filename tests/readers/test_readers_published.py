@@ -10,6 +10,7 @@ from helpers import edge_set
 from numpy.testing import assert_allclose, assert_array_equal
 
 import sparsedig as sd
+from sparsedig.readers import limits
 
 pytestmark = pytest.mark.filterwarnings("error::sparsedig.DataWarning")
 
@@ -162,6 +163,28 @@ def test_staggered_clocks_are_aligned_despite_jitter_and_lost_samples():
     check(recording, values=expected)
     latest = pd.to_datetime(table.groupby(table.index % 60)["timestamp"].max(), unit="s")
     assert (recording.clock.stamps >= latest - pd.Timedelta("1ms")).all()
+
+
+def test_series_that_only_begin_at_different_times_keep_their_stamps():
+    spans = {"a": slice(0, 30), "b": slice(24, 54)}
+    wide = pd.DataFrame({name: FRAME[name].set_axis(MONTHS)[spans[name]] for name in spans})
+    recording = sd.read(
+        wide.rename_axis("date").melt(ignore_index=False).dropna().iloc[::-1], columns="a,b"
+    )
+    check(recording, ("a", "b"), wide)
+    assert list(recording.clock.stamps) == list(wide.index)
+
+
+def test_past_the_limit_on_nodes_the_ways_out_work(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_NODES", 20)
+    content = FRAME.T.to_csv()
+    with pytest.raises(sd.InputError, match=r"limit is 20 nodes.*--columns.*--transpose"):
+        text(content)
+    check(text(content, transpose=True))
+    assert text(content, transpose=False, columns="5,7").names == ("5", "7")
+    with pytest.raises(sd.InputError, match="limit is 20 nodes"):
+        text(content, transpose=False, columns="*")
+    assert sd.read(VALUES, transpose=True, columns=[5, 7]).names == (5, 7)
 
 
 def test_series_with_no_common_step_are_pointed_to_resampling():

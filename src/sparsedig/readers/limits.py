@@ -44,12 +44,15 @@ def memory() -> float:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
-def check_size(rows: int, nodes: int, cell_bytes: int = 0) -> None:
-    """Refuse a table past the limits. `cell_bytes` is 0 for one that is in memory already."""
-    if nodes > MAX_NODES:
+def check_size(rows: int, nodes: int, cell_bytes: int = 0, any_width: bool = False) -> None:
+    """Refuse a table past the limits. `cell_bytes` is 0 for one that is in memory already.
+
+    `any_width` is for a table whose columns are yet to be chosen, or turned into rows.
+    """
+    if nodes > MAX_NODES and not any_width:
         raise InputError(
-            f"The data has {nodes:,} columns, and the limit is {MAX_NODES:,} nodes. "
-            f"If each series is a row, pass {option('transpose', True)}."
+            f"The data has {nodes:,} series, and the limit is {MAX_NODES:,} nodes. Choose some "
+            f"with {option('columns')}. If they are time steps, set {option('transpose')}."
         )
     if rows > MAX_ROWS:
         raise InputError(f"The data has {rows:,} rows or more, and the limit is {MAX_ROWS:,}.")

@@ -70,6 +70,11 @@ class ReadOptions:
             raise InputError(f"{option('skip_rows')} takes a whole number, 0 or more.")
         number_above(self.sample_rate, 0, "sample_rate")
 
+    @property
+    def any_width(self) -> bool:
+        """Whether an input may have more columns than the nodes that it gives."""
+        return bool(self.transpose) or self.columns is not None
+
     def given(self) -> set[str]:
         """The options that a reader has to honour."""
         given = {name for name, value in vars(self).items() if value is not None}

@@ -148,6 +148,7 @@ def read(
     options = ReadOptions(**{each.name: given[each.name] for each in fields(ReadOptions)})
     steps = parse_transforms(transform)
     recording = _read_any(data, options)
+    check_size(0, len(recording.names))
     transforms = [(step, matching(recording.names, nodes)) for step, nodes in steps]
     # The readers of spikes take the range as the observed time.
     ranged = isinstance(recording, SpikeRecording) and not isinstance(data, Recording)

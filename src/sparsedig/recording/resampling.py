@@ -161,8 +161,11 @@ def in_rounds(
     ticks, owner, trial = frame["tick"], frame["owner"], frame["trial"]
     moves = ticks.groupby(owner).diff()
     step = typical(moves[moves > 0].to_numpy())
-    if not step or moves.between(0, 0.75 * step, "neither").any():
+    turns = ticks.groupby(trial).diff()
+    take_turns = turns[turns > 0].quantile(0.25) < 0.75 * step
+    if not take_turns or moves.between(0, 0.75 * step, "neither").any():
         return None
+    step = moves[moves.between(0.75 * step, 1.25 * step)].mean()
     begins = (ticks.groupby(owner).transform("min") - ticks.groupby(trial).transform("min")) / step
     # A series that joins later, a little ahead of the others, is not a whole round ahead.
     first_round = np.floor(begins + 0.1 * (begins > 1))

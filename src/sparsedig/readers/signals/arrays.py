@@ -20,7 +20,7 @@ def from_array(
     """Read `(time, nodes)` or `(trials, time, nodes)`, sharing memory where that is possible."""
     array = oriented(array, options)
     trials, length, nodes = array.shape
-    check_size(trials * length, nodes)
+    check_size(trials * length, nodes, 0, options.columns is not None)
     values = real_numbers(array).reshape(trials * length, nodes)
     return _recording(values, np.arange(trials) * length, options, names)
 
@@ -38,7 +38,7 @@ def from_arrays(
             f"Trial {odd[0]} has {widths[odd[0]]} columns, but trial 0 has {widths[0]}. "
             f"If each series is a row, pass {option('transpose', True)}."
         )
-    check_size(int(lengths.sum()), int(widths[0]), trials[0].itemsize)
+    check_size(int(lengths.sum()), int(widths[0]), trials[0].itemsize, options.any_width)
     masked = np.ma.MaskedArray in set(map(type, trials))
     values = real_numbers(np.ma.concatenate(trials) if masked else np.concatenate(trials))
     return _recording(values, (np.cumsum(lengths) - lengths)[lengths > 0], options, names)

@@ -86,11 +86,8 @@ def _channels(
         starts = np.union1d(0, cuts[(cuts > 0) & (cuts < length)]).astype(np.int64)
         series = replace(series, trial_starts=starts)
         bad = sum(mark.lower().startswith("bad") for mark in marks.description[marks.duration > 0])
-        counts = {
-            "Boundaries, each the start of a trial": len(starts) - 1,
-            "Missing as bad spans": bad,
-        }
-        notes = notes + [f"{what}: {count:,}." for what, count in counts.items() if count]
+        notes = notes + [f"Spans annotated as bad, read as missing: {bad:,}."] * (bad > 0)
+        notes += [f"Trials: {len(starts):,}, parted at boundaries."] * (len(starts) > 1)
     trials = series.trial_of_rows() if len(series.trial_starts) > 1 else None
     seconds = np.resize(data.times, len(series.values))
     return sampled(replace(series, notes=tuple(notes)), seconds, trials, options)

@@ -86,9 +86,7 @@ def _shape(value: Any) -> tuple[int, ...]:
     if isinstance(value, dict):
         return _shape(value["trial"])
     if isinstance(value, list):
-        usable = value and all(
-            0 < len(_shape(cell)) < 3 and hasattr(cell, "ndim") for cell in value
-        )
+        usable = value and all(hasattr(c, "ndim") and len(_shape(c)) in (1, 2) for c in value)
         return (len(value), *max(map(_shape, value))) if usable else ()
     return (value.shape or (1,)) if value.dtype.kind in "biufc" else ()
 

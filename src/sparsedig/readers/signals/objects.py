@@ -9,7 +9,7 @@ import pandas as pd
 
 from sparsedig.errors import InputError, listed
 from sparsedig.readers.clock import on_clock
-from sparsedig.readers.limits import check_shape
+from sparsedig.readers.limits import check_shape, check_size
 from sparsedig.readers.names import MAYBE_TIME, TIME, TRIAL, library, plain
 from sparsedig.readers.options import (
     ARRAY,
@@ -157,6 +157,7 @@ def _from_anndata(data: Any, options: ReadOptions) -> Recording:
     if options.columns is not None or options.exclude is not None:
         kept = chosen(genes, options)
         matrix, genes = matrix[:, kept], [genes[at] for at in kept]
+    check_size(len(cells.frame), len(genes))
     roles = Roles(cells, options, only_keys=True)
     if not roles.time and options.time is None:
         raise InputError(

@@ -47,7 +47,7 @@ def from_table(table: Table, options: ReadOptions) -> Recording:
         return from_spike_table(table, options)
     options.refuse({"sample_rate"}, "a table of series")
     table = upright(table, options)
-    check_size(*table.frame.shape)
+    check_size(len(table.frame), table.frame.shape[1], 0, options.columns is not None)
     roles = _roles(table, options)
     if roles.long_names:
         return from_long(roles.table, roles, options)

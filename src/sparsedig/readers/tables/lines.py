@@ -76,7 +76,7 @@ class TextFile:
             with self.open() as stream, path.open("w", encoding="utf-8", newline="") as copy:
                 copy.writelines("\n" for _ in islice(stream, self.skip))
                 while block := stream.read(BLOCK) + _line(stream):
-                    limits.check_size(rows := rows + block.count("\n"), width, 8)
+                    limits.check_size(rows := rows + block.count("\n"), width, 8, any_width=True)
                     marked = any(mark in block for mark in MARKS)
                     copy.write(_COMMENT.sub("", block) if marked else block)
             yield path
@@ -96,7 +96,7 @@ class TextFile:
             while block := raw.read(BLOCK) + line():
                 if is_large:
                     rows += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-                    limits.check_size(rows, width, 8)
+                    limits.check_size(rows, width, 8, any_width=True)
                 marked = any(mark in block for mark in MARKS.encode())
                 is_odd = not block.isascii() or len(block) == BLOCK + limits.MAX_LINE_LENGTH
                 if is_odd or (marked and _MARKED_LINE.search(b"\n" + block)):

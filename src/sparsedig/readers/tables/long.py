@@ -19,9 +19,8 @@ def from_long(table: Table, roles: Roles, options: ReadOptions) -> Recording:
     """Give each combination of labels a column, and each moment of each trial a row."""
     labels, stamps, column = table.frame.columns, roles.stamps, roles.long_values[0]
     nodes, trials = roles.codes(roles.long_names), roles.codes(roles.trial)
-    names = series_names(
-        table.frame.iloc[pd.Series(nodes).drop_duplicates().index, roles.long_names]
-    )
+    examples = pd.Series(nodes).drop_duplicates().index
+    names = series_names(table.frame.iloc[examples, roles.long_names])
     numbers, states = series(table, column, options) or (None, None)
     if numbers is None:
         raise InputError(f"Column {labels[column]!r} holds text, not values.")
@@ -34,10 +33,10 @@ def from_long(table: Table, roles: Roles, options: ReadOptions) -> Recording:
     if staggered and (aligned := in_rounds(stamps, owners, trials)):
         moments, stamps = aligned
         table.notes.append("The series have one step but different offsets, and are aligned.")
-    elif staggered and moments.max() > 0.75 * len(nodes):
+    elif staggered and moments.max() > 0.9 * len(nodes):
         warn(f"The series share few time stamps. Give them one clock with {option('resample')}.")
     _, first, rows = np.unique(trials * (moments.max() + 1) + moments, True, True)
-    check_size(len(first), len(names), 8)
+    check_size(len(first), len(names), 8, options.columns is not None)
     cells = pd.Series(rows * len(names) + nodes)
     dropped = cells.duplicated("first" if options.repeats == "first" else "last").to_numpy()
     if stamps is not None and dropped.any():
@@ -50,8 +49,6 @@ def from_long(table: Table, roles: Roles, options: ReadOptions) -> Recording:
     values[rows[~dropped], nodes[~dropped]] = numbers[~dropped]
     categories = dict.fromkeys(range(len(names)), states) if states else {}
     wide = selected(Recording(values, tuple(names), categories=categories), options)
-    wide, stamps = (
-        wide.noted(*table.notes, *roles.notes()),
-        None if stamps is None else stamps[first],
-    )
+    wide = wide.noted(*table.notes, *roles.notes())
+    stamps = None if stamps is None else stamps[first]
     return on_clock(wide, stamps, trials[first], clock, options, lambda at: table.where(first[at]))

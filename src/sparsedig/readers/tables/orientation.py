@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
-from sparsedig.readers.limits import check_size
 from sparsedig.readers.names import MAYBE_TIME, ROW_INDEX, TIME, YEAR, plain
 from sparsedig.readers.options import ReadOptions, either
 from sparsedig.readers.signals.arrays import check_orientation
@@ -56,9 +55,8 @@ def _has_a_row_for_each_node(table: Table) -> bool:
     """A header of times says so. Names in place of a clock only suggest it."""
     frame, first = table.frame, table.column(0)
     (rows, columns), corner = frame.shape, plain(first.name)
-    if not holds_words(first) and not any(
-        _stamp(frame.columns[at])[2] for at in (columns // 2, -1)
-    ):
+    sampled = (_stamp(frame.columns[at])[2] for at in (columns // 2, -1))
+    if not holds_words(first) and not any(sampled):
         return False
     stamps = [_stamp(label if table.labelled else "") for label in frame.columns]
     others = [table.column(at) for at, stamp in enumerate(stamps) if not stamp[0] or at == 0]
@@ -76,9 +74,7 @@ def _has_a_row_for_each_node(table: Table) -> bool:
     numbers = first.astype(str).str.extract(_NUMBERED)[0].astype(float)
     is_sample = not table.labelled or ROW_INDEX.fullmatch(corner) or MAYBE_TIME.fullmatch(corner)
     if columns > 2 and (timed or columns > rows or not (is_sample and runs_like_a_clock(numbers))):
-        sign = (
-            f"rows start with names ({listed(first.iloc[:3])})" if named else "header holds times"
-        )
+        sign = f"rows start with {listed(first.iloc[:3])}" if named else "header holds times"
         raise InputError(
             f"The {sign} and no column is a time, so each series may be a row. Say whether it is "
             f"with {either('transpose')}."
@@ -89,7 +85,6 @@ def _has_a_row_for_each_node(table: Table) -> bool:
 def _transposed(table: Table) -> Table:
     """Turn rows into columns, named by their labels, and the header into the clock."""
     frame = table.frame.dropna(how="all")
-    check_size(frame.shape[1], frame.shape[0], 8)
     stamps = [_stamp(label if table.labelled else "") for label in frame.columns]
     is_body = np.array([bool(time) for time, _, _ in stamps])
     if not (timed := is_body.sum() >= max(len(stamps) / 3, 2)):

@@ -102,7 +102,7 @@ def read_stamps(table: Table, columns: list[int], options: ReadOptions) -> pd.In
     for at, label in zip(columns, labels, strict=True):
         part = pd.Index(_clock_column(table, at, options))
         unknown = ~known(part)
-        if unknown.all() if PSEUDOTIME.search(str(label)) else unknown.any():
+        if unknown.any() and (unknown.all() or not PSEUDOTIME.search(str(label))):
             raise InputError(
                 f"The time column {label!r} has no usable time in "
                 f"{table.where(int(unknown.argmax()))}. Correct it, or read the rows in their "

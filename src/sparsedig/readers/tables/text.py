@@ -40,7 +40,7 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
         raise InputError(f"{option('separator')} takes one character, 'tab' or 'space'.")
     rows = [split(line, separator) for _, line in sample]
     width = usual_width(rows)
-    check_size(1, width)
+    check_size(1, width, any_width=options.any_width)
     heading = find_heading(rows, options)
     if heading.start == len(rows):
         raise InputError("The file has a header, but no rows of data.")

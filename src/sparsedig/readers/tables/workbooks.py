@@ -27,9 +27,8 @@ def load_sheets(path: Path, sheet: str | int | None, missing: list[str]) -> dict
         with pd.ExcelFile(path, engine="calamine") as book:
             names = book.sheet_names
             if sheet is not None:
-                names = [
-                    names[sheet if sheet in range(len(names)) else find(names, sheet, "sheet")]
-                ]
+                at = sheet if sheet in range(len(names)) else find(names, sheet, "sheet")
+                names = [names[at]]
             return pd.read_excel(
                 book, names, header=None, dtype=object, na_values=missing, keep_default_na=False
             )
@@ -50,18 +49,15 @@ def read_workbook(path: Path, options: ReadOptions) -> Recording:
     if heading.start == len(sample):
         raise InputError(f"Sheet {tables[0]!r} has a header, but no rows of data.")
     frame = grid.loc[sample.index[heading.start] :].infer_objects()
-    table = Table(
-        frame,
-        [f"Sheet: {tables[0]!r}.", *heading.notes],
-        place=lambda row: f"row {row + 1} of the sheet",
-    )
+    notes = [f"Sheet: {tables[0]!r}.", *heading.notes]
+    table = Table(frame, notes, place=lambda row: f"row {row + 1} of the sheet")
     return from_table(headed(table, heading.names), options)
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Recording:
     """Read a Parquet file, after checking the size that its footer states."""
     with parsing(), import_extra("pyarrow.parquet", "parquet").ParquetFile(path) as file:
-        check_size(file.metadata.num_rows, file.metadata.num_columns, 8)
+        check_size(file.metadata.num_rows, file.metadata.num_columns, 8, options.any_width)
         frame = file.read().to_pandas(date_as_object=False)
     return from_frame(frame, options)
 

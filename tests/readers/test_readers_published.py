@@ -52,6 +52,7 @@ def test_a_header_of_times_means_a_row_for_each_node(header, order):
     check(sd.read(rows))
     labels = {"Indicator": "growth", "Country": NAMES, "Code": ["AA", "BB", "CC"], "Latitude": 1.5}
     table = pd.concat([pd.DataFrame(labels, rows.index), rows], axis=1)
+    check(sd.read(table.iloc[:, ::-1].reset_index(drop=True)))
     published = table.to_csv(index=False, quoting=1).replace("\n", ",\n")
     check(text(f'\ufeff"Source","Us",\n\n{published}'))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
-from sparsedig.readers.names import MAYBE_TIME, ROW_INDEX, TIME, YEAR, plain
+from sparsedig.readers.names import ENTITY, MAYBE_TIME, ROW_INDEX, SERIES, TIME, YEAR, plain
 from sparsedig.readers.options import ReadOptions, either
 from sparsedig.readers.signals.arrays import check_orientation
 from sparsedig.readers.tables.cells import Table, holds_words, is_number, is_numeric, series_names
@@ -20,6 +20,7 @@ _TIME_POINT = re.compile(
     r"|(?:t|time|d|day|week)[ _]?(\d+\.?\d*))(?![a-z\d])",
     re.IGNORECASE,
 )
+_NAMING = re.compile(f".*name|{SERIES.pattern}|{ENTITY.pattern}")
 _NUMBERED = r"^[A-Za-z_ ]*([0-9]{1,9}(?:\.[0-9]+)?) ?[A-Za-z]*$"
 
 
@@ -98,6 +99,8 @@ def _transposed(table: Table) -> Table:
         raise InputError("The table has no column of numbers, so its rows cannot be series.")
     parts = [part for _, column in labels.items() for part in _parts(column)]
     parts = list(filter(holds_words, parts)) or parts
+    # Of labels that do equally well, names come before codes, wherever their columns are.
+    parts.sort(key=lambda part: not _NAMING.fullmatch(plain(part.name)))
     names = series_names(pd.concat(parts, axis=1)) if parts else range(len(frame))
     turned = pd.DataFrame(body.to_numpy().T, columns=names)
     if timed and not any(TIME.fullmatch(plain(name)) for name in names):

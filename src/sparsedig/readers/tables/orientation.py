@@ -1,0 +1,119 @@
+"""Tables with a row for each node."""
+
+import re
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from sparsedig.errors import InputError, listed
+from sparsedig.readers.names import ENTITY, MAYBE_TIME, ROW_INDEX, SERIES, TIME, YEAR, plain
+from sparsedig.readers.options import ReadOptions, either
+from sparsedig.readers.signals.arrays import check_orientation
+from sparsedig.readers.tables.cells import Table, holds_words, is_number, is_numeric, series_names
+from sparsedig.readers.tables.dates import holds_dates, is_date
+from sparsedig.readers.tables.stamps import runs_like_a_clock
+
+# A time within a sample's name, as in "2 h" or "t4_rep1".
+_TIME_POINT = re.compile(
+    r"(?<![a-z\d.])(?:(\d+\.?\d* ?(?:ms|s|sec|min|h|hrs?|hours?|d|days?|weeks?))"
+    r"|(?:t|time|d|day|week)[ _]?(\d+\.?\d*))(?![a-z\d])",
+    re.IGNORECASE,
+)
+_NAMING = re.compile(f".*name|{SERIES.pattern}|{ENTITY.pattern}")
+_NUMBERED = r"^[A-Za-z_ ]*([0-9]{1,9}(?:\.[0-9]+)?) ?[A-Za-z]*$"
+
+
+def upright(table: Table, options: ReadOptions) -> Table:
+    """Return the table with a column for each series, or ask where that is in doubt."""
+    if options.transpose is None and options.time is None and _has_a_row_for_each_node(table):
+        return _transposed(table)
+    if not table.labelled:
+        check_orientation(len(table.frame), table.frame.shape[1], options)
+    return _transposed(table) if options.transpose else table
+
+
+def _stamp(label: Hashable) -> tuple[str, str, bool]:
+    """The time in a column's name if any, the rest of the name, and whether it is surely a time."""
+    text = str(label).strip()
+    if year := YEAR.fullmatch(text):
+        return year[1], "", True
+    if is_date(text) or is_number(text):
+        return text, "", is_date(text)
+    if point := _TIME_POINT.search(text):
+        return point[1] or point[2], text.replace(point[0], ""), point[1] == text
+    return "", "", False
+
+
+def _is_clock(column: pd.Series) -> bool:
+    name = plain(column.name)
+    if TIME.fullmatch(name) and not holds_words(column):
+        return True
+    return bool(MAYBE_TIME.fullmatch(name) and is_numeric(column)) or holds_dates(column)
+
+
+def _has_a_row_for_each_node(table: Table) -> bool:
+    """A header of times says so. Names in place of a clock only suggest it."""
+    frame, first = table.frame, table.column(0)
+    (rows, columns), corner = frame.shape, plain(first.name)
+    sampled = (_stamp(frame.columns[at])[2] for at in (columns // 2, -1))
+    if not holds_words(first) and not any(sampled):
+        return False
+    stamps = [_stamp(label if table.labelled else "") for label in frame.columns]
+    others = [table.column(at) for at, stamp in enumerate(stamps) if not stamp[0] or at == 0]
+    if any(map(_is_clock, others)):
+        return False
+    sure = [surely or TIME.fullmatch(corner) for time, _, surely in stamps if time]
+    timed = len(sure) >= max(columns / 3, 2)
+    if timed and all(sure) and (any(map(holds_words, others)) or is_date(stamps[-1][0])):
+        return True
+    if not (named := holds_words(first) and first.is_unique) and not (timed and all(sure)):
+        return False
+    if named and TIME.fullmatch(plain(first.iloc[0])):
+        return True
+    # Rows that are merely numbered, as s1 or 10ms, are samples unless their column says not.
+    numbers = first.astype(str).str.extract(_NUMBERED)[0].astype(float)
+    is_sample = not table.labelled or ROW_INDEX.fullmatch(corner) or MAYBE_TIME.fullmatch(corner)
+    if columns > 2 and (timed or columns > rows or not (is_sample and runs_like_a_clock(numbers))):
+        sign = f"rows start with {listed(first.iloc[:3])}" if named else "header holds times"
+        raise InputError(
+            f"The {sign} and no column is a time, so each series may be a row. Say whether it is "
+            f"with {either('transpose')}."
+        )
+    return False
+
+
+def _transposed(table: Table) -> Table:
+    """Turn rows into columns, named by their labels, and the header into the clock."""
+    frame = table.frame.dropna(how="all")
+    stamps = [_stamp(label if table.labelled else "") for label in frame.columns]
+    is_body = np.array([bool(time) for time, _, _ in stamps])
+    if not (timed := is_body.sum() >= max(len(stamps) / 3, 2)):
+        is_body = np.array([not holds_words(column) for _, column in frame.items()])
+        is_body[: table.index_columns] = False
+    # A row with no label and no number, such as one of units, is no series.
+    unnamed = frame[frame.loc[:, ~is_body].isna().all(axis=1) & ~is_body.all()]
+    frame = frame.drop([row for row, cells in unnamed.iterrows() if holds_words(cells.dropna())])
+    labels, body = frame.loc[:, ~is_body], frame.loc[:, is_body]
+    if body.empty:
+        raise InputError("The table has no column of numbers, so its rows cannot be series.")
+    parts = [part for _, column in labels.items() for part in _parts(column)]
+    parts = list(filter(holds_words, parts)) or parts
+    # Of labels that do equally well, names come before codes, wherever their columns are.
+    parts.sort(key=lambda part: not _NAMING.fullmatch(plain(part.name)))
+    names = series_names(pd.concat(parts, axis=1)) if parts else range(len(frame))
+    turned = pd.DataFrame(body.to_numpy().T, columns=names)
+    if timed and not any(TIME.fullmatch(plain(name)) for name in names):
+        times, rests, _ = zip(*(stamp for stamp in stamps if stamp[0]), strict=True)
+        if 1 < len(set(rests)) <= len(rests) / 2:
+            turned.insert(0, "trial", rests, allow_duplicates=True)
+        turned.insert(0, "time", times)
+    notes = [*table.notes, "Each row is read as a series."]
+    return Table(turned, notes, table.decimal, place=lambda row: f"column {body.columns[row]!r}")
+
+
+def _parts(column: pd.Series) -> list[pd.Series]:
+    """Split a column that holds several labels in each cell, as one named "unit,place" does."""
+    parts = column.astype(str).str.split(",", expand=True)
+    fits = 1 < parts.shape[1] == str(column.name).count(",") + 1
+    return [part for _, part in parts.items()] if fits else [column]

@@ -13,7 +13,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from sparsedig.design.autoregression import regress_each
 from sparsedig.design.least_squares import reciprocal, whitened
 from sparsedig.design.rows import has_missing
 from sparsedig.recording import Recording
@@ -22,7 +21,10 @@ from sparsedig.recording.transforms import clock_positions
 MAX_DENSE_HARMONICS = 32  # more are fitted by folding
 ROWS_PER_TERM = 3  # in a stretch that is too short for all its terms
 SWEEPS = 3
-TERMS_PER_BLOCK = 3
+
+# For each way in which the repeats of a course vary, a number for each repeat. Those of one way
+# have a mean of 0 and a mean square of 1.
+Gains = tuple[tuple[float, ...], ...]
 
 
 class Timeline(NamedTuple):
@@ -82,19 +84,21 @@ class Season:
 
     period: float
     harmonics: int
-    block: int = 0  # if not 0, the season has a size and a delay of its own every so many rows
+    block: int = 0  # the steps in each repeat of `gains`
+    gains: Gains = ()
+    glides: bool = False  # whether the gains change gradually, and not from repeat to repeat
 
     def fitted(self, values: np.ndarray, time: Timeline) -> np.ndarray:
         fitted = np.zeros_like(values)
         for rows in _alike(time.stretches, time.steps, np.empty(0, np.int64)):
             if rows.shape[1] >= max(self.period, 4 * self.harmonics):
                 fitted[rows] = self.fitted_alike(values[rows], time.steps[rows[0]])
-        return modulated(values, fitted, self.blocks(time)) if self.block else fitted
-
-    def blocks(self, time: Timeline) -> np.ndarray:
-        return np.flatnonzero(
-            np.diff(time.stretches, prepend=-1) | np.diff(time.steps // self.block, prepend=0)
-        )
+        for gains in self.gains:
+            repeats = time.steps / self.block - 0.5 if self.glides else time.steps // self.block
+            gain = np.interp(repeats, np.arange(len(gains)), gains)[:, None]
+            left = gain * (values - fitted) / np.mean(gain**2)
+            fitted += gain * (left.mean(axis=0) + self.fitted_alike(left[None], time.steps)[0])
+        return fitted
 
     def fitted_alike(self, values: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """For `(stretches, rows, series)` on one clock."""
@@ -116,21 +120,27 @@ class Season:
     def size(self, time: Timeline) -> int:
         waves = min(2 * self.harmonics, int(self.period)) + 2 * bool(self.period % 1)
         stretches = int(np.count_nonzero(np.bincount(time.stretches) >= self.period))
-        return waves * stretches + (TERMS_PER_BLOCK * len(self.blocks(time)) if self.block else 0)
+        return waves * (stretches + len(self.gains))
 
 
 @dataclass(frozen=True)
 class Response:
     """A mean course over trials that are aligned at their starts."""
 
-    varies: bool = False  # whether each trial has a size and a delay of its own
+    gains: Gains = ()
 
     def fitted(self, values: np.ndarray, time: Timeline) -> np.ndarray:
-        course = group_means(values, places := self.places(time), time.weights)
-        return modulated(values, course, np.flatnonzero(places == 0)) if self.varies else course
+        places = self.places(time)
+        fitted = group_means(values, places, time.weights)
+        for gains in self.gains:
+            gain = np.take(gains, time.trials)[:, None]
+            sizes = group_means(gain**2, places, time.weights)
+            shape = group_means(gain * (values - fitted), places, time.weights)
+            fitted += gain * shape * reciprocal(sizes)
+        return fitted
 
     def size(self, time: Timeline) -> int:
-        return int(self.places(time).max() + self.varies * TERMS_PER_BLOCK * (time.trials[-1] + 1))
+        return int(self.places(time).max()) * (1 + len(self.gains))
 
     @staticmethod
     def places(time: Timeline) -> np.ndarray:
@@ -155,32 +165,6 @@ def baselines(
             part[:] = term.fitted(left, time)
             left -= part
     return sum(parts[1:], parts[0])
-
-
-def modulated(values: np.ndarray, course: np.ndarray, starts: np.ndarray) -> np.ndarray:
-    """The fit of a course that has a level, a size and a delay of its own in each block of rows."""
-    left, *terms = in_blocks(values, course, starts)
-    fitted = (left - regress_each(left, terms).residuals).reshape(values.shape[1], -1).T
-    return course + fitted[~np.isnan(fitted[:, 0])]
-
-
-def in_blocks(values: np.ndarray, course: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
-    """What a course leaves, the course and its slope, as `(series × blocks, rows)` padded by NaN."""
-    lengths = np.diff(starts, append=len(values))
-    places = np.arange(lengths.max())
-    rows, inside = (
-        starts[:, None] + np.minimum(places, lengths[:, None] - 1),
-        places < lengths[:, None],
-    )
-    # A small delay adds a multiple of the slope. Over a few rows, it is less noisy.
-    later, earlier = (
-        starts[:, None] + (places + shift).clip(0, lengths[:, None] - 1) for shift in (2, -2)
-    )
-    blocks = (values - course)[rows], course[rows], course[later] - course[earlier]
-    return [
-        np.where(inside, each.transpose(2, 0, 1), np.nan).reshape(-1, len(places))
-        for each in blocks
-    ]
 
 
 def folded(

@@ -20,7 +20,7 @@ from sparsedig.design.autoregression import autoregression
 from sparsedig.design.gram import lagged_covariance
 from sparsedig.design.kalman import States, StateSpace, estimate_states
 from sparsedig.design.least_squares import reciprocal
-from sparsedig.design.same_step import MIN_REACH, pervasive_directions, reach, shared_directions
+from sparsedig.design.same_step import pervasive_directions, shared_directions
 from sparsedig.design.sparse_regression import MAX_TERMS, Covariances, SparseFit, sparse_regressions
 from sparsedig.execution import Runner
 
@@ -83,11 +83,7 @@ def predict_factors(
         if pervasive or not weights.size or model.persistence(scores) > SLOW:
             found, criterion = model.prediction(fit, states, unexplained.diagonal(), links)
             best, least = (found, criterion) if criterion < least else (best, least)
-        widespread = reach(expected @ weights / np.sqrt(fit.variances)[:, None]) >= max(
-            MIN_REACH, nodes / 4
-        )
-        if pervasive := pervasive and widespread.any():
-            weights = weights[:, widespread]
+        pervasive = False
     return best
 
 

@@ -12,6 +12,7 @@ class Fits:
     """Residuals where the estimator has rows to fit, and what to say of its fits."""
 
     has_residuals = False
+    design: Design  # only with residuals
 
     def residuals(self, target: int, parents: Parents, places: np.ndarray) -> np.ndarray:
         """What the model leaves of the target's present, at some places among the design's rows."""

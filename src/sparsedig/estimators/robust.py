@@ -81,7 +81,7 @@ def robust_scores(
     """
     plain = plain_scores(found, degrees)
     fitted, residuals = (
-        _beside_the_others(model, _clipped(each), blocks, found.partialled) for each in found[:2]
+        _beside_the_others(model, winsorised(each), blocks, found.partialled) for each in found[:2]
     )
     shares = plain.information * reciprocal(plain.information.sum(axis=1, keepdims=True))
     products = _by_row(fitted, residuals)
@@ -161,8 +161,8 @@ def _by_row(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.einsum("prn,prn->pn", first, second)
 
 
-def _clipped(rows: np.ndarray) -> np.ndarray:
-    """Winsorised and centred."""
+def winsorised(rows: np.ndarray) -> np.ndarray:
+    """Each row clipped at its outer quantiles, and centred."""
     sample = np.sort(rows[..., :: rows.shape[-1] // QUANTILE_ROWS + 1 | 1])
     tail = int(CLIPPED_SHARE * sample.shape[-1])
     rows = rows.clip(sample[..., tail, None], sample[..., -1 - tail, None])

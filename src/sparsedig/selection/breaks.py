@@ -2,21 +2,27 @@
 
 A step shows as a difference between the means of the blocks on either side of it, and again of
 the next blocks out, which a brief event does not reach. Each series' usual differences are the
-yardstick, so slow dynamics make no breaks.
+yardstick, so slow dynamics make no breaks. Steps widen that yardstick and hide their neighbours,
+so once there are any, a likelihood scan looks for more.
 """
 
 import numpy as np
 from scipy.special import chdtri
 
+from sparsedig.design.autoregression import autoregression, by_series
+from sparsedig.design.deterministic import group_means
 from sparsedig.design.least_squares import reciprocal
+from sparsedig.design.rows import thinned
 from sparsedig.selection.panel import Panel
 
 FALSE_BREAKS = 0.005
 GRAIN, WIDTHS = 4, (4, 2, 16, 64)  # rows are summed in grains, and blocks are these many grains
 MIN_BLOCKS = 12
-MAX_BREAKS = 30  # more are the series' own dynamics
+MAX_BREAKS = 50  # more are the series' own dynamics
 MAX_SAMPLE = 256
+ONE_SIGMA = 0.683  # the share of Gaussian values that lie within a standard deviation
 LASTING = 48  # rows
+WINDOW = 16  # rows on either side
 # In a random walk the far difference is twice the near one, and a step is just one more move.
 WANDERING = 1.5
 
@@ -51,10 +57,50 @@ def find_breaks(
             if len(breaks) == MAX_BREAKS:
                 return ()
             at = places[scores.argmax()] * GRAIN
-            if (row := _step(values, sizes[scores.argmax()], int(at), reach)) is not None:
-                breaks.append(row)
+            if (step := _step(values, sizes[scores.argmax()], int(at), reach)) is not None:
+                breaks.append(step)
             scores[np.abs(places * GRAIN - at) < reach / 2] = 0
-    return tuple(sorted(set(breaks)))
+    found = tuple(sorted(set(breaks)))
+    while found and (more := _further(values, trials, found, panel)):
+        if len(found) + len(more) > MAX_BREAKS:
+            break
+        found = tuple(sorted((*found, *more)))
+    return found
+
+
+def _further(
+    values: np.ndarray, trials: np.ndarray, breaks: tuple[int, ...], panel: Panel
+) -> list[int]:
+    """The steps in what some breaks leave, by generalised least squares in a window.
+
+    Under an autoregression, a step is a pulse in the innovations and then a smaller shift.
+    """
+    from scipy.ndimage import maximum_filter1d
+
+    rows = np.arange(len(values))
+    segments = trials + np.searchsorted(breaks, rows, "right")
+    left = values - group_means(values, segments)
+    # The steps that are left would pass for autocorrelation, but not within short pieces.
+    local = values - group_means(values, segments + rows // (4 * WINDOW))
+    fit = autoregression(by_series(local), rows[1:])
+    slopes, scale = fit.slopes[:, 0].clip(0), reciprocal(fit.residuals.std(axis=1))
+    pulses, kept = (left - slopes * np.roll(left, 1, axis=0)) * scale, 1 - slopes
+    sums = np.pad(pulses, ((WINDOW + 1, WINDOW), (0, 0))).cumsum(axis=0)
+    shifts = sums[2 * WINDOW + 1 :] - sums[WINDOW + 1 : -WINDOW]
+    shifts -= sums[WINDOW : -WINDOW - 1] - sums[: -2 * WINDOW - 1]
+    information = 1 + kept**2 * WINDOW / 2
+    steps = (pulses + kept / 2 * shifts) / information
+    scores = np.square(steps) @ information / len(kept) * panel.independent
+    scores[list(breaks)] = scores[np.diff(trials, prepend=-1) > 0] = 0
+    level = FALSE_BREAKS / len(values)
+    least, found = chdtri(panel.independent, level), []
+    thinned_steps = steps[thinned(rows, 8 * MAX_SAMPLE)]
+    for row in np.flatnonzero((scores > least) & (scores == maximum_filter1d(scores, WINDOW))):
+        # Whatever else moves the series in this direction, such as a slow factor, is the yardstick.
+        along = np.abs(thinned_steps @ steps[row])
+        if (steps[row] @ steps[row] / np.quantile(along, ONE_SIGMA)) ** 2 > chdtri(1, level):
+            found.append(int(row))
+    return found
 
 
 def _scores(
@@ -69,7 +115,7 @@ def _scores(
     for each in (near, far):
         sample = each[:: len(each) // MAX_SAMPLE + 1]
         each -= np.sort(sample, axis=0)[len(sample) // 2]
-        scales.append(reciprocal(np.sort(np.abs(sample), axis=0)[int(0.7 * len(sample))] / 1.036))
+        scales.append(reciprocal(np.sort(np.abs(sample), axis=0)[int(ONE_SIGMA * len(sample))]))
         each *= scales[-1]
     near *= scales[0] < WANDERING * scales[1]
     squares = np.square(np.minimum(np.abs(near), np.abs(far))) * (near * far > 0)

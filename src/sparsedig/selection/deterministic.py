@@ -5,21 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from sparsedig.design.autoregression import regress_each
-from sparsedig.design.deterministic import DeterministicTerm, Response, Timeline, Trend, baselines
+from sparsedig.design.deterministic import (
+    DeterministicTerm,
+    Response,
+    Season,
+    Timeline,
+    Trend,
+    baselines,
+)
 from sparsedig.design.nuisance import Nuisance
 from sparsedig.design.rows import has_missing, thinned
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
 from sparsedig.selection.breaks import find_breaks
-from sparsedig.selection.modulation import with_modulation
+from sparsedig.selection.modulation import varying_response, varying_season
 from sparsedig.selection.panel import Panel, panel_of
 from sparsedig.selection.seasonality import find_seasons
-from sparsedig.selection.trend import trend_degree
+from sparsedig.selection.trend import MIN_STRETCH, trend_degree
 from sparsedig.selection.trial_effects import levels_differ, share_response
 
-MIN_STRETCH = 40
 MAX_SAMPLE = 2000
-BREAK_ROUNDS = 3
 
 
 def find_terms(
@@ -40,20 +45,15 @@ def find_terms(
         levels = [Trend()]
     left, places = less(*levels), Response.places(time)
     if time.trials[-1] >= 2 and share_response(left, pairs, places, panel, takes_states):
-        shared = [with_modulation(Response(), left, time, panel)]
+        shared = [varying_response(left, time)]
         left = less(*levels, *shared)
 
     def with_breaks(*seasons: DeterministicTerm) -> tuple[tuple[int, ...], np.ndarray]:
         """The breaks beside some seasons, and the values less those breaks alone."""
-        breaks: tuple[int, ...] = ()
-        rest = unseasoned = less(*levels, *shared, *seasons) if seasons else left
-        # Steps widen the yardstick for each other, so the search goes on in what they leave.
-        for _ in range(BREAK_ROUNDS):
-            if not (more := set(find_breaks(rest, time.trials, panel, takes_states)) - set(breaks)):
-                break
-            breaks = tuple(sorted({*breaks, *more}))
-            rest = less(Trend(0, breaks), *shared, *seasons)
-        return breaks, rest + (left - unseasoned) if seasons else rest
+        unseasoned = less(*levels, *shared, *seasons) if seasons else left
+        if not (breaks := find_breaks(unseasoned, time.trials, panel, takes_states)):
+            return (), left
+        return breaks, less(Trend(0, breaks), *shared, *seasons) + (left - unseasoned)
 
     # A step bends a trend and leaks into a season, and a sharp season is a run of steps.
     breaks, stepless = with_breaks()
@@ -63,7 +63,7 @@ def find_terms(
         breaks, stepless = with_breaks(*seasons)
         if breaks:
             degree, seasons = _smooth_terms(stepless, time, panel, runner)
-        if seasons and (first := with_modulation(seasons[0], stepless, time, panel)) != seasons[0]:
+        if seasons and (first := varying_season(seasons[0], stepless, time)).gains:
             # A changing size spreads a line over its neighbours, which are then no seasons.
             rest = stepless - first.fitted(stepless - stepless.mean(axis=0), time)
             degree, others = _smooth_terms(rest, time, panel, runner)
@@ -80,14 +80,13 @@ def find_terms(
 
 
 def _even(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """The values with one variance throughout, and with gaps bridged by straight lines."""
+    """The values with one variance throughout, and with the nearest value in each gap."""
     if has_missing(values):
         values, places = values.copy(), np.arange(len(values))
         for series in values.T:
-            known = ~np.isnan(series)
-            series[~known] = (
-                np.interp(places[~known], places[known], series[known]) if known.any() else 0
-            )
+            known = np.flatnonzero(~np.isnan(series))
+            nearest = np.searchsorted((known[1:] + known[:-1]) / 2, places)
+            series[:] = series[known[nearest]] if len(known) else 0
     if weights is None:
         return values
     centre = weights @ values / weights.sum()
@@ -96,7 +95,7 @@ def _even(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 
 def _smooth_terms(
     values: np.ndarray, time: Timeline, panel: Panel, runner: Runner
-) -> tuple[int, list[DeterministicTerm]]:
+) -> tuple[int, list[Season]]:
     """The degree of the trend, and the seasons.
 
     Stretches of the clock count as further series, so that any number of them pool their evidence.
@@ -115,8 +114,11 @@ def _smooth_terms(
         steps = np.arange(length)
         values = values[steps[:, None] + starts].reshape(length, -1)
         panel = Panel(panel.series * len(starts), panel.independent * len(starts))
-    degree = trend_degree(values, steps, panel, runner.each)
-    return degree, list(find_seasons(values, steps, degree, panel, runner.each))
+    # A flexible trend would take part of a slow season, and leave the rest unrecognisable.
+    seasons = find_seasons(values, steps, panel, runner.each)
+    for season in seasons:
+        values = values - season.fitted_alike(values[None], steps)[0]
+    return trend_degree(values, steps, panel, runner.each), seasons
 
 
 def _blurred(values: np.ndarray, left: np.ndarray, ages: np.ndarray, size: int) -> tuple[int, ...]:

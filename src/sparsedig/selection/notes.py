@@ -86,10 +86,10 @@ def _term(term: DeterministicTerm, recording: Recording) -> Iterator[tuple[str, 
             if breaks:
                 where = _spans(recording, [Span(row, row + 1) for row in breaks])
                 yield counted(len(breaks), "level shift"), f" (at {where})"
-        case Season(period, _, block):
-            yield f"a cycle of {period:.4g} steps", " that changes in size" * bool(block)
-        case Response(varies):
-            yield "a response that the trials share", ", with its own size in each," * varies
+        case Season(period, gains=gains):
+            yield f"a cycle of {period:.4g} steps", " that varies over time" * bool(gains)
+        case Response(gains):
+            yield "a response that the trials share", ", and its changes," * bool(gains)
 
 
 def _names(recording: Recording, nodes: Iterable[int]) -> str:

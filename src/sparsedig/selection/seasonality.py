@@ -14,6 +14,7 @@ from sparsedig.selection.panel import Panel
 
 MAX_LINES, MAX_WATCHED = 16, 16
 SLOWEST = 2  # fewer cycles than this, beyond the first, are a trend
+TREND_DEGREE = 3  # of the polynomial that is taken out first
 MAX_OVERTONE, PERIODS_AT_ONCE = 7, 7
 DRIFT = 0.15  # cycles by which a whole period may be out at the end of the recording
 SHORT = 64  # a whole period up to this is given any shape
@@ -23,12 +24,12 @@ WORTH = 2.0  # times what noise gives a harmonic
 
 
 def find_seasons(
-    values: np.ndarray, steps: np.ndarray, degree: int, panel: Panel, mapper: Mapper
+    values: np.ndarray, steps: np.ndarray, panel: Panel, mapper: Mapper
 ) -> list[Season]:
     """`values` has nothing missing, and `steps` gives each row's place on the clock."""
     if steps[-1] >= 4 * len(steps):
         return []
-    basis = np.linalg.qr(legvander(2 * steps / steps[-1] - 1, max(degree, 1)))[0]
+    basis = np.linalg.qr(legvander(2 * steps / steps[-1] - 1, TREND_DEGREE))[0]
     seasons: list[Season] = []
     while len(seasons) < MAX_LINES:
         watched, frequency = _strongest_line(values, steps, basis, panel, mapper)
@@ -128,7 +129,10 @@ def _real_peak(ratios: np.ndarray, panel: Panel, group: int) -> int | None:
         # The median of a group of bins is about as good as the mean of half as many.
         odds = panel.log_odds(ratios[:, peak], 2, 0.96 * group) + math.log(fast.shape[1])
         if odds < 0:
-            sides = ratios[:, max(peak - 9, 0) : peak - 1], ratios[:, peak + 2 : peak + 10]
+            below, above = np.arange(max(peak - 9, 0), peak - 1), np.arange(peak + 2, peak + 10)
+            above = above[above < ratios.shape[1]]
+            # Towards slower cycles the noise may rise as steeply as a random walk's spectrum.
+            sides = ratios[:, below], ratios[:, above] * ((above + 1) / (peak + 1)) ** 2
             nearby = np.max([np.median(side, axis=1) for side in sides if side.size], axis=0)
             if panel.log_odds(ratios[:, peak] * math.log(2) / (nearby + 1e-20), 2, 12, 3) < 0:
                 found.append((float(odds), peak))

@@ -13,6 +13,7 @@ DEGREES = (1, 3, 7, 15)
 NEIGHBOURS = 32  # the next polynomials show how much slow variation the series has anyway
 MIN_TREND = 5.0  # ordinary memory makes slow terms a few times stronger than their neighbours
 ROWS_PER_TERM = 12
+MIN_STRETCH = 40  # rows, to tell a course of their own from the dynamics
 
 
 def trend_degree(values: np.ndarray, steps: np.ndarray, panel: Panel, mapper: Mapper) -> int:

@@ -13,7 +13,6 @@ from sparsedig.estimators.scorer import Scorer, without
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.execution import Runner
 from sparsedig.search import Choices, ParentTable, Search
-from sparsedig.statistics.family_tests import marginal_floor
 from sparsedig.structures.penalty import L0Penalty
 
 BEAM, MAX_PARENTS, MAX_WORK = 10, 12, 1e10
@@ -49,9 +48,7 @@ def log_odds(scorer: Scorer, choices: list[Choices], runner: Runner) -> np.ndarr
     for each, _ in targets if scorer.tests.must_show_alone else ():
         degrees = np.maximum(scorer.degrees(each.target, scorer.widths[each.candidates]), 1)
         excess = 2 * math.log(2) * scorer.rows * scorer.extensions(each.target, (), each.candidates)
-        floors = marginal_floor(
-            np.array(list(map(chi_square_log_p, degrees + excess, degrees))), nodes
-        )
+        floors = np.array(list(map(chi_square_log_p, degrees + excess, degrees)))
         cells = each.candidates, each.target
         odds[cells] = np.minimum(odds[cells], prior - TEMPER * floors)
     return odds

@@ -11,19 +11,18 @@ from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.estimators.tests import Evidence
 from sparsedig.search import Choices
 from sparsedig.statistics.recurrence import recurrence_log_p
+from sparsedig.statistics.time_reversal import reversal_log_p
 
 # Each further parent that only tells something beside the others gets this share of the error.
 SHARE_OF_LARGER_SETS = 0.3
 HOPELESS, OVERWHELMING = -3.0, -25.0  # log p-values
-FAINT = 1e9
 
 
 class FamilyTests:
     """Three ever stricter tests of each parent in a set. Each set is tested once."""
 
     def __init__(self, scorer: Scorer, choices: Choices) -> None:
-        self.tests, self.choices = scorer.tests, choices
-        self._nodes = len(scorer.widths)
+        self.fits, self.tests, self.choices = scorer.fits, scorer.tests, choices
         self._single: dict[Parents, Evidence] = {(): Evidence([], {})}
         self._final = dict(self._single)
 
@@ -62,18 +61,22 @@ class FamilyTests:
         return Evidence(list(log_p.values()), evidence.columns)
 
     def final(self, parents: Parents) -> Evidence:
-        """`joint`, and where the model asks for it, each parent must recur and show alone."""
+        """`joint`, and where the model asks for it, each parent must lead, recur and show alone.
+
+        With hidden causes, conditioning on a true parent opens a path through them, and a source
+        can then help only by cancelling their part in that parent. So, as in the FCI algorithm, an
+        edge must show without the other parents too.
+        """
         if parents not in self._final:
-            evidence = self.joint(parents)
-            doubted = self.tests.must_recur and min(evidence.log_p) < HOPELESS
-            if doubted and (scores := self.tests.scores(self.choices.target, parents)):
-                log_p = np.maximum(evidence.log_p, recurrence_log_p(scores))
-                evidence = evidence._replace(log_p=log_p.tolist())
+            evidence, target = self.joint(parents), self.choices.target
+            log_p = np.array(evidence.log_p)
+            if self.tests.must_recur and log_p.min() < HOPELESS:
+                log_p = np.maximum(log_p, reversal_log_p(self.fits, target, parents, log_p))
+                if scores := self.tests.scores(target, parents):
+                    log_p = np.maximum(log_p, recurrence_log_p(scores))
             if self.tests.must_show_alone and len(parents) > 1:
-                alone = [self.single((parent,)).log_p[0] for parent in parents]
-                log_p = np.maximum(evidence.log_p, marginal_floor(np.array(alone), self._nodes))
-                evidence = evidence._replace(log_p=log_p.tolist())
-            self._final[parents] = evidence
+                log_p = np.maximum(log_p, [self.single((each,)).log_p[0] for each in parents])
+            self._final[parents] = evidence._replace(log_p=log_p.tolist())
         return self._final[parents]
 
     def weakest(self, parents: Parents, log_p: list[float]) -> tuple[int, float]:
@@ -95,16 +98,6 @@ class FamilyTests:
                 break
             parents = without(parents, weakest)
         return parents
-
-
-def marginal_floor(log_p: np.ndarray, nodes: int) -> np.ndarray:
-    """The least log p-value that an edge can have, given that of its source as the only parent.
-
-    With hidden causes, conditioning on a true parent opens a path through them. A source can then
-    help only by cancelling their part in that parent. So, as in the FCI algorithm, an edge must
-    show without the other parents too, if only faintly: at `alpha` over `FAINT`, for any `nodes`.
-    """
-    return log_p - max(math.log(nodes**2 / FAINT), 0)
 
 
 def final_evidence(scorer: Scorer, task: tuple[Choices, list[Parents]]) -> list[Evidence]:

@@ -14,15 +14,18 @@ BLOCKS, MIN_BLOCK_ROWS = 50, 4
 HETEROGENEITY, MIN_EFFECTIVE_BLOCKS = 0.01, 4
 
 
+def block_starts(rows: int) -> np.ndarray:
+    count = max(min(BLOCKS, rows // MIN_BLOCK_ROWS), 2)
+    return np.arange(count) * rows // count
+
+
 def recurrence_log_p(scores: Scores) -> np.ndarray:
     """For each parent, the log p-value with blocks of time as the units, or −∞ if that is spared.
 
     Agreement is judged by Cochran's Q. The test is the cluster jackknife.
     """
     products, information, *_ = scores
-    rows = products.shape[1]
-    count = max(min(BLOCKS, rows // MIN_BLOCK_ROWS), 2)
-    starts = np.arange(count) * rows // count
+    starts = block_starts(products.shape[1])
     sums, sizes = (np.add.reduceat(each, starts, axis=1) for each in (products, information))
     scale = reciprocal(sizes.sum(axis=1, keepdims=True))
     slopes, shares = sums.sum(axis=1, keepdims=True) * scale, sizes * scale
@@ -30,7 +33,7 @@ def recurrence_log_p(scores: Scores) -> np.ndarray:
     effective = reciprocal(np.vecdot(shares, shares))
     spread = np.vecdot(by_block, by_block) * reciprocal(np.vecdot(by_row, by_row))
     agree = spread * effective < chdtri(np.maximum(effective - 1, 1), HETEROGENEITY)
-    spared = agree & (effective >= min(MIN_EFFECTIVE_BLOCKS, count / 5))
+    spared = agree & (effective >= min(MIN_EFFECTIVE_BLOCKS, len(starts) / 5))
     if spared.all():
         return np.full(len(sums), -np.inf)
     statistics = jackknife_statistics(sums, sizes)

@@ -20,10 +20,10 @@ class TableFits(Fits):
     has_residuals = True
 
     def __init__(self, scorer: "CountingScorer") -> None:
-        self._scorer, self._design = scorer, scorer.design
+        self._scorer, self.design = scorer, scorer.design
 
     def residuals(self, target: int, parents: Parents, places: np.ndarray) -> np.ndarray:
-        scorer, design = self._scorer, self._design
+        scorer, design = self._scorer, self.design
         cells = contexts_of(scorer.sources, scorer.target(target), np.array(parents, np.int64))[0]
         cells, present = cells[places], design.recording.values[design.rows[places], target]
         means = np.bincount(cells, present)[cells] / np.bincount(cells)[cells]
@@ -31,7 +31,7 @@ class TableFits(Fits):
 
     def warn(self, parents: Sequence[Parents]) -> None:
         """Name the targets whose table has more states than there are rows."""
-        scorer, design = self._scorer, self._design
+        scorer, design = self._scorer, self.design
         bits = scorer.widths / WIDTH_PER_BIT
         own = bits * (design.own_lags + 1) / design.lag
         thin = [

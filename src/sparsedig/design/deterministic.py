@@ -111,7 +111,7 @@ class Season:
             2 * np.pi * np.outer(steps % self.period, np.arange(self.harmonics) + 1) / self.period
         )
         waves = np.hstack([np.cos(angles), np.sin(angles).round(12)])
-        if self.period % 1:  # these make up for a small error in the period
+        if self.period % 1 and not self.gains:  # these make up for a small error in the period
             waves = np.hstack(
                 [waves, waves[:, :: self.harmonics] * (steps / steps[-1] - 0.5)[:, None]]
             )

@@ -69,16 +69,15 @@ def predict_factors(
         unexplained = model.residual_covariance(alone.slopes)
         weights = shared_directions(unexplained, np.diag(unexplained.diagonal()), rows)[:, :1]
     scores, best, least = np.empty((len(values), 0)), None, links.criterion
+    few = min(factors.most, max(nodes // SERIES_PER_FACTOR, 1))
     for _ in range(ROUNDS):
-        most = factors.most if pervasive else min(factors.most, max(nodes // SERIES_PER_FACTOR, 1))
-        if not 0 < weights.shape[1] <= most - scores.shape[1] or runner.deadline.passed:
+        room = (factors.most if pervasive else few) - scores.shape[1]
+        if not 0 < weights.shape[1] <= room or runner.deadline.passed:
             break
         scores = np.hstack([scores, model.series @ weights])
         fit, states = model.maximise(scores, MIN_NOISE * links.variances, runner)
-        scores, (unexplained, expected) = (
-            states.smoothed[:, : scores.shape[1]],
-            model.innovations(fit, states),
-        )
+        scores = states.smoothed[:, : scores.shape[1]]
+        unexplained, expected = model.innovations(fit, states)
         weights = shared_directions(unexplained, expected, rows)
         if pervasive or not weights.size or model.persistence(scores) > SLOW:
             found, criterion = model.prediction(fit, states, unexplained.diagonal(), links)
@@ -182,7 +181,7 @@ class _Model:
     ) -> tuple[Prediction, float]:
         """The nuisance columns, and the criterion of the series' regressions beside them.
 
-        It is infinite unless each factor takes the place of at least one term of a link.
+        It is infinite unless each factor takes the place of at least two terms of links.
         """
         loadings = fit.slopes[:, self.width :]
         nodes, count = len(loadings), loadings.shape[1] // (self.depth + 1)
@@ -195,9 +194,8 @@ class _Model:
             (each.support[:, : self.width] & ~self.own).sum() for each in (links, beside)
         )
         # Akaike's price for the filter, which fits about one weight for each series and state.
-        criterion = (
-            beside.criterion + 2 * nodes * columns.shape[1] if before - after >= count else math.inf
-        )
+        criterion = beside.criterion + 2 * nodes * columns.shape[1]
+        criterion = criterion if before - after >= 2 * count else math.inf
         return Prediction(columns, beside.slopes[:, self.width :].T * self.spread, count), criterion
 
     def persistence(self, scores: np.ndarray) -> float:

@@ -147,5 +147,6 @@ def _strata(
 
 
 def _levels(series: np.ndarray, count: int) -> np.ndarray:
-    edges = np.quantile(series, np.arange(1, count) / count)
+    """Equal steps in value. Quantiles would put all of a brief rise in one level."""
+    edges = np.linspace(*np.quantile(series, [0.01, 0.99]), count + 1)[1:-1]
     return np.searchsorted(edges + 1e-9 * np.ptp(series), series)

@@ -36,16 +36,18 @@ def pilot_fit(scorer: Scorer, choices: list[Choices], runner: Runner) -> Pilot |
 
 def factors_to_try(pilot: Pilot | None, design: Design) -> Factors | None:
     """A factor leaves series moving together within a step, or makes them each other's parents."""
-    if pilot is None or not (pilot.same_step.beat_chance() or _is_reciprocal(pilot.parents)):
+    if pilot is None:
+        return None
+    edges = {(source, target) for target, each in enumerate(pilot.parents) for source in each}
+    if not (pilot.same_step.beat_chance(edges) or _is_reciprocal(edges, len(pilot.parents))):
         return None
     longest = longest_lag(design.history, design.nodes, takes_states=False)
     depth = min(longest, max(design.lag, MIN_DEPTH), max(MAX_COLUMNS // design.nodes, 1))
     return Factors(min(design.nodes // 2, MAX_FACTORS, MAX_STATES // (depth + 1)), depth)
 
 
-def _is_reciprocal(parents: list[Parents]) -> bool:
+def _is_reciprocal(edges: set[tuple[int, int]], nodes: int) -> bool:
     """Whether more edges go both ways than would in a random graph."""
-    edges = {(source, target) for target, sources in enumerate(parents) for source in sources}
     mutual = sum(edge[::-1] in edges for edge in edges) / 2
-    expected = len(edges) ** 2 / (2 * len(parents) * (len(parents) - 1))
-    return mutual > expected + 2 * math.sqrt(expected) + 1 or len(edges) > len(parents) ** 2 / 4
+    expected = len(edges) ** 2 / (2 * nodes * (nodes - 1))
+    return mutual > expected + 2 * math.sqrt(expected) + 1 or len(edges) > nodes**2 / 4

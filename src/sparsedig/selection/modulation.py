@@ -17,7 +17,7 @@ from sparsedig.selection.trend import MIN_STRETCH
 
 MIN_REPEATS, MAX_REPEATS, MAX_WAYS = 4, 500, 8
 MAX_SERIES = 16  # those with the largest course
-PLACES = (12, 128)  # how many sums a repeat is read as
+SUMS, HARMONICS = (12, 40), 4  # as which a response and a season are read
 # Fitting a gain to each repeat correlates series by about one over its cells. So there are this
 # many times the root of all rows, which keeps that well below what chance gives.
 CELLS = 4
@@ -33,7 +33,10 @@ def varying_response(values: np.ndarray, time: Timeline) -> Response:
     if len(lengths) < MIN_REPEATS or len(places) < MIN_STRETCH:
         return Response()
     rows = np.where(places < lengths[:, None], (lengths.cumsum() - lengths)[:, None] + places, -1)
-    return Response(_gains(values, Response().fitted(values - values.mean(axis=0), time), rows))
+    # Sums over many rows show a smooth change better, and over few a sharp one.
+    bases = [np.eye(count)[places * count // len(places)] for count in SUMS]
+    course = Response().fitted(values - values.mean(axis=0), time)
+    return Response(_with_products(_gains(values, course, rows, bases)))
 
 
 def varying_season(season: Season, values: np.ndarray, time: Timeline) -> Season:
@@ -50,40 +53,46 @@ def varying_season(season: Season, values: np.ndarray, time: Timeline) -> Season
     starts = np.rint(np.rint(starts / season.period) * season.period).astype(np.int64)
     rows = row_of[starts[:, None] + np.arange(round(block))]
     values = values - values.mean(axis=0)
-    if not (gains := _gains(values, season.fitted(values, time), rows)):
+    angles = 2 * np.pi * np.outer(np.arange(round(block)) / season.period, np.arange(HARMONICS) + 1)
+    bases = [
+        np.hstack([np.cos(angles[:, :count]), np.sin(angles[:, :count])])
+        for count in (1, min(HARMONICS, season.harmonics))
+    ]
+    if not len(found := _gains(values, season.fitted(values, time), rows, bases)):
         return season
+    # A small error in the period is one more way: a phase that drifts.
+    gains = _with_products(found, *[np.arange(len(rows))] * bool(season.period % 1))
     return min(
         (replace(season, block=round(block), gains=gains, glides=each) for each in (False, True)),
         key=lambda each: np.log((values - each.fitted(values, time)).var(axis=0) + 1e-300).sum(),
     )
 
 
-def _gains(values: np.ndarray, course: np.ndarray, rows: np.ndarray) -> Gains:
-    """`rows` is `(repeats, places)`, with −1 where a repeat has no such row."""
+def _gains(
+    values: np.ndarray, course: np.ndarray, rows: np.ndarray, bases: list[np.ndarray]
+) -> np.ndarray:
+    """The ways that show in the best of some bases, which are `(places, functions)`.
+
+    `rows` is `(repeats, places)`, with −1 where a repeat has no such row.
+    """
     watched = np.argsort(-course.var(axis=0) * reciprocal(values.var(axis=0)))[:MAX_SERIES]
     # With each series' last step taken out, the noise is about white.
     left = by_series(values[:, watched] - course[:, watched])
     left = autoregression(left, np.arange(1, len(values))).residuals
     left = np.pad(left * reciprocal(left.std(axis=1, keepdims=True)), ((0, 0), (1, 1)))[:, rows]
-    left[:, :, 0] = 0
-    # Sums over a few rows show a smooth change better, and single rows a sharp one.
-    widths = sorted({-(-rows.shape[1] // places) for places in PLACES})
-    found = [
-        _standing_out(np.hstack(np.add.reduceat(left, np.arange(0, rows.shape[1], width), axis=2)))
-        for width in widths
-    ]
-    return tuple(map(tuple, _with_products(max(found, key=len)).round(6).tolist()))
+    return max((_standing_out(np.hstack(left @ basis)) for basis in bases), key=len)
 
 
-def _with_products(gains: np.ndarray) -> np.ndarray:
-    """Orthogonal rows with a mean square of 1, which span the gains and their products.
+def _with_products(ways: np.ndarray, *also: np.ndarray) -> Gains:
+    """Orthogonal gains that span some ways and their products.
 
     A change of timing has terms of second order. They lie below notice, but add up over many pairs.
     """
-    repeats = gains.shape[1]
-    products = [first * second for first, second in combinations_with_replacement(gains, 2)]
-    columns = np.array([np.ones(repeats), *gains, *products][: 1 + min(MAX_WAYS, repeats // 3)])
-    return np.linalg.qr(columns.T)[0][:, 1:].T * math.sqrt(repeats)
+    repeats = ways.shape[1]
+    products = [first * second for first, second in combinations_with_replacement(ways, 2)]
+    columns = [np.ones(repeats), *ways, *also, *products][: 1 + min(MAX_WAYS, repeats // 3)]
+    gains = np.linalg.qr(np.transpose(columns))[0].T[1:] * math.sqrt(repeats)
+    return tuple(map(tuple, gains.round(6).tolist()))
 
 
 def _standing_out(matrix: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from sparsedig.errors import warn
 from sparsedig.selection.panel import Panel
 
 MIN_LEVEL_CORRELATION = 0.1
+HARMFUL = 0.5  # standard errors by which the groups could move the correlation of two series
 
 
 def _groups_matter(now: np.ndarray, past: np.ndarray, groups: np.ndarray, panel: Panel) -> bool:
@@ -23,7 +24,7 @@ def _groups_matter(now: np.ndarray, past: np.ndarray, groups: np.ndarray, panel:
         (now - group_means(now, groups)).T, [(past - group_means(past, groups)).T]
     ).squares
     ratios = (before - after) / count / np.maximum(after / (rows - count - 2), 1e-300)
-    large = (ratios.max() - 1) * count > 1.5 * math.sqrt(rows)
+    large = (ratios.max() - 1) * count > HARMFUL * math.sqrt(rows)
     return bool(large and panel.log_odds(ratios, count, rows - count - 2) < 0)
 
 

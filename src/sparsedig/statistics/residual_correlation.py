@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
 from sparsedig.design.design import Parents
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.rows import thinned
-from sparsedig.design.same_step import chance_correlation, chance_eigenvalue
+from sparsedig.design.same_step import FALSE_ALARMS, chance_correlation, chance_eigenvalue
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
 
@@ -30,8 +31,11 @@ class ResidualCorrelations(NamedTuple):
     def _chance(self) -> float:
         return MARGIN * chance_correlation(len(self.matrix), self.rows)
 
-    def beat_chance(self) -> bool:
-        """Whether one pair shares something, or many series a little."""
+    def beat_chance(self, edges: set[tuple[int, int]]) -> bool:
+        """Whether one pair shares something, or the pairs of `edges` do, or many a little."""
+        linked = np.array([self.matrix[pair] for pair in {tuple(sorted(each)) for each in edges}])
+        if edges and self.rows * linked @ linked > MARGIN * chdtri(len(linked), FALSE_ALARMS):
+            return True
         if np.abs(self.matrix).max() > self._chance:
             return True
         vector = self.matrix[np.abs(self.matrix).sum(axis=1).argmax()]

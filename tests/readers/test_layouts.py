@@ -89,7 +89,7 @@ def test_one_absent_row_is_a_gap_unless_that_is_waived():
 
 def test_day_and_month_that_could_be_swapped_are_asked_about():
     frame = table(date=[f"{day:02}/01/2020" for day in range(1, 11)])
-    with pytest.raises(InputError, match=r"--day-first.*--month-first"):
+    with pytest.raises(InputError, match=r"day_first=.*day_first=False"):
         read(frame)
     assert "step 1 day" in read(frame, day_first=True).notes[0]
     assert "step 1 month" in read(frame, day_first=False).notes[0]
@@ -121,7 +121,7 @@ def test_a_clock_that_restarts_begins_a_trial(times, starts):
 
 def test_a_repeated_stamp_is_reported():
     frame = table(time=[0, 1, 2, 2, 3, 4])
-    with pytest.warns(DataWarning, match="repeated once, first at 2 in row 3.*--repeats"):
+    with pytest.warns(DataWarning, match="repeated once, first at 2 in row 3.*repeats="):
         assert order(read(frame)) == [0, 1, 3, 4, 5]
     assert order(read(frame, repeats="first")) == [0, 1, 2, 4, 5]
     assert order(read(frame, repeats="keep")) == [0, 1, 2, 3, 4, 5]
@@ -129,7 +129,7 @@ def test_a_repeated_stamp_is_reported():
 
 def test_many_repeated_stamps_are_refused():
     frame = table(time=np.arange(20) // 2, k=[7, 9] * 10)
-    with pytest.raises(InputError, match=r"--trial.*--long-names.*--repeats"):
+    with pytest.raises(InputError, match=r"trial=.*long_names=.*repeats="):
         read(frame)
     assert order(read(frame, trial="k")) == [*range(0, 20, 2), *range(1, 20, 2)]
 
@@ -141,7 +141,7 @@ def test_uneven_steps_are_pointed_out():
 
 def test_a_time_that_is_no_clock_is_refused_until_it_is_waived():
     frame = table(time=np.random.default_rng(0).random(100))
-    with pytest.raises(InputError, match="--no-time"):
+    with pytest.raises(InputError, match="time=False"):
         read(frame)
     assert read(frame, time=False).names == ("time", "x", "y")
 
@@ -170,7 +170,7 @@ def test_a_series_named_like_part_of_a_date_stays_a_node():
 
 
 def test_an_even_ramp_of_unknown_name_is_pointed_out():
-    with pytest.warns(DataWarning, match="'dose' rises evenly.*--time"):
+    with pytest.warns(DataWarning, match="'dose' rises evenly.*time="):
         assert read(table(dose=np.arange(20))).names == ("dose", "x", "y")
 
 
@@ -209,13 +209,13 @@ def test_a_label_that_comes_back_is_another_trial():
 
 
 def test_labels_in_blocks_are_pointed_out():
-    with pytest.warns(DataWarning, match="'who'.*--trial"):
+    with pytest.warns(DataWarning, match="'who'.*trial="):
         read(PANEL.drop(columns="time"))
 
 
 def test_a_long_table_named_by_options_with_a_cell_absent():
     frame = pd.DataFrame({"n": [0, 0, 1, 2, 2], "k": [4, 9, 9, 4, 9], "v": range(5), "w": 1.0})
-    with pytest.raises(InputError, match="--long-values"):
+    with pytest.raises(InputError, match="long_values="):
         read(frame, time="n", long_names="k")
     recording = read(frame, time="n", long_names="k", long_values="v")
     assert recording.names == (4, 9)

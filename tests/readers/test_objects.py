@@ -84,7 +84,7 @@ def test_an_xarray_reads_as_the_equal_frame(stamps):
 
 def test_an_xarray_whose_time_is_no_time_can_be_taken_as_it_stands():
     array = xarray.DataArray(VALUES[:3], {"time": ["dawn", "noon", "dusk"]}, ("time", "node"))
-    with pytest.raises(sd.InputError, match="--no-time"):
+    with pytest.raises(sd.InputError, match="time=False"):
         sd.read(array)
     assert_array_equal(sd.read(array, time=False).values, VALUES[:3])
 
@@ -109,7 +109,7 @@ def test_the_segments_of_neo_are_trials_and_may_hold_spikes_too():
 
 def test_signals_of_two_rates_need_one_clock():
     both = segment(signal(VALUES[:, :2], names=NAMES[:2]), signal(VALUES[::2, 2], 50, ["c"]))
-    with pytest.raises(sd.InputError, match=r"different clocks.*--resample.*--columns"):
+    with pytest.raises(sd.InputError, match=r"different clocks.*resample=.*columns="):
         sd.read(both)
     assert_array_equal(
         sd.read(both, resample="0.02:last").values,
@@ -168,7 +168,7 @@ def test_cells_off_the_trajectory_are_left_out_and_ties_stay():
 def test_cells_need_an_order():
     cells = as_anndata(FRAME, rank=np.arange(600), lineage=np.arange(600) // 400)
     cells.layers["doubled"] = 2 * cells.X
-    with pytest.raises(sd.InputError, match=r"--time.*'rank'.*--no-time"):
+    with pytest.raises(sd.InputError, match=r"time=.*'rank'.*time=False"):
         sd.read(cells)
     assert_array_equal(sd.read(cells, time="rank", variable="doubled").values, 2 * VALUES)
     assert_array_equal(sd.read(cells, time=False).values, cells.X)

@@ -55,10 +55,10 @@ def test_opens_with_no_options(pattern):
 @pytest.mark.parametrize(
     ("name", "flag", "options", "expected"),
     [
-        ("two_dim_v7", "--transpose", {}, (20, 2, 1)),
-        ("two_dim_v7_3", "--transpose", {}, (20, 2, 1)),
-        ("three_dim_v7_3", "--transpose", {}, (60, 2, 3)),
-        ("Millar10data", "--variable", {"variable": "dataLoNoise"}, (490, 7, 10)),
+        ("two_dim_v7", "transpose=", {}, (20, 2, 1)),
+        ("two_dim_v7_3", "transpose=", {}, (20, 2, 1)),
+        ("three_dim_v7_3", "transpose=", {}, (60, 2, 3)),
+        ("Millar10data", "variable=", {"variable": "dataLoNoise"}, (490, 7, 10)),
     ],
 )
 def test_an_ambiguous_file_names_its_flag(name, flag, options, expected):

@@ -93,7 +93,7 @@ def test_columns_that_are_merely_numbered_are_no_years():
     assert len(sd.read(pd.DataFrame(np.ones((3, 2000)))).names) == 2000
     gauges = FRAME.set_axis([1960, 1961, 1962], axis=1)
     check(sd.read(gauges.set_axis(MONTHS)), (1960, 1961, 1962))
-    with pytest.raises(sd.InputError, match="--no-transpose"):
+    with pytest.raises(sd.InputError, match="transpose=False"):
         sd.read(gauges)
     check(sd.read(gauges, transpose=False), (1960, 1961, 1962))
 
@@ -103,7 +103,7 @@ def test_probes_by_samples_are_asked_about_however_many_there_are():
     table = FRAME.set_axis(probes).set_axis(["GSM1", "GSM2", "GSM3"], axis=1)
     notes = '!Series_title\t"Course"\n\n!Sample_title\t"x"\t"y"\t"z"\n!table_begin\n'
     content = notes + table.to_csv(sep="\t", index_label="ID_REF") + "!table_end\n"
-    with pytest.raises(sd.InputError, match="--transpose"):
+    with pytest.raises(sd.InputError, match="transpose="):
         text(content)
     check(text(content, transpose=True), tuple(probes), VALUES.T)
     check(sd.read(FRAME.set_axis([f"s{row}" for row in range(60)])))
@@ -111,7 +111,7 @@ def test_probes_by_samples_are_asked_about_however_many_there_are():
 
 def test_a_header_of_fractions_is_no_series():
     content = FRAME.T.set_axis(np.arange(60) / 2, axis=1).to_csv(index_label="gene")
-    with pytest.raises(sd.InputError, match="--transpose"):
+    with pytest.raises(sd.InputError, match="transpose="):
         text(content)
     check(text(content, transpose=True))
 
@@ -119,7 +119,7 @@ def test_a_header_of_fractions_is_no_series():
 def test_times_and_replicates_in_the_names_of_samples():
     samples = [f"t{time}_r{replicate}" for replicate in range(3) for time in range(20)]
     table = FRAME.T.set_axis(samples, axis=1)[sorted(samples)]
-    with pytest.raises(sd.InputError, match="--transpose"):
+    with pytest.raises(sd.InputError, match="transpose="):
         text(table.to_csv(index_label="gene"))
     check(text(table.to_csv(index_label="gene"), transpose=True), starts=(0, 20, 40))
 
@@ -179,7 +179,7 @@ def test_series_that_only_begin_at_different_times_keep_their_stamps():
 def test_past_the_limit_on_nodes_the_ways_out_work(monkeypatch):
     monkeypatch.setattr(limits, "MAX_NODES", 20)
     content = FRAME.T.to_csv()
-    with pytest.raises(sd.InputError, match=r"limit is 20 nodes.*--columns.*--transpose"):
+    with pytest.raises(sd.InputError, match=r"limit is 20 nodes.*columns=.*transpose="):
         text(content)
     check(text(content, transpose=True))
     assert text(content, transpose=False, columns="5,7").names == ("5", "7")
@@ -218,7 +218,7 @@ def test_several_header_rows_combine(tmp_path):
 
 def test_repeated_names_that_are_left_out_are_no_error():
     content = FRAME.assign(x=1, y=2).to_csv(index=False).replace("x,y", "spare,spare")
-    with pytest.raises(sd.InputError, match=r"'spare'.*--exclude"):
+    with pytest.raises(sd.InputError, match=r"'spare'.*exclude="):
         text(content)
     check(text(content, exclude="spare"))
     check(text(content, columns="a,b,c"))
@@ -241,7 +241,7 @@ def test_a_column_in_two_units_is_converted(small, large, ratio):
     table = FRAME.assign(b=cells).set_axis(MONTHS)
     assert_allclose(text(table.to_csv()).values[:, 1], amounts)
     mixed = table.replace(f" {large}$", " kg", regex=True).to_csv()
-    with pytest.raises(sd.InputError, match=r"'b' mixes the units.*--exclude"):
+    with pytest.raises(sd.InputError, match=r"'b' mixes the units.*exclude="):
         text(mixed)
     assert text(mixed, exclude="b").names == ("a", "c")
 
@@ -289,7 +289,7 @@ def test_pseudotime_orders_the_cells(time):
 
 def test_a_shuffled_clock_with_ties_is_sorted_once_they_are_settled():
     table = FRAME.assign(time=np.arange(60) // 3).sample(frac=1, random_state=0)
-    with pytest.raises(sd.InputError, match="sort by it with --repeats"):
+    with pytest.raises(sd.InputError, match="sort by it with repeats="):
         sd.read(table)
     assert list(sd.read(table, repeats="last").clock.stamps) == list(range(20))
 
@@ -298,7 +298,7 @@ def test_a_shuffled_uneven_clock_is_sorted_once_it_is_named():
     table = FRAME.assign(time=np.sort(np.random.default_rng(0).random(60))).sample(
         frac=1, random_state=0
     )
-    with pytest.raises(sd.InputError, match="sort by it with --time"):
+    with pytest.raises(sd.InputError, match="sort by it with time="):
         sd.read(table)
     with pytest.warns(sd.DataWarning, match="uneven"):
         assert_array_equal(sd.read(table, time="time").values, VALUES)

@@ -43,7 +43,7 @@ def test_a_file_that_breaks_off_is_refused(name, kept, tmp_path):
     )
     with pytest.raises(sd.InputError, match="damaged") as refusal:
         sd.read(path)
-    assert "--encoding" not in str(refusal.value)
+    assert "encoding=" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("name", NEW)
@@ -85,7 +85,7 @@ def test_a_binary_file_gets_no_advice_on_encodings(name, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1251"])
 def test_text_in_another_encoding_is_not_called_binary(encoding, tmp_path):
     FRAME.add_prefix("ж").to_csv(path := tmp_path / "table.csv", index=False, encoding=encoding)
-    with pytest.raises(sd.InputError, match="--encoding"):
+    with pytest.raises(sd.InputError, match="encoding="):
         sd.read(path)
     assert sd.read(path, encoding=encoding).names == ("жa", "жb", "жc")
 
@@ -137,7 +137,7 @@ def test_a_slow_channel_is_never_filled_in_from_later_samples(tmp_path):
     slow = np.repeat([0.0, 1.0], 30)
     signals = [edfio.EdfSignal(FRAME[name].to_numpy(), RATE, label=name) for name in "ab"]
     edfio.Edf([edfio.EdfSignal(slow, 10, label="slow"), *signals]).write(path := tmp_path / "a.edf")
-    with pytest.raises(sd.InputError, match=r"different clocks.*--resample.*--columns"):
+    with pytest.raises(sd.InputError, match=r"different clocks.*resample=.*columns="):
         sd.read(path)
     assert_allclose(sd.read(path, columns="a,b").values, FRAME[["a", "b"]], atol=1e-3)
     assert_allclose(sd.read(path, columns="slow").values[:, 0], slow, atol=1e-3)

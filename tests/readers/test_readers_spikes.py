@@ -138,7 +138,7 @@ def test_a_phy_folder_is_read_and_its_parameters_never_run(sorting):
 
 def test_a_sample_rate_that_is_not_a_number_must_be_given(sorting):
     (sorting / "params.py").write_text("sample_rate = 2 * 10000\n")
-    with pytest.raises(sd.InputError, match="--sample-rate"):
+    with pytest.raises(sd.InputError, match="sample_rate="):
         sd.read(sorting)
     assert trains_of(sd.read(sorting, sample_rate=20_000)) == TRAINS
 
@@ -168,14 +168,14 @@ def test_nwb_units_are_found_in_processing_modules(tmp_path):
     write_nwb(path := tmp_path / "a.nwb", TRAINS, "processing/ecephys/units")
     assert trains_of(sd.read(path)) == TRAINS
     write_nwb(path, {1: [0.5]}, "processing/ecephys/raw_units")
-    with pytest.raises(sd.InputError, match=r"'processing/ecephys/units'.*--variable"):
+    with pytest.raises(sd.InputError, match=r"'processing/ecephys/units'.*variable="):
         sd.read(path)
     assert trains_of(sd.read(path, variable="processing/ecephys/units")) == TRAINS
 
 
 def test_one_brief_unit_does_not_cost_the_others_their_time(tmp_path):
     write_nwb(path := tmp_path / "a.nwb", {1: [0.1]} | TRAINS, observed=[[0, 0.3], [0, 3], [0, 3]])
-    with pytest.warns(sd.DataWarning, match="too briefly: units 1.*--columns"):
+    with pytest.warns(sd.DataWarning, match="too briefly: units 1.*columns="):
         recording = sd.read(path)
     assert (trains_of(recording), recording.seconds) == (TRAINS, 3)
     with pytest.warns(sd.DataWarning, match="outside the observed time"):
@@ -259,10 +259,10 @@ def test_pynapple():
         ({"a": ["soon"]}, {"spikes": True}, "must be a list of numbers"),
         ({"a": [], "b": []}, {"spikes": True}, "no spikes"),
         ([0.1, 0.2], {"spikes": True}, "one unit"),
-        ({"unit": [1, 2], "time": [30, 60]}, {}, "--sample-rate"),
+        ({"unit": [1, 2], "time": [30, 60]}, {}, "sample_rate="),
         ({"unit": [1, 2], "time_ms": [30, 60]}, {"sample_rate": 10}, "state their unit"),
         ({"unit": [1, None], "time": [0.5, 0.6]}, {}, "'unit' is empty in row 1"),
-        (TRAINS, {"spikes": True, "transform": "difference"}, "--bin-width"),
+        (TRAINS, {"spikes": True, "transform": "difference"}, "bin_width="),
         (TRAINS, {"spikes": True, "repeats": "last"}, "does not apply"),
         (TRAINS, {"spikes": True, "start": 2, "stop": 1}, "above 2"),
         (TRAINS, {"spikes": True, "start": 5, "stop": 6}, "No spike lies"),

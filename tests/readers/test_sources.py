@@ -81,9 +81,9 @@ def test_infinity_is_located():
 
 
 def test_an_array_wider_than_long_is_questioned():
-    with pytest.warns(DataWarning, match="--transpose"):
+    with pytest.warns(DataWarning, match="transpose="):
         read(VALUES[:10].T)
-    with pytest.raises(InputError, match="--transpose"):
+    with pytest.raises(InputError, match="transpose="):
         read(VALUES.T)
     assert read(VALUES.T, transpose=False).values.shape == (3, 60)
 
@@ -111,7 +111,7 @@ def test_trials_are_matched_by_name_and_label():
     assert recording.categories == {1: ("fog", "rain", "sun")}
     assert_array_equal(recording.values.T, [[1, 2, 3, 4, 5, 6, 7], [2, 1, 2, 0, 2, 2, 0]])
     assert recording.trial_starts.tolist() == [0, 3]
-    with pytest.raises(InputError, match=r"only one of them has 'y'.*--columns"):
+    with pytest.raises(InputError, match=r"only one of them has 'y'.*columns="):
         read([first, second.assign(y=1)])
 
 
@@ -128,7 +128,7 @@ def test_xarray():
     check(read(array.to_dataset("channel")), NAMES, (0, 30))
     assert read(array.drop_isel(time=5)).gaps.tolist() == [5, 34]
     unnamed = xarray.DataArray(VALUES.T)
-    with pytest.raises(InputError, match="--time"):
+    with pytest.raises(InputError, match="time="):
         read(unnamed)
     check(read(unnamed, time="dim_1"))
 
@@ -149,7 +149,7 @@ def test_numpy_files(tmp_path):
     np.savez_compressed(tmp_path / "plain.npz", data=VALUES, truth=np.eye(3), rate=100)
     check(read(tmp_path / "plain.npz"))
     np.savez(tmp_path / "two.npz", raw=-VALUES, clean=VALUES)
-    with pytest.raises(InputError, match=r"--variable.*'raw' \(60, 3\)"):
+    with pytest.raises(InputError, match=r"variable=.*'raw' \(60, 3\)"):
         read(tmp_path / "two.npz")
     check(read(tmp_path / "two.npz", variable="clean"))
 
@@ -179,7 +179,7 @@ def test_matlab(tmp_path):
     check(read(path, variable="pages", transpose=True), starts=(0, 30))
     check(read(path, variable="nested.ragged"), starts=(0, 20))
     check(read(path, variable="fieldtrip"), NAMES, (0, 20))
-    for variable, flag in [(None, "--variable"), ("wide", "--transpose"), ("pages", "--axes")]:
+    for variable, flag in [(None, "variable="), ("wide", "transpose="), ("pages", "axes=")]:
         with pytest.raises(InputError, match=flag):
             read(path, variable=variable)
 
@@ -211,7 +211,7 @@ def test_workbooks(tmp_path):
     check(read(path), NAMES)
     with pd.ExcelWriter(path, mode="a") as book:
         FRAME.astype(object).replace(VALUES[5, 1], "oops").to_excel(book, sheet_name="draft")
-    with pytest.raises(InputError, match=r"'data', 'draft' with --sheet"):
+    with pytest.raises(InputError, match=r"'data', 'draft' with sheet="):
         read(path)
     with pytest.raises(InputError, match="'oops' among numbers, in row 7 of the sheet"):
         read(path, sheet="draft")
@@ -265,7 +265,7 @@ def test_a_damaged_file_is_named(tmp_path, suffix):
         ([[1, 2], [3]], {}, "one length"),
         ([VALUES, VALUES[:, :2]], {}, "Trial 1 has 2 columns"),
         (np.broadcast_to(0, (10**9, 2)), {}, "limit is 100,000,000"),
-        (VALUES, {"sheet": "a"}, r"--sheet \(sheet=\) does not apply"),
+        (VALUES, {"sheet": "a"}, r"sheet= does not apply"),
         (VALUES, {"trial_length": 7}, "divide the 60 rows"),
         (FRAME, {"separator": ";"}, "does not apply to a frame"),
         (FRAME, {"ignore_gaps": True}, "no time column"),

@@ -105,7 +105,7 @@ def test_floats_come_back_to_the_last_bit():
 def test_another_encoding_is_named_not_guessed(tmp_path):
     path = tmp_path / "table.csv"
     path.write_text(PLAIN.replace("a", "é"), encoding="cp1252")
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         read(path)
     assert read(path, encoding="cp1252").names == ("é", "b", "c")
 
@@ -143,7 +143,7 @@ def test_a_first_row_with_empty_cells_is_data():
 
 def test_a_first_row_that_could_be_either_is_asked_about():
     content = "59,77,119\n" + BODY
-    with pytest.raises(InputError, match=r"--header.*--no-header"):
+    with pytest.raises(InputError, match=r"header=.*header=False"):
         text(content)
     assert text(content, header=True).names == ("59", "77", "119")
     assert_array_equal(text(content, header=False).values[0], [59, 77, 119])
@@ -151,7 +151,7 @@ def test_a_first_row_that_could_be_either_is_asked_about():
 
 def test_a_mark_that_could_be_either_is_asked_about():
     content = "a;b\n1,234;2\n5,678;3\n"
-    with pytest.raises(InputError, match="--decimal"):
+    with pytest.raises(InputError, match="decimal="):
         text(content)
     assert list(text(content, decimal=",").values[:, 0]) == [1.234, 5.678]
     assert list(text(content, decimal=".").values[:, 0]) == [1234, 5678]
@@ -241,7 +241,7 @@ def test_labels_that_look_alike_are_pointed_out():
 
 @pytest.mark.parametrize("content", [FRAME.T.to_csv(), FRAME.T.to_csv(header=False)], ids=range(2))
 def test_series_saved_as_rows(content):
-    with pytest.raises(InputError, match="--transpose"):
+    with pytest.raises(InputError, match="transpose="):
         text(content)
     recording = text(content, transpose=True)
     assert recording.names == ("a", "b", "c")

@@ -93,7 +93,7 @@ def test_a_pause_stays_a_gap_and_states_and_counters_take_their_last_value():
 
 
 def test_trials_of_different_steps_are_pointed_out():
-    with pytest.warns(sd.DataWarning, match="different steps.*Resampling"):
+    with pytest.warns(sd.DataWarning, match="different steps.*resample="):
         sd.read([HOURLY, HOURLY[::2]])
     assert sd.read([HOURLY, HOURLY[::2]], resample="2h").clock.step_name == "2 hours"
 
@@ -135,7 +135,7 @@ def test_a_range_applies_in_each_trial_and_keeps_the_gaps():
         (HOURLY.to_numpy(), {"resample": 2}, "no time column"),
         (HOURLY, {"start": "01/02/2020"}, "Write it like 2020-01-30"),
         (HOURLY, {"start": "2021"}, "runs from 2020-01-30"),
-        (sd.from_spikes([[0.1, 0.2]]), {"resample": 1}, "--bin-width"),
+        (sd.from_spikes([[0.1, 0.2]]), {"resample": 1}, "bin_width="),
         (sd.from_spikes([[0.1, 0.2]]), {"stop": 1}, "does not apply"),
     ],
 )

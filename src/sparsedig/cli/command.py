@@ -22,6 +22,8 @@ class FileCommand(click.Command):
     """Reads FILE... and every path among its parameters, except those of type `DESTINATION`."""
 
     def invoke(self, context: click.Context) -> Any:
+        from sparsedig.recording.keywords import as_flags
+
         read, written = list(context.params.get("files", ())), []
         for parameter in self.params:
             value = context.params.get(str(parameter.name))
@@ -32,7 +34,8 @@ class FileCommand(click.Command):
             else:
                 read += paths
         check_separate(read, written)
-        return super().invoke(context)
+        with as_flags():
+            return super().invoke(context)
 
 
 def check_separate(read: Iterable[str | Path], written: Iterable[tuple[Path, str]]) -> None:

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from sparsedig.errors import InputError, listed
+from sparsedig.recording.keywords import option
 
 # The options that each kind of input can honour. Any other is refused, but for the range
 # and the step of the clock, which apply once the input is read.
@@ -97,23 +98,6 @@ def number_above(value: Any, least: float, name: str) -> float | None:
             return None if value is None else float(value)
     bound = f" above {least:g}" if least > -math.inf else ""
     raise InputError(f"{option(name)} takes a number{bound}, not {value!r}.")
-
-
-def option(name: str, value: object = None) -> str:
-    """Spell an option for both the command line and Python.
-
-    >>> option("time"), option("header", False)
-    ('--time (time=)', '--no-header (header=False)')
-    """
-    flag = name.replace("_", "-")
-    if value is False:
-        flag = "month-first" if name == "day_first" else f"no-{flag}"
-    return f"--{flag} ({name}={'' if value is None else value})"
-
-
-def either(name: str) -> str:
-    """Spell both sides of a yes-or-no option."""
-    return f"{option(name, True)} or {option(name, False)}"
 
 
 def several(value: Any) -> list[Any]:

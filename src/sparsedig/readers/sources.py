@@ -25,7 +25,6 @@ from sparsedig.readers.options import (
     TEXT,
     ReadOptions,
     matching,
-    option,
     several,
 )
 from sparsedig.readers.signals.archives import read_h5ad, read_npy, read_npz
@@ -40,6 +39,7 @@ from sparsedig.readers.tables.text import read_text
 from sparsedig.readers.tables.workbooks import SUFFIXES, read_parquet, read_workbook
 from sparsedig.recording import Recording
 from sparsedig.recording.joining import check_steps, join, side_by_side
+from sparsedig.recording.keywords import option
 from sparsedig.recording.resampling import between, resampled
 from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.recording.transforms import parse_transforms, transformed

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import warn
+from sparsedig.recording.keywords import option
 from sparsedig.recording.spikes import SpikeRecording
 
 # In seconds. No synapse is this quick.
@@ -46,7 +47,7 @@ def without_double_counts(recording: SpikeRecording) -> SpikeRecording:
     warn(
         f"Likely duplicates, as they often fire within {WINDOW * 1000:g} ms of each other: units "
         f"{'; '.join(named[:8])}{'; and more' * (len(named) > 8)}. Spikes removed as counted "
-        f"twice: {np.count_nonzero(~keep):,}. Set repeats to 'keep' to use them all."
+        f"twice: {np.count_nonzero(~keep):,}. To use them all, pass {option('repeats', 'keep')}."
     )
     return replace(recording, times=times[keep], units=units[keep], trials=recording.trials[keep])
 

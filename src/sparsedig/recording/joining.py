@@ -9,6 +9,7 @@ import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
 from sparsedig.recording.clock import Clock
+from sparsedig.recording.keywords import option
 from sparsedig.recording.recording import Recording
 from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.recording.transforms import ClockedRecording, skipped_steps
@@ -28,7 +29,8 @@ def join(parts: Sequence[Recording], paths: Sequence[object] = ()) -> Recording:
             raise InputError(
                 f"{sources[0]} and {source} are trials of one recording, but only one of them has "
                 f"{listed(sorted(unshared, key=str))}. Keep shared columns with "
-                "--columns (columns=). Inputs that share none are put side by side by resampling."
+                f"{option('columns')}. If they share none, put them side by side with "
+                f"{option('resample')}."
             )
         same_order = part.names == names
         blocks.append(part.values if same_order else part.values[:, _positions(part, names)])
@@ -104,7 +106,7 @@ def check_steps(parts: Sequence[Recording]) -> None:
         if type(clock.step) is type(first.step) and not 0.8 < clock.step / first.step < 1.25:
             warn(
                 f"The trials have different steps ({first.step_name} and {clock.step_name}), so a "
-                "lag is not the same delay in each. Resampling gives them one step."
+                f"lag is not the same delay in each. Give them one with {option('resample')}."
             )
             return
 

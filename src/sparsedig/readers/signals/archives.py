@@ -9,10 +9,11 @@ import numpy as np
 
 from sparsedig.errors import InputError, import_extra
 from sparsedig.readers.limits import check_hdf5, load_npy, npy_shape, parsing
-from sparsedig.readers.options import ReadOptions, find, option
+from sparsedig.readers.options import ReadOptions, find
 from sparsedig.readers.signals.objects import from_numpy, from_object
 from sparsedig.readers.spikes.tables import from_archive
 from sparsedig.recording import Recording
+from sparsedig.recording.keywords import option
 
 
 def read_npy(path: Path, options: ReadOptions) -> Recording:

@@ -6,8 +6,9 @@ import numpy as np
 
 from sparsedig.errors import InputError, warn
 from sparsedig.readers.limits import check_size
-from sparsedig.readers.options import ReadOptions, check_distinct, chosen, option
+from sparsedig.readers.options import ReadOptions, check_distinct, chosen
 from sparsedig.recording import Recording
+from sparsedig.recording.keywords import option
 
 AXES = ("trials", "time", "nodes")
 # Panels with more genes than samples are real, but not by this factor.

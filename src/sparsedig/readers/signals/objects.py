@@ -21,7 +21,6 @@ from sparsedig.readers.options import (
     ReadOptions,
     chosen,
     find,
-    option,
 )
 from sparsedig.readers.signals.arrays import from_array, oriented, selected
 from sparsedig.readers.signals.eeg import from_mne
@@ -32,6 +31,7 @@ from sparsedig.readers.tables.frames import from_frame, from_table, on_keys
 from sparsedig.readers.tables.roles import Roles
 from sparsedig.readers.tables.stamps import read_stamps
 from sparsedig.recording import Recording
+from sparsedig.recording.keywords import option
 
 
 def from_object(data: Any, options: ReadOptions) -> Recording:

@@ -10,10 +10,11 @@ import numpy as np
 
 from sparsedig.errors import InputError, import_extra, listed
 from sparsedig.readers.limits import check_hdf5, load_npy, parsing
-from sparsedig.readers.options import ReadOptions, find, option
+from sparsedig.readers.options import ReadOptions, find
 from sparsedig.readers.spikes.events import Found, as_times, assemble
 from sparsedig.readers.spikes.tables import from_columns
 from sparsedig.recording import Recording
+from sparsedig.recording.keywords import option
 
 TIMES, GROUPS = "spike_times.npy", ("cluster_group.tsv", "cluster_groups.csv")
 _CURATION = re.compile("quality|group|(ks|unit)?_?label|curation", re.IGNORECASE)

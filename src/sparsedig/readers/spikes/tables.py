@@ -10,7 +10,7 @@ import pandas as pd
 
 from sparsedig.errors import InputError, listed
 from sparsedig.readers.names import NEURON, ROW_INDEX, SPIKE_TIME, SPIKE_UNIT, TICKS, TRIAL, plain
-from sparsedig.readers.options import SPIKES, ReadOptions, matching, option
+from sparsedig.readers.options import SPIKES, ReadOptions, matching
 from sparsedig.readers.spikes.events import Found, as_times, assemble, from_trains
 from sparsedig.readers.tables.cells import (
     Table,
@@ -23,6 +23,7 @@ from sparsedig.readers.tables.cells import (
     spellings,
 )
 from sparsedig.recording import Recording
+from sparsedig.recording.keywords import option
 
 # Fewer rows cannot show by their values alone that they are spikes.
 MIN_UNNAMED_ROWS = 20

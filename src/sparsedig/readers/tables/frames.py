@@ -9,7 +9,7 @@ import pandas as pd
 from sparsedig.errors import InputError, listed, warn
 from sparsedig.readers.clock import on_clock
 from sparsedig.readers.limits import check_size
-from sparsedig.readers.options import ReadOptions, check_distinct, chosen, option
+from sparsedig.readers.options import ReadOptions, check_distinct, chosen
 from sparsedig.readers.signals.arrays import check_finite, real_numbers
 from sparsedig.readers.spikes.tables import from_spike_table, holds_spikes
 from sparsedig.readers.tables.cells import Table, series
@@ -17,6 +17,7 @@ from sparsedig.readers.tables.long import from_long
 from sparsedig.readers.tables.orientation import upright
 from sparsedig.readers.tables.roles import Roles
 from sparsedig.recording import Recording
+from sparsedig.recording.keywords import option
 
 
 def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Recording:

@@ -8,11 +8,12 @@ import pandas as pd
 
 from sparsedig.errors import InputError, listed
 from sparsedig.readers.names import ENTITY, MAYBE_TIME, ROW_INDEX, SERIES, TIME, YEAR, plain
-from sparsedig.readers.options import ReadOptions, either
+from sparsedig.readers.options import ReadOptions
 from sparsedig.readers.signals.arrays import check_orientation
 from sparsedig.readers.tables.cells import Table, holds_words, is_number, is_numeric, series_names
 from sparsedig.readers.tables.dates import holds_dates, is_date
 from sparsedig.readers.tables.stamps import runs_like_a_clock
+from sparsedig.recording.keywords import either
 
 # A time within a sample's name, as in "2 h" or "t4_rep1".
 _TIME_POINT = re.compile(

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from sparsedig.errors import InputError, listed
-from sparsedig.readers.options import option
+from sparsedig.recording.keywords import option
 
 _SUFFIXED = re.compile(r"([-+−\d.,]*\d(?:[eE][-+]?\d+)?+|:)( ?[^\d\s.,()-]\S{0,7})")
 # The letters with which statistical offices mark a value, as "p" for provisional. "bn" is a number.

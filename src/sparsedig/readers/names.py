@@ -14,7 +14,7 @@ TIME = re.compile(
 MAYBE_TIME = re.compile(
     f"(t|t?times?|ts|step|sample|frame|tick|round|period|iteration|week|month|epoch|trial|zeit"
     f"|datum|tiempo|fecha|temps){_COUNTER}|(t|elapsed|elapsedtime)[ ]?{_UNIT}?|secs?|seconds|ms"
-    "|minutes?|hours?|days?|years?"
+    "|minutes?|hours?|days?|years?|timeperiod|ref(date|period)"
 )
 ROW_INDEX = re.compile(r"unnamed\d+|index|level0|row(id|names?|number)?")
 TRIAL = re.compile(
@@ -24,9 +24,12 @@ TRIAL = re.compile(
 SERIES = re.compile(
     f"(name|node|variable|series|channel|sensor|signal|metric|gene|symbol|ticker){_COUNTER}"
 )
+VALUE = re.compile("(obs|observed|data)?val(ue)?")
+# These run side by side, so that they can affect one another as repeats of an experiment cannot.
+MACHINE = re.compile(f"(host|instance|server|pod|container|device){_COUNTER}")
 ENTITY = re.compile(
     f"id|(firm|entity|unit|station|site|country|group|person|user|animal|cell|item"
-    f"|host|instance|device|location|region){_COUNTER}"
+    f"|location|region){_COUNTER}|{MACHINE.pattern}"
 )
 # How many of each unit of time make a second.
 TICKS = {"s|secs?|seconds?": 1.0, "ms|msecs?|milliseconds?": 1e3, "[uµμ]s|microseconds?": 1e6}
@@ -38,7 +41,7 @@ NEURON = re.compile(f"(spike)?(unit|neuron|cluster)s?({_COUNTER}|ids|name)")
 SPIKE_UNIT = re.compile(
     f"{NEURON.pattern}|(cell|node|channel|electrode|sender)s?({_COUNTER}|ids|name)|g?ids?"
 )
-YEAR = re.compile(r"(?:X|YR?)?((?:1[6-9]|2[01])\d\d)(?:\.0| \[.*\])?")
+YEAR = re.compile(r"(?:X|YR?|FY?|CY)? ?((?:1[6-9]|2[01])\d\d)(?:\.0|\*+| ?[(\[].*[)\]])?")
 CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute", "second")
 
 

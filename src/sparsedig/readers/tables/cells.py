@@ -173,9 +173,10 @@ def series_names(labels: pd.DataFrame) -> list[Hashable]:
     if labels.shape[1] == 1 and is_numeric(labels.iloc[:, 0]):
         return labels.iloc[:, 0].tolist()
     texts = labels.astype(object).map(lambda cell: "" if pd.isna(cell) else tidy(str(cell)))
-    names = ["_".join(filter(None, parts)) for parts in texts.to_numpy()]
-    check_lookalikes(names, labels.columns[0])
-    return [*names]
+    for name, column in texts.items():
+        check_lookalikes(list(column), name)
+    # Where no label is left, it was most likely the code NA, which the parser takes for missing.
+    return ["_".join(filter(None, parts)) or "NA" for parts in texts.to_numpy()]
 
 
 def spellings(column: pd.Series, missing: frozenset[str] = MISSING) -> tuple[np.ndarray, list[str]]:

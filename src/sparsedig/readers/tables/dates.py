@@ -16,28 +16,25 @@ from sparsedig.recording.keywords import either, option
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = re.compile(r"^(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d),?")
 _TIME_OF_DAY = re.compile(r"\d{1,3}:\d\d(:\d\d)?([.,]\d+)?( ?[ap]m)?$", re.IGNORECASE)
-_ZONE = re.compile(r"(:\d\d(?:\.\d+| [AP]M)?) ([A-Z]{3,4})(?= \d{4}$|$)")
+_ZONE = re.compile(r"(:\d\d(?:\.\d+| [AP]M)?) ?([A-Z]{3,4})(?= \d{4}$|$)")
 _FULL_YEAR = re.compile(r"^[^:]*\d{4}| \d{4}$")
 _DATE = re.compile(
     rf"\d{{4}}([./-])\d\d?\1\d\d?|\d{{4}}[/-]\d\d?$|\d\d?[/-]\d{{4}}$|\d{{8}}[T ]\d\d"
-    rf"|\d{{4}}[ :-]?[qmw]\d\d?$|q[1-4][ -]\d{{4}}$"
+    rf"|\d{{4}}[ :-]?([qmw]\d\d?|[sh][12])$|q[1-4][ -]\d{{4}}$|(19|20)\d\d[/-](19|20)\d\d$"
     rf"|([a-z]{{3,9}},? )?(\d\d?\.?[ /-]?{_MONTH},?[ /-]?\d\d|{_MONTH} \d\d?,? \d\d)"
     rf"|{_MONTH}[ -](\d{{4}}|\d\d)$|\d{{4}}[ -]{_MONTH}",
     re.IGNORECASE,
 )
-# Spellings of periods that pandas reads wrongly or not at all, and what to hand it instead.
-_PERIODS: dict[str, str | Callable[[re.Match[str]], str]] = {
+# Spellings that pandas reads wrongly or not at all, and what to hand it instead.
+_SPELLINGS: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"^(\d{4})[ :-]?q([1-4])$": lambda match: f"{match[1]}-{3 * int(match[2]) - 2}-01",
     r"^q([1-4])[ -](\d{4})$": lambda match: f"{match[2]}-{3 * int(match[1]) - 2}-01",
+    r"^(\d{4})[ :-]?[sh]([12])$": lambda match: f"{match[1]}-{6 * int(match[2]) - 5}-01",
+    r"(\d:\d\d(?:\.\d+)? ?[+-]\d\d:?\d\d)(?: [a-z]{3,4}|\[.*\])$": r"\1",
     r"^(\d{4})[ :-]?m(\d\d?)$": r"\1-\2-01",
     r"^(\d\d?)[/-](\d{4})$": r"\2-\1-01",
     rf"^({_MONTH})[ -](\d\d)$": lambda match: f"1 {match[1]} {_full_year(match[2])}",
 }
-
-
-def is_time_of_day(cell: str) -> bool:
-    """Whether a cell is spelled like 14:30 or 2:30:00 PM."""
-    return bool(_TIME_OF_DAY.match(cell))
 
 
 def is_date(cell: str) -> bool:
@@ -46,7 +43,7 @@ def is_date(cell: str) -> bool:
     >>> [is_date(cell) for cell in ("Jan 1 2000", "2020Q3", "1.2.2020", "2020", "March")]
     [True, True, True, False, False]
     """
-    return bool(_DATE.match(cell) or _YEAR_LAST.match(cell) or is_time_of_day(cell))
+    return bool(_DATE.match(cell) or _YEAR_LAST.match(cell) or _TIME_OF_DAY.match(cell))
 
 
 def holds_dates(column: pd.Series) -> bool:
@@ -76,16 +73,18 @@ def parse_dates(table: Table, position: int, options: ReadOptions) -> pd.Index:
     if _ZONE.search(distinct[0]):
         offsets = _zone_offsets(set(texts.str.extract(_ZONE)[1].dropna()))
         texts = texts.str.replace(_ZONE, lambda m: f"{m[1]} {offsets.get(m[2], '?')}", regex=True)
-    if is_time_of_day(distinct[0]):
+    if _TIME_OF_DAY.match(distinct[0]):
         stamps = _times_of_day(texts)
     elif _YEAR_LAST.match(distinct[0]):
         stamps = _year_last(texts, table, options)
+    elif all(map(_is_split_year, distinct)):
+        stamps = pd.to_datetime(texts.str[:4], format="%Y").to_numpy()
     elif re.match(r"\d{4}-?W\d", distinct[0]):
         mondays = texts.str.replace("-", "") + "-1"
         stamps = pd.to_datetime(mondays, format="%GW%V-%u", errors="coerce").to_numpy()
     else:
-        for pattern, spelling in _PERIODS.items():
-            if re.match(pattern, distinct[0], re.IGNORECASE):
+        for pattern, spelling in _SPELLINGS.items():
+            if re.search(pattern, distinct[0], re.IGNORECASE):
                 texts = texts.str.replace(pattern, spelling, case=False, regex=True)
         stamps = _unambiguous(texts)
     if (unread := np.flatnonzero(np.isnat(stamps))).size:
@@ -99,6 +98,12 @@ def parse_dates(table: Table, position: int, options: ReadOptions) -> pd.Index:
     if is_short and codes.min() >= 0:
         stamps = _in_one_run_of_years(stamps)
     return _in_own_zone(stamps, texts[0])
+
+
+def _is_split_year(text: str) -> bool:
+    """Whether a text is like 2019/20, a financial or school year."""
+    years = re.fullmatch(r"([12]\d{3})[/-](?:\d\d)?(\d\d)", text)
+    return years is not None and (int(years[1]) + 1) % 100 == int(years[2])
 
 
 def _in_own_zone(stamps: np.ndarray, first: str) -> pd.Index:

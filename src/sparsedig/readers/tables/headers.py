@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import pandas as pd
 
@@ -16,6 +17,7 @@ from sparsedig.recording.keywords import either
 Rows = list[list[str]]
 # Enough columns to tell a header from data, however wide the table is.
 COLUMNS_JUDGED = 60
+MAX_HEADER_ROWS = 10
 _UNIT = re.compile(
     r"[(\[].*|.*[/°%^µ²³].*|-|[mckMn]?([msgVWJ]|Pa|Hz)|h|hPa|min|sec|[Kk]?Wh|deg ?[CF]?|dB|ppm|bpm"
     r"|a\.u\.|USD|EUR|counts?|units?"
@@ -48,7 +50,12 @@ def find_heading(rows: Rows, options: ReadOptions) -> Heading:
         ).ljust(COLUMNS_JUDGED)
         for row in rows
     ]
-    later = ["".join(column) for column in zip(*kinds[len(rows) // 2 :], strict=True)]
+    for at in range(min(len(rows) - 1, MAX_HEADER_ROWS)):
+        kinds[at] = kinds[at].replace("v", "w") if _numbers_names(rows, kinds, at) else kinds[at]
+    # A lone cell is a title or a footnote, unless the table has nothing else.
+    body = [kind for kind in kinds if kind[1:].strip()]
+    body = body if 3 * len(body) > len(kinds) else kinds
+    later = ["".join(column) for column in zip(*body[len(body) // 2 :], strict=True)]
     valued = [at for at, column in enumerate(later) if column.count("v") > column.count("w")]
     used = sum(not column.isspace() for column in later)
     values = [sum(kind[at] == "v" for at in valued) for kind in kinds]
@@ -85,6 +92,8 @@ def find_heading(rows: Rows, options: ReadOptions) -> Heading:
         names, used_rows = _names(rows, header, [at for at in range(first) if not values[at]])
         below = [rows[at] for at in range(header, first) if at not in used_rows]
         notes = [f"Passed over below the header: {_shown(row)}." for row in below]
+    if first == len(rows):
+        raise InputError("The table has a header, but no rows of data.")
     if titles := [row for row in rows[: min(used_rows, default=first)] if any(row)]:
         notes.append(f"Title rows passed over: {len(titles)}, from {_shown(titles[0])}.")
     # R leaves the column of row names out of the header.
@@ -162,11 +171,7 @@ def _names(rows: Rows, header: int, wordy: list[int]) -> tuple[list[str] | None,
         filled, named = sum(map(bool, rows[at])), list(filter(None, names))
         if len(set(named)) < len(named) and len(rows[at]) == len(names) and filled > 1:
             used = sorted([*used, at])
-            # A merged cell stands for the empty ones to its right.
-            upper = [
-                pd.Series(rows[each]).replace("", None).ffill().fillna("") for each in used[:-1]
-            ]
-            levels = zip(*upper, rows[used[-1]], strict=True)
+            levels = zip(*(_spread(rows[each]) for each in used[:-1]), rows[used[-1]], strict=True)
             names = ["_".join(filter(None, parts)) for parts in levels]
     # Below several rows of names, pandas gives the name of the index a row of its own.
     last = rows[wordy[-1]] if wordy[-1:] > [header] and len(wordy) > 2 else [""]
@@ -175,11 +180,32 @@ def _names(rows: Rows, header: int, wordy: list[int]) -> tuple[list[str] | None,
     return names, used
 
 
+def _spread(row: list[str]) -> list[str]:
+    """A merged cell stands for the empty ones to its right."""
+    return list(accumulate(row, lambda left, cell: cell or left))
+
+
+def _numbers_names(rows: Rows, kinds: list[str], at: int) -> bool:
+    """Whether a row's whole numbers tell apart the repeated names above or below it."""
+    numbers = _spread(rows[at][1:])
+    if not all(map(str.isdigit, numbers)) or len(set(numbers)) == len(numbers):
+        return False
+    # Below the names, they could as well be the first row of a table of counts.
+    for other in [at + 1] + [at - 1] * (at > 0 and not all(map(str.isdigit, rows[-1][1:]))):
+        names = _spread(rows[other][1:])
+        is_wordy = "v" not in kinds[other] and len(set(names)) < len(names) == len(numbers)
+        if is_wordy and len(set(zip(names, numbers, strict=True))) == len(names):
+            return True
+    return False
+
+
 def _holds_codes(rows: Rows, at: int) -> bool:
     """Whether a row has a word in place of its date, and a code for each series."""
     label, *cells = rows[at]
-    is_coded = label.endswith(":") or all(re.fullmatch(r"\d?\d?", cell) for cell in cells)
-    return is_coded and is_date(rows[-1][0] or rows[-2][0]) and not re.search(r"\d", label)
+    last, *values = rows[-1] if rows[-1][0] else rows[-2]
+    code = r"\d?\d?" if all(map(str.isdigit, values)) else r"\d*"
+    is_coded = label.endswith(":") or all(re.fullmatch(code, cell) for cell in cells)
+    return is_coded and bool(is_date(last) or YEAR.fullmatch(last)) and not re.search(r"\d", label)
 
 
 def _names_with_numbers(row: list[str]) -> bool:

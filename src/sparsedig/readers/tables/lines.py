@@ -28,8 +28,7 @@ MARKS = "#%/!`"
 # "#N/A" is a cell, and "#" or "%" alone before a separator is the name of a column.
 _COMMENT = re.compile(r"^ *(#(?!N/?A|[A-Z/0]+[!?]|[,;\t])|%(?![,;\t])|//|![A-Za-z]|```).*", re.M)
 _MARKED_LINE = re.compile(rf"\n *[{MARKS}]".encode())
-# Text has no control characters, and even in UTF-16 no run of zeros. Such text begins with a mark.
-_BINARY = re.compile(rb"(?!\xff\xfe|\xfe\xff).*?(?:[\x01-\x08\x0e-\x19]|\0{4})", re.DOTALL)
+_CONTROL = re.compile("[\x01-\x08\x0e-\x19\ufffd]|\0{4}")
 
 
 @dataclass(frozen=True)
@@ -45,13 +44,16 @@ class TextFile:
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
         with limits.parsing(), OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb") as raw:
-            if self.encoding is None and _BINARY.match(raw.peek(BLOCK)[:4096]):
-                raise InputError(f"The file is damaged, or is binary: {limits.NOT_READ}")
+            refusal = f"The file is not {self.encoding or 'UTF-8'} text. {self.advice}"
+            if _is_binary(raw.read(BLOCK)):
+                refusal = f"The file is damaged, or is binary: {limits.NOT_READ}"
+                if self.encoding is None:
+                    raise InputError(refusal)
+            raw.seek(0)
             try:
                 yield io.TextIOWrapper(raw, self.encoding or "utf-8-sig")
             except UnicodeError as error:
-                name = self.encoding or "UTF-8"
-                raise InputError(f"The file is not {name} text. {self.advice}") from error
+                raise InputError(refusal) from error
 
     def lines(self, comments: bool = False) -> Iterator[tuple[int, str]]:
         """Yield the lines that hold anything, with their numbers."""
@@ -68,12 +70,12 @@ class TextFile:
         The copy is UTF-8, with the heading and the comments blanked so that lines keep their
         numbers. Either way the lines are counted first, so a vast file is never parsed.
         """
-        if self._is_plain(width):
-            yield self.path
-            return
-        with tempfile.TemporaryDirectory() as folder:
+        with self.open() as stream, tempfile.TemporaryDirectory() as folder:
+            if self._is_plain(width):
+                yield self.path
+                return
             path, rows = Path(folder, "table"), 0
-            with self.open() as stream, path.open("w", encoding="utf-8", newline="") as copy:
+            with path.open("w", encoding="utf-8", newline="") as copy:
                 copy.writelines("\n" for _ in islice(stream, self.skip))
                 while block := stream.read(BLOCK) + _line(stream):
                     limits.check_size(rows := rows + block.count("\n"), width, 8, any_width=True)
@@ -98,10 +100,16 @@ class TextFile:
                     rows += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
                     limits.check_size(rows, width, 8, any_width=True)
                 marked = any(mark in block for mark in MARKS.encode())
-                is_odd = not block.isascii() or len(block) == BLOCK + limits.MAX_LINE_LENGTH
-                if is_odd or (marked and _MARKED_LINE.search(b"\n" + block)):
+                is_endless = len(block) == BLOCK + limits.MAX_LINE_LENGTH
+                if is_endless or (marked and _MARKED_LINE.search(b"\n" + block)):
                     return False
         return True
+
+
+def _is_binary(head: bytes) -> bool:
+    """Text has next to no control characters, and even in UTF-16 no run of zeros."""
+    text = head.decode("utf-16" if head[:2] in (b"\xff\xfe", b"\xfe\xff") else "latin-1", "replace")
+    return len(_CONTROL.findall(text)) > 1 + len(text) / 200
 
 
 def _line(stream: IO[str]) -> str:

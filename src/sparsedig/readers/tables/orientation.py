@@ -10,7 +10,15 @@ from sparsedig.errors import InputError, listed
 from sparsedig.readers.names import ENTITY, MAYBE_TIME, ROW_INDEX, SERIES, TIME, YEAR, plain
 from sparsedig.readers.options import ReadOptions
 from sparsedig.readers.signals.arrays import check_orientation
-from sparsedig.readers.tables.cells import Table, holds_words, is_number, is_numeric, series_names
+from sparsedig.readers.tables.cells import (
+    Table,
+    combined,
+    holds_words,
+    is_number,
+    is_numeric,
+    label_codes,
+    series_names,
+)
 from sparsedig.readers.tables.dates import holds_dates, is_date
 from sparsedig.readers.tables.stamps import runs_like_a_clock
 from sparsedig.recording.keywords import either
@@ -18,9 +26,10 @@ from sparsedig.recording.keywords import either
 # A time within a sample's name, as in "2 h" or "t4_rep1".
 _TIME_POINT = re.compile(
     r"(?<![a-z\d.])(?:(\d+\.?\d* ?(?:ms|s|sec|min|h|hrs?|hours?|d|days?|weeks?))"
-    r"|(?:t|time|d|day|week)[ _]?(\d+\.?\d*))(?![a-z\d])",
+    r"|(?:t|time|d|day|week)[ _]?(\d+\.?\d*)|((?:19|20)\d\d)$)(?![a-z\d])",
     re.IGNORECASE,
 )
+_COMPACT_DATE = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)?")
 _NAMING = re.compile(f".*name|{SERIES.pattern}|{ENTITY.pattern}")
 _NUMBERED = r"^[A-Za-z_ ]*([0-9]{1,9}(?:\.[0-9]+)?) ?[A-Za-z]*$"
 
@@ -39,10 +48,15 @@ def _stamp(label: Hashable) -> tuple[str, str, bool]:
     text = str(label).strip()
     if year := YEAR.fullmatch(text):
         return year[1], "", True
-    if is_date(text) or is_number(text):
-        return text, "", is_date(text)
+    if compact := _COMPACT_DATE.fullmatch(text):
+        return "-".join(filter(None, compact.groups())), "", True
+    # R puts an X before a name that starts with a digit, and header rows are joined by "_".
+    if is_date(date := text.removeprefix("X").replace("_", " ")):
+        return date, "", True
+    if is_number(text):
+        return text, "", False
     if point := _TIME_POINT.search(text):
-        return point[1] or point[2], text.replace(point[0], ""), point[1] == text
+        return point[1] or point[2] or point[3], text.replace(point[0], ""), point[1] == text
     return "", "", False
 
 
@@ -62,13 +76,18 @@ def _has_a_row_for_each_node(table: Table) -> bool:
         return False
     stamps = [_stamp(label if table.labelled else "") for label in frame.columns]
     others = [table.column(at) for at, stamp in enumerate(stamps) if not stamp[0] or at == 0]
-    if any(map(_is_clock, others)):
-        return False
+    clocks = list(filter(_is_clock, others))
+    labels = [label_codes(each) for each in others if holds_words(each) and not _is_clock(each)]
     sure = [surely or TIME.fullmatch(corner) for time, _, surely in stamps if time]
     timed = len(sure) >= max(columns / 3, 2)
-    if timed and all(sure) and (any(map(holds_words, others)) or is_date(stamps[-1][0])):
+    is_dated = timed and all(sure)
+    if clocks:
+        # Beside labels that tell the rows apart, a date that repeats is a remark, not a clock.
+        distinct = combined(labels, rows).max() == rows - 1
+        return bool(is_dated and distinct and not any(clock.is_unique for clock in clocks))
+    if is_dated and (labels or is_date(stamps[-1][0])):
         return True
-    if not (named := holds_words(first) and first.is_unique) and not (timed and all(sure)):
+    if not (named := holds_words(first) and first.is_unique) and not is_dated:
         return False
     if named and TIME.fullmatch(plain(first.iloc[0])):
         return True
@@ -87,17 +106,22 @@ def _has_a_row_for_each_node(table: Table) -> bool:
 def _transposed(table: Table) -> Table:
     """Turn rows into columns, named by their labels, and the header into the clock."""
     frame = table.frame.dropna(how="all")
+    if frame.empty:
+        raise InputError("The table has no rows of data.")
     stamps = [_stamp(label if table.labelled else "") for label in frame.columns]
     is_body = np.array([bool(time) for time, _, _ in stamps])
     if not (timed := is_body.sum() >= max(len(stamps) / 3, 2)):
         is_body = np.array([not holds_words(column) for _, column in frame.items()])
         is_body[: table.index_columns] = False
-    # A row with no label and no number, such as one of units, is no series.
-    unnamed = frame[frame.loc[:, ~is_body].isna().all(axis=1) & ~is_body.all()]
-    frame = frame.drop([row for row, cells in unnamed.iterrows() if holds_words(cells.dropna())])
+    notes = [*table.notes, "Each row is read as a series."]
+    top = frame.iloc[0, is_body].dropna()
+    is_unnamed = not is_body.all() and frame.iloc[0, ~is_body].isna().all()
+    if holds_words(top) and (is_unnamed or top.nunique() == 1):  # as a row of units does
+        frame, notes = frame.iloc[1:], [*notes, f"Passed over below the header: {top.iloc[0]!r}."]
     labels, body = frame.loc[:, ~is_body], frame.loc[:, is_body]
     if body.empty:
         raise InputError("The table has no column of numbers, so its rows cannot be series.")
+    notes += [f"Labels, not times: {listed(labels.columns)}."] * (labels.shape[1] > 1)
     parts = [part for _, column in labels.items() for part in _parts(column)]
     parts = list(filter(holds_words, parts)) or parts
     # Of labels that do equally well, names come before codes, wherever their columns are.
@@ -109,7 +133,6 @@ def _transposed(table: Table) -> Table:
         if 1 < len(set(rests)) <= len(rests) / 2:
             turned.insert(0, "trial", rests, allow_duplicates=True)
         turned.insert(0, "time", times)
-    notes = [*table.notes, "Each row is read as a series."]
     return Table(turned, notes, table.decimal, place=lambda row: f"column {body.columns[row]!r}")
 
 

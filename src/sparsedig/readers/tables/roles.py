@@ -1,5 +1,6 @@
 """Which columns of a table are its clock, its trials and its series' names, and so not nodes."""
 
+import re
 from collections.abc import Sequence
 from functools import cache, cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
-from sparsedig.readers.names import ENTITY, ROW_INDEX, SERIES, TIME, TRIAL, plain
+from sparsedig.readers.names import ENTITY, MACHINE, ROW_INDEX, SERIES, TIME, TRIAL, VALUE, plain
 from sparsedig.readers.options import ReadOptions, matching
 from sparsedig.readers.tables import stamps
 from sparsedig.readers.tables.cells import Table, combined, fewest, is_number, label_codes
@@ -16,6 +17,7 @@ from sparsedig.recording.clock import elapsed, typical
 from sparsedig.recording.keywords import option
 
 MAX_KEYS = 8
+_NAMING = re.compile(f"{SERIES.pattern}|{MACHINE.pattern}")
 
 
 class Roles:
@@ -35,9 +37,10 @@ class Roles:
         self.texts = [at for at, kind in enumerate(table.frame.dtypes) if kind.kind not in "biufc"]
         self.index = [at for at in self.free() if self._is_row_index(at)]
         self.stamps = self._find_clock()
+        self.named_values = [at for at, name in self.free().items() if VALUE.fullmatch(name)]
         keys = self._find_keys()
-        if self.stamps is not None and not only_keys:
-            self._assign([at for at in keys if self.codes([at]).max() < self.rows / 2])
+        if keys and self.stamps is not None and not only_keys:
+            self._assign(keys)
         self.aside |= {at: "row index" for at in self.free() if at in self.index}
         if self.long_names or self.long_values:
             self._complete_long()
@@ -96,15 +99,17 @@ class Roles:
         series = [at for at in free if SERIES.fullmatch(free[at])]
         words = [at for at in self.texts if not is_number(str(self.table.frame.iat[0, at]))]
         keys = [at for at in dict.fromkeys(series + entities + words) if at not in named]
+        if len(values := self.long_values or self.named_values) == 1:  # labels may be numbers
+            keys += [at for at in free if at not in (*keys, *named, *values)][:MAX_KEYS]
         if self.stamps is None and guess:
             named += [at for at in entities if at not in named and self._in_blocks([at])]
         if named and (found := next(filter(self._in_blocks, [named, *zip(named)]), None)):
             self.trial, named = list(found), [at for at in named if at not in found]
-        if self.stamps is None and "value" in self.names and not self.long_names:
+        if self.stamps is None and self.named_values and not self.long_names:
             self.long_names = [at for at in series if at in words]
         elif self.stamps is not None and named and self._repeats([]) > 0.2 * self.rows:
             self.trial += named if self._repeats(named) < self._repeats([]) else []
-        return [at for at in keys if at in free][:MAX_KEYS]
+        return [at for at in keys if at in free]
 
     def _in_blocks(self, columns: Sequence[int]) -> bool:
         codes = self.codes(columns)
@@ -124,31 +129,49 @@ class Roles:
 
     def _assign(self, keys: list[int]) -> None:
         """Beside one column of values, labels name series. Beside several, they name trials."""
-        if not keys:
-            return
+        keys = [at for at in keys if self.column_codes(at).max() < self.rows / 2]
+        keys = sorted(keys, key=lambda at: not self.column_codes(at).any())[:MAX_KEYS]
         # A few repeated rows are a flaw in the table, not another layout.
         flaws, repeats, found = max(self.rows // 500, self.rows >= 50), self._repeats([]), []
         if repeats > flaws >= self._repeats(keys):
             found = fewest(keys, lambda some: self._repeats(some) <= flaws)
         labels = found or keys[:1]
-        others = [at for at in self.free() if at not in labels and at not in self.index]
-        numeric = [self.names[at] for at in others if at not in self.texts and at not in keys]
+        others = self._varying(labels)
+        numeric = [at for at in others if at not in self.texts]
         says_series = any(SERIES.fullmatch(self.names[at]) for at in labels)
-        says_value = bool(self.long_values) or numeric == ["value"]
+        says_value = bool(self.long_values) or (len(numeric) == 1 and numeric == self.named_values)
         is_long = says_value or len(others) == 1 or (says_series and len(self._values(others)) == 1)
         if repeats <= 0.2 * self.rows:
-            # Series that are sampled in turn seldom share a stamp. It takes two signs of three.
-            signs = is_long and not self.long_names and says_series + says_value
-            uneven = signs == 1 and (found or self._unevenness([]) > 0.3)
-            found = labels if signs == 2 or uneven else []
+            # Series that are sampled in turn seldom share a stamp, so it takes other signs.
+            signs, is_sure = says_series + says_value, False
+            if labels and is_long and not self.long_names:
+                uneven = self._unevenness([])
+                is_sure = signs + bool(found or uneven > 0.3) >= 2
+                is_sure = is_sure or uneven - self._unevenness(labels) > 0.3
+            found = labels if is_sure else []
         if found and is_long and not self.long_names:
             found = self._name_series(found, keys)
         if self.options.trial is not False:
             self.trial += found
 
+    def _varying(self, labels: list[int]) -> list[int]:
+        """The columns that change within what the labels tell apart. The rest only describe it."""
+        others = [at for at in self.free() if at not in labels and at not in self.index]
+        groups = self.codes([*self.trial, *self.long_names, *labels])
+        examples = np.unique(groups, return_index=True)[1][groups]
+
+        def varies(at: int) -> bool:
+            # The start of one group settles most columns, with no pass over the whole table.
+            if self.table.column(at).iloc[first].nunique() > 1:
+                return True
+            return bool((self.column_codes(at) != self.column_codes(at)[examples]).any())
+
+        first = np.flatnonzero(groups == 0)[:100]
+        return list(filter(varies, others)) or others
+
     def _name_series(self, found: list[int], keys: list[int]) -> list[int]:
         """Take the labels of a long table as names, and return those that are trials."""
-        for at in (at for at in keys if at not in found):
+        for at in (at for at in keys if at not in found and self.column_codes(at).any()):
             # A label is also a name if the clocks are more even for it.
             gain = self._unevenness(found) - self._unevenness([*found, at])
             found += [at] if gain > 0.1 or SERIES.fullmatch(self.names[at]) else []
@@ -157,17 +180,15 @@ class Roles:
         found.sort(key=lambda at: (not SERIES.fullmatch(self.names[at]), self.names[at]))
         self.long_names, clock = found, pd.Index(self.stamps)
         # On a clock that counts from about 0, the other labels are repeats of an experiment.
-        if (
-            self.options.trial is None
-            and clock.dtype.kind != "M"
-            and clock.min() <= clock.max() / 4
-        ):
-            self.long_names = [at for at in found if SERIES.fullmatch(self.names[at])] or last
+        is_count = clock.dtype.kind != "M" and clock.min() <= clock.max() / 4
+        if is_count and self.options.trial is None:
+            self.long_names = [at for at in found if _NAMING.fullmatch(self.names[at])] or last
+        self.long_values = self.long_values or self._values(self._varying(found))
         return [at for at in found if at not in self.long_names]
 
     def _values(self, columns: list[int]) -> list[int]:
         """The columns that could hold a long table's values."""
-        named = [at for at in columns if self.names[at] == "value"]
+        named = [at for at in columns if at in self.named_values]
         return named or [at for at in columns if at not in self.texts] or columns
 
     def _complete_long(self) -> None:

@@ -18,8 +18,10 @@ from sparsedig.recording.keywords import option
 def find_time(table: Table, free: dict[int, str], dates: list[int], index: list[int]) -> list[int]:
     """Pick the clock among the free columns, given by position and plain name.
 
-    Dates come first, then a telling name, then the parts of a date, and last the row index.
+    Pseudotime comes first, then dates, a telling name, the parts of a date, and the row index.
     """
+    if pseudotimes := [at for at in free if PSEUDOTIME.search(free[at])]:
+        return pseudotimes[:1]
     frame = table.frame
     parts = calendar_parts(table, free)
     # A column of one date (the day of the recording) orders nothing.

@@ -43,8 +43,6 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
     width = usual_width(rows)
     check_size(1, width, any_width=options.any_width)
     heading = find_heading(rows, options)
-    if heading.start == len(rows):
-        raise InputError("The file has a header, but no rows of data.")
     first_line, first_row = sample[heading.start][0], rows[heading.start]
     is_whole = sample[heading.start][1].count('"') % 2 == 0  # or a quoted cell runs on
     if is_whole and len(first_row) < width and any(row[-1] for row in rows if len(row) == width):
@@ -101,7 +99,7 @@ def _frame(
                 compression=None,
                 **dialect,
             )
-        except (ValueError, OverflowError) as error:
+        except pd.errors.ParserError as error:
             if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
                 raise _ragged(*map(int, found.groups())) from error
             raise InputError(f"The file is not a table: {str(error).strip()}") from error

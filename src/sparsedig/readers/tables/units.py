@@ -8,12 +8,14 @@ import numpy as np
 from sparsedig.errors import InputError, listed
 from sparsedig.recording.keywords import option
 
-_SUFFIXED = re.compile(r"([-+−\d.,]*\d(?:[eE][-+]?\d+)?+|:)( ?[^\d\s.,()-]\S{0,7})")
-# The letters with which statistical offices mark a value, as "p" for provisional. "bn" is a number.
-_FLAG = re.compile(" (?!bn)[bcdefnprsuz]{1,3}")
+_SUFFIXED = re.compile(
+    r"([-+−\d.,]*\d(?:[eE][-+]?\d+)?+|:)( ?(?:(?:[kKMGT] )?[^\d\s.,()-]\S{0,7}|\([a-z]+\)))"
+)
+# How statistical offices mark a value, as with "p" for provisional. "bn" is part of a number.
+_FLAG = re.compile(r" (?!bn)[bcdefinprsuz]{1,3}| [EFPR]| ?([(\[][a-z]{1,3}[)\]]|[*†‡]+)")
 _SECONDS = {"ns": 1e-9, "[uμ]s": 1e-6, "ms": 1e-3, "s|secs?": 1, "mins?": 60, "h|hrs?|hours?": 3600}
 _SECONDS |= {"d|days?": 86_400, "weeks?": 604_800}
-_PREFIXES = {"n": 1e-9, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "": 1, "k": 1e3}
+_PREFIXES = {"n": 1e-9, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "c": 1e-2, "": 1, "k": 1e3}
 for _power, _prefix in enumerate("KMGT", 1):
     _PREFIXES |= {_prefix: 1000**_power, f"{_prefix}i": 1024**_power}
 
@@ -25,14 +27,14 @@ def without_suffixes(
     matches = [_SUFFIXED.fullmatch(text) for text in texts]
     suffixes = Counter(match[2] for match in matches if match)
     bare = [match[1] if match else text for match, text in zip(matches, texts, strict=True)]
-    units = Counter(match[2].strip() for match in matches if match)
+    units = Counter(match[2].replace(" ", "") for match in matches if match)
     # A few other cells among many with units are slips, which the caller will point out.
     if units and units.total() >= 0.9 * len(texts):
         if sizes := _sizes(list(units)):
             usual = units.most_common(1)[0][0]
             notes += [f"Column {column!r} is converted to {usual}."] * (len(units) > 1)
-            scales = [sizes[match[2].strip()] / sizes[usual] if match else 1 for match in matches]
-            return bare, np.array(scales)
+            own = (match[2].replace(" ", "") if match else usual for match in matches)
+            return bare, np.array([sizes[unit] / sizes[usual] for unit in own])
         if len(units) < len(texts) / 8 and not all(map(_FLAG.fullmatch, suffixes)):
             raise InputError(
                 f"Column {column!r} mixes the units {listed(units)}. Give it one unit, or leave it "

@@ -47,8 +47,6 @@ def read_workbook(path: Path, options: ReadOptions) -> Recording:
     if sample.empty:
         raise InputError(f"Sheet {tables[0]!r} is empty.")
     heading = find_heading(sample.to_numpy().tolist(), options)
-    if heading.start == len(sample):
-        raise InputError(f"Sheet {tables[0]!r} has a header, but no rows of data.")
     frame = grid.loc[sample.index[heading.start] :].infer_objects()
     notes = [f"Sheet: {tables[0]!r}.", *heading.notes]
     table = Table(frame, notes, place=lambda row: f"row {row + 1} of the sheet")

@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 from output_networks import random_network
 
+import sparsedig as sd
 from sparsedig.cli import main
 from sparsedig.cli.command import FileCommand
 
@@ -21,7 +22,9 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     Path("phy").mkdir()
-    for name in ("d.csv", "edges.csv", "old.csv", "phy/cluster_groups.csv", "phy/spike_times.npy"):
+    sorting = ("phy/cluster_groups.csv", "phy/spike_times.npy", "phy/spike_clusters.npy")
+    signals = ("a.vhdr", "a.eeg", "a.vmrk", "b.set", "renamed.fdt", "c.fif", "c-1.fif")
+    for name in ("d.csv", "edges.csv", "old.csv", *sorting, *signals):
         Path(name).write_text("source,target\na,b\n")
     random_network(4, 3).save("net.json")
     Path("hard.csv").hardlink_to("d.csv")
@@ -29,6 +32,7 @@ def folder(tmp_path, monkeypatch):
         ("soft.csv", "d.csv"),
         ("old_truth.csv", "old.csv"),
         ("ahead.csv", "new.json"),
+        ("samples.csv", "a.eeg"),
         ("here", "."),
         ("loop.csv", "loop.csv"),
     ]:
@@ -57,6 +61,12 @@ def test_every_command_is_checked():
         ("fit ~/d.csv -o d.csv", "it is the input"),
         ("fit phy -o phy/cluster_groups.csv", "it is the input"),
         ("fit phy/spike_times.npy -o phy/cluster_groups.csv", "it is the input"),
+        ("fit phy --checkpoint phy/spike_clusters.npy", "it is the input"),
+        ("fit a.vhdr -o samples.csv", "it is the input"),
+        ("fit a.vhdr --checkpoint a.vmrk", "it is the input"),
+        ("fit a.eeg --checkpoint a.vhdr", "it is the input"),
+        ("fit b.set --checkpoint renamed.fdt", "it is the input"),
+        ("fit c.fif --checkpoint c-1.fif", "it is the input"),
         ("fit d.csv --checkpoint d.csv", "it is the input"),
         ("fit d.csv --forbid edges.csv --checkpoint edges.csv", "it is the input"),
         ("full d.csv --require edges.csv -o edges.csv", "it is the input"),
@@ -79,11 +89,19 @@ def test_a_file_with_two_uses_is_refused(words, message):
     assert message in result.stderr
 
 
+def test_an_option_is_a_flag_in_a_command_and_a_keyword_in_python():
+    result = CliRunner().invoke(main, ["fit", "d.csv", "--sheet", "x"], catch_exceptions=False)
+    assert "d.csv: --sheet does not apply" in result.stderr
+    with pytest.raises(sd.InputError, match=r"d\.csv: sheet= does not apply"):
+        sd.read("d.csv", sheet="x")
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         ("fit - -o d.csv < d.csv", "it is the input"),
         ("fit /dev/stdin -o d.csv < d.csv", "it is the input"),
+        ("scores a.vhdr >> a.eeg", "goes to the input"),
         ("scores - < d.csv >> hard.csv", "goes to the input"),
         ("score d.csv --graph net.json --truth edges.csv >> edges.csv", "goes to the input"),
         ("fit d.csv --checkpoint net.json >> net.json", "standard output and --checkpoint"),

@@ -69,7 +69,7 @@ def test_a_small_file_that_states_a_vast_size_is_refused_at_once(tmp_path):
     )
     for path in cells, signals, nested:
         started = time.process_time()
-        with pytest.raises(sd.InputError, match=r"limit|shorter than its header"):
+        with pytest.raises(sd.InputError, match=r"limit|breaks off"):
             sd.read(path)
         assert time.process_time() - started < 2
 

@@ -14,8 +14,6 @@ from sparsedig.files import identity
 # Give one of these types to each parameter that names a file.
 SOURCE = click.Path(path_type=Path, readable=False)
 DESTINATION = click.Path(path_type=Path, readable=False)
-# Of the files that a reader opens beside the one it is given, only this has an output's suffix.
-_PHY_LABELS = "cluster_groups.csv"
 
 
 class FileCommand(click.Command):
@@ -24,7 +22,8 @@ class FileCommand(click.Command):
     def invoke(self, context: click.Context) -> Any:
         from sparsedig.recording.keywords import as_flags
 
-        read, written = list(context.params.get("files", ())), []
+        files, written = context.params.get("files", ()), []
+        read = [*files, *(each for name in files for each in _sidecars(name))]
         for parameter in self.params:
             value = context.params.get(str(parameter.name))
             values = value if isinstance(value, tuple) else (value,)
@@ -57,14 +56,22 @@ def check_separate(read: Iterable[str | Path], written: Iterable[tuple[Path, str
             writers[file] = flag
 
 
+def _sidecars(name: str) -> list[Path]:
+    from sparsedig.readers.sources import sidecars
+
+    try:
+        return sidecars(Path(name).expanduser())
+    except (OSError, RuntimeError):  # a name that the reader will refuse, or an unknown user
+        return []
+
+
 def _inputs(name: str | Path) -> Iterator[Hashable]:
     if name == "-":
         yield _behind(sys.stdin)
         return
     path = Path(os.path.expanduser(name))  # noqa: PTH111  (Path raises on an unknown user)
-    for each in (path, path / _PHY_LABELS, path.parent / _PHY_LABELS):
-        if os.path.exists(each):  # noqa: PTH110  (Path raises on an overlong name)
-            yield identity(each)
+    if os.path.exists(path):  # noqa: PTH110  (Path raises on an overlong name)
+        yield identity(path)
 
 
 def _behind(stream: IO[Any]) -> Hashable:

@@ -3,8 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,6 @@ from sparsedig.readers.tables.workbooks import SUFFIXES, load_sheets
 from sparsedig.recording import Recording
 
 Pairs = list[tuple[int, int]]
-Position = Callable[[Any], int]
 Rows = list[tuple[int, list[str]]]
 
 SOURCE = re.compile("(source|src|from|cause|parent|pre|regulator|driver)(node|id|name)?")
@@ -40,25 +38,13 @@ def read_edges(edges: Any, recording: Recording) -> np.ndarray:
     [[0, 2], [1, 2]]
     """
     nodes = len(recording.names)
-    pairs = np.array(_pairs(edges, recording, _finder(recording)), np.int64).reshape(-1, 2)
+    pairs = np.array(_pairs(edges, recording), np.int64).reshape(-1, 2)
     return np.column_stack(np.divmod(np.unique(pairs @ [nodes, 1]), nodes))
 
 
 def read_nodes(names: Any, recording: Recording) -> list[int]:
     """The distinct positions of one node, or of several."""
-    if names is None:
-        return []
-    position = _finder(recording)
-    return sorted({position(name) for name in _several(names, recording)})
-
-
-def _finder(recording: Recording) -> Position:
-    remembered = cache(recording.position)
-
-    def position(name: Any) -> int:
-        return remembered(name) if pd.api.types.is_hashable(name) else remembered(str(name))
-
-    return position
+    return sorted({*map(recording.position, [] if names is None else _several(names, recording))})
 
 
 def _several(names: Any, recording: Recording) -> list[Any]:
@@ -67,18 +53,18 @@ def _several(names: Any, recording: Recording) -> list[Any]:
     return [names] if one or (isinstance(names, tuple) and names in labels) else list(names)
 
 
-def _pairs(edges: Any, recording: Recording, position: Position) -> Pairs:
+def _pairs(edges: Any, recording: Recording) -> Pairs:
     if edges is None:
         return []
     if isinstance(edges, str | os.PathLike):
-        return _from_file(Path(edges).expanduser(), recording, position)
+        return _from_file(Path(edges).expanduser(), recording)
     if isinstance(edges, pd.DataFrame):
-        return _from_frame(edges, position)
+        return _from_frame(edges, recording)
     if hasattr(edges, "edges"):
-        return _pairs(edges.edges, recording, position)
+        return _pairs(edges.edges, recording)
     if isinstance(edges, dict):
         return [
-            (position(source), position(target))
+            (recording.position(source), recording.position(target))
             for target, sources in edges.items()
             for source in _several(sources, recording)
         ]
@@ -90,9 +76,9 @@ def _pairs(edges: Any, recording: Recording, position: Position) -> Pairs:
     pairs = []
     for edge in edges if isinstance(edges, Iterable) else [edges]:
         if isinstance(edge, os.PathLike):
-            pairs += _pairs(edge, recording, position)
+            pairs += _pairs(edge, recording)
         elif isinstance(edge, tuple | list | np.ndarray) and len(edge) == 2:
-            pairs.append((position(edge[0]), position(edge[1])))
+            pairs.append((recording.position(edge[0]), recording.position(edge[1])))
         else:
             raise InputError(
                 f"{edge!r} is not a (source, target) pair. Give a list of pairs, as in "
@@ -101,28 +87,24 @@ def _pairs(edges: Any, recording: Recording, position: Position) -> Pairs:
     return pairs
 
 
-def _from_frame(frame: pd.DataFrame, position: Position) -> Pairs:
+def _from_frame(frame: pd.DataFrame, recording: Recording) -> Pairs:
     if frame.empty:
         return []
-    if set(frame.index) == set(frame.columns) and frame.shape != (2, 2):
-        return _from_matrix(frame, position)
-    if (roles := _roles(list(frame.columns))) is None:
-        if set(frame.index) == set(frame.columns) != {0, 1}:
-            return _from_matrix(frame, position)
-        if frame.shape[1] != 2:
-            raise InputError(
-                f"A table of edges needs source and target columns, not {listed(frame.columns)}."
-            )
-        roles = 0, 1, None
-    source, target, weight = roles
+    roles, labels = _roles(list(frame.columns)), set(frame.columns)
+    could_be_pairs = frame.shape == (2, 2) and (roles or labels == {0, 1})
+    if set(frame.index) == labels and not could_be_pairs:
+        return _from_matrix(frame, recording)
+    if roles is None and frame.shape[1] != 2:
+        raise InputError(f"Edges need source and target columns, not {listed(frame.columns)}.")
+    source, target, weight = roles or (0, 1, None)
     if weight is not None:
         frame = frame[frame.iloc[:, weight] != 0]
-    ends = (map(position, frame.iloc[:, column].tolist()) for column in (source, target))
+    ends = (map(recording.position, frame.iloc[:, column].tolist()) for column in (source, target))
     return list(zip(*ends, strict=True))
 
 
-def _from_matrix(matrix: pd.DataFrame, position: Position) -> Pairs:
-    sources, targets = list(map(position, matrix.index)), list(map(position, matrix.columns))
+def _from_matrix(matrix: pd.DataFrame, recording: Recording) -> Pairs:
+    sources, targets = ([*map(recording.position, labels)] for labels in matrix.axes)
     cells = np.argwhere(matrix.fillna(0).to_numpy() != 0).tolist()
     return [(sources[row], targets[column]) for row, column in cells]
 
@@ -137,29 +119,29 @@ def _roles(header: list[Any]) -> tuple[int, int, int | None] | None:
     return None if source is None or target is None else (source, target, weight)
 
 
-def _from_file(path: Path, recording: Recording, position: Position) -> Pairs:
+def _from_file(path: Path, recording: Recording) -> Pairs:
     if not path.exists():
         raise InputError(f"Cannot read the edges in {path}: there is no such file.")
     try:
         if path.suffix.lower() == ".json":
             with parsing():
                 document = json.loads(path.read_bytes())
-            return _from_document(document, position)
+            return _from_document(document, recording)
         rows = _sheet_rows(path) if path.suffix.lower() in SUFFIXES else _text_rows(path)
-        if not (pairs := _from_rows([row for row in rows if any(row[1])], recording, position)):
+        if not (pairs := _from_rows([row for row in rows if any(row[1])], recording)):
             warn(f"{path} lists no edges.")
         return pairs
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _from_document(document: Any, position: Position) -> Pairs:
+def _from_document(document: Any, recording: Recording) -> Pairs:
     edges = document.get("edges") if isinstance(document, Mapping) else None
     if not isinstance(edges, list) or not all(isinstance(edge, Mapping) for edge in edges):
         raise InputError("This is not the .json file that a fit wrote.")
     # JSON has turned the tuples among the labels into lists.
     frame = pd.DataFrame(edges, columns=["source", "target"], dtype=object)
-    return _from_frame(frame.map(lambda end: tuple(end) if type(end) is list else end), position)
+    return _from_frame(frame.map(lambda end: tuple(end) if type(end) is list else end), recording)
 
 
 def _sheet_rows(path: Path) -> Rows:
@@ -175,15 +157,15 @@ def _text_rows(path: Path) -> Rows:
     return [(number, split(line, separator)) for number, line in lines]
 
 
-def _from_rows(rows: Rows, recording: Recording, position: Position) -> Pairs:
+def _from_rows(rows: Rows, recording: Recording) -> Pairs:
     if not rows:
         return []
     grid = [cells for _, cells in rows]
     if len(grid) > 2 and grid[0][1:] == [cells[0] for cells in grid[1:]]:
         if uneven := [number for number, cells in rows if len(cells) != len(grid)]:
             raise InputError(f"line {uneven[0]}: A row of this matrix needs {len(grid)} cells.")
-        marks = [[_is_present(cell) for cell in cells[1:]] for cells in grid[1:]]
-        return _from_matrix(pd.DataFrame(marks, grid[0][1:], grid[0][1:]), position)
+        marks = [[not _ABSENT.fullmatch(cell or "0") for cell in cells[1:]] for cells in grid[1:]]
+        return _from_matrix(pd.DataFrame(marks, grid[0][1:], grid[0][1:]), recording)
     spellings = set(map(str, recording.names))
     start, (source, target, weight) = _header(rows, spellings)
     pairs = []
@@ -192,7 +174,7 @@ def _from_rows(rows: Rows, recording: Recording, position: Position) -> Pairs:
             if len(cells) <= max(source, target) or not (cells[source] and cells[target]):
                 raise InputError(f"An edge needs a source and a target, not {listed(cells)}.")
             ends = (_unescaped(cells[column], spellings) for column in (source, target))
-            pair = position(next(ends)), position(next(ends))
+            pair = recording.position(next(ends)), recording.position(next(ends))
         except InputError as error:
             hint = " A header must name the columns source and target." * (number == rows[0][0])
             raise InputError(f"line {number}: {error}{hint}") from None
@@ -220,10 +202,6 @@ def _header(rows: Rows, spellings: set[str]) -> tuple[int, tuple[int, int, int |
             "columns, or list the edges under the header source,target."
         )
     return 0, (0, 1, 2)
-
-
-def _is_present(cell: str) -> bool:
-    return bool(cell) and not _ABSENT.fullmatch(cell)
 
 
 def _unescaped(cell: str, spellings: set[str]) -> str:

@@ -33,7 +33,7 @@ from sparsedig.readers.signals.eeg import read_eeg
 from sparsedig.readers.signals.matlab import read_matlab
 from sparsedig.readers.signals.objects import from_object
 from sparsedig.readers.spikes.events import in_bins
-from sparsedig.readers.spikes.files import phy_folder, read_nwb, read_phy
+from sparsedig.readers.spikes.files import PHY_FILES, phy_folder, read_nwb, read_phy
 from sparsedig.readers.spikes.trains import from_spike_object, is_spike_object
 from sparsedig.readers.tables.text import read_text
 from sparsedig.readers.tables.workbooks import SUFFIXES, read_parquet, read_workbook
@@ -57,8 +57,8 @@ FORMATS: dict[str, Format] = {
     **dict.fromkeys((".parquet", ".pq"), (read_parquet, TABLE | SPIKES)),
     **dict.fromkeys(SUFFIXES, (read_workbook, SHEET | SPIKES)),
 }
-# Files of samples or markers, and the header that describes them.
-HEADERS = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
+# For each kind of header, the files of samples or markers that it may name.
+SIDECARS = {".vhdr": (".eeg", ".vmrk", ".dat"), ".set": (".fdt",), ".fif": (".fif",)}
 
 
 def read(
@@ -227,7 +227,7 @@ def _read_path(name: str, options: ReadOptions) -> Recording:
             f"{listed(sorted(each.name for each in path.glob('[!.]*'))) or 'nothing'}."
         )
     suffix = ".fif.gz" if name.lower().endswith(".fif.gz") else path.suffix.lower()
-    if suffix in HEADERS and (header := path.with_suffix(HEADERS[suffix])).is_file():
+    if sorting is None and (header := _header(path)) != path:
         return _read_path(str(header), options)
     if suffix in (".json", ".pkl", ".pickle"):
         raise InputError(f"{name}: {NOT_READ}")
@@ -245,6 +245,22 @@ def _read_path(name: str, options: ReadOptions) -> Recording:
         raise InputError(f"{name}: {error}") from error.__cause__
     except OSError as error:
         raise InputError(f"{name} could not be read: {error}") from error
+
+
+def _header(path: Path) -> Path:
+    """The header that stands beside a file of samples or markers, or else the file itself."""
+    headers = (path.with_suffix(kind) for kind in SIDECARS if path.suffix.lower() in SIDECARS[kind])
+    return next(filter(Path.is_file, headers), path)
+
+
+def sidecars(path: Path) -> list[Path]:
+    """The files that reading this one may open too. A header can name any of their kind."""
+    if sorting := phy_folder(path):
+        return [sorting / name for name in PHY_FILES]
+    header = _header(path)
+    kinds = SIDECARS.get(header.suffix.lower(), ())
+    others = header.parent.glob("*") if kinds else ()
+    return [header, *(each for each in others if each.suffix.lower() in kinds)]
 
 
 def _read_stream(stream: IO[Any], options: ReadOptions) -> Recording:

@@ -1,6 +1,7 @@
 """Named series over one or more trials."""
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -47,11 +48,10 @@ class Recording:
 
     def position(self, name: Hashable) -> int:
         """Find a node by its label, or by its label's spelling (the command line has only text)."""
-        position = self._positions.get(name) if isinstance(name, Hashable) else None
-        position = self._positions.get(str(name)) if position is None else position
-        if position is None:
-            raise InputError(f"There is no node {name!r}. The nodes are {listed(self.names)}.")
-        return position
+        for key in name, str(name):
+            with suppress(KeyError, TypeError):  # a list, or a tuple that holds one, has no hash
+                return self._positions[key]
+        raise InputError(f"There is no node {name!r}. The nodes are {listed(self.names)}.")
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:

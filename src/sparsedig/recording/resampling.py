@@ -10,6 +10,7 @@ import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
 from sparsedig.recording.clock import elapsed, spell, typical
+from sparsedig.recording.keywords import option
 from sparsedig.recording.recording import Recording
 from sparsedig.recording.transforms import keep_rows
 
@@ -24,6 +25,7 @@ PERIODS = {
 # A value is held for as long as this share of its series' intervals last. Longer is an outage.
 HOLD_QUANTILE = 0.95
 MAX_HELD_SHARE = 0.25
+_NO_CLOCK = "does not apply to data with no time column."
 _NUMBER = re.compile(r"[-+\d.e]+")
 
 SizeCheck = Callable[[int, int, int], None]
@@ -33,7 +35,7 @@ Labeller = Callable[[np.ndarray], pd.Index]
 def between(recording: Recording, start: Any, stop: Any) -> Recording:
     """Keep the rows from `start` to `stop`, both included, in each trial."""
     if recording.clock is None:
-        raise InputError("A start or stop does not apply to a recording that has no clock.")
+        raise InputError(f"{option('start' if stop is None else 'stop')} {_NO_CLOCK}")
     stamps = recording.clock.stamps
     keep = np.ones(len(stamps), bool)
     if start is not None:
@@ -58,10 +60,11 @@ def _moment(given: Any, stamps: pd.Index, side: str) -> Any:
     try:
         if stamps.dtype.kind == "m":
             return _duration(given)
-        if stamps.dtype.kind != "M":
-            return pd.to_numeric(text)
-        if re.fullmatch(r"\d{9,10}(\.\d*)?", text):
-            moment = pd.Timestamp(float(text), unit="s", tz="UTC")
+        if stamps.dtype.kind != "M":  # against a duration, a clock of numbers counts seconds
+            is_plain = _NUMBER.fullmatch(text) or "inf" in text
+            return pd.to_numeric(text) if is_plain else _duration(given) / pd.Timedelta(1, "s")
+        if unix := re.fullmatch(r"\d{9,10}(\d{3})?(\.\d*)?", text):
+            moment = pd.Timestamp(float(text), unit="ms" if unix[1] else "s", tz="UTC")
         elif not re.match(r"\d{4}", text):  # 01/02/2020 could be either of two days
             raise ValueError(text)
         elif ":" in text:
@@ -78,6 +81,7 @@ def _moment(given: Any, stamps: pd.Index, side: str) -> Any:
 def _duration(given: Any) -> pd.Timedelta:
     """Read a duration. A bare number counts seconds."""
     if isinstance(given, str):
+        given = f"1{given}" if given.isalpha() else given  # as "hour" is
         given = pd.to_numeric(given) if _NUMBER.fullmatch(given) else given
         given = f"{given}:00" if re.fullmatch(r"\d+:\d\d", str(given)) else given
     is_number = isinstance(given, Real) and not isinstance(given, np.timedelta64)
@@ -112,7 +116,7 @@ def resampled(
         The ends of its steps, in which its gaps are yet to be found.
     """
     if recording.clock is None:
-        raise InputError("Resampling does not apply to data with no time column.")
+        raise InputError(f"{option('resample')} {_NO_CLOCK}")
     step, method = rule, "mean"
     if isinstance(rule, str) and rule.rpartition(":")[2] in METHODS:
         step, _, method = rule.rpartition(":")
@@ -124,7 +128,7 @@ def resampled(
     if lasts := sorted({*counters, *recording.categories}):
         pooled[lasts] = grouped[lasts].last()
     values, bins, trials = pooled.to_numpy(), bins[begins], trials[begins]
-    notes = [f"Resampled: each row is the {method} of what was stamped in the {step} up to it."]
+    notes = [f"Resampled: each row is the {method} of what was stamped in its step ({step})."]
     if method != "sum":
         known = np.count_nonzero(~np.isnan(values), axis=0)
         values, bins, trials = _held(values, bins, trials, check)

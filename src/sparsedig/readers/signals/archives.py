@@ -5,8 +5,6 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from sparsedig.errors import InputError, import_extra
 from sparsedig.readers.limits import check_hdf5, load_npy, npy_shape, parsing
 from sparsedig.readers.options import ReadOptions, find
@@ -38,20 +36,13 @@ def read_npz(path: Path, options: ReadOptions) -> Recording:
 
 
 def read_h5ad(path: Path, options: ReadOptions) -> Recording:
-    """Read one matrix and its labels. The file's other layers and graphs are not loaded."""
+    """Read an AnnData file, after checking the sizes that it states."""
     anndata = import_extra("anndata", "anndata")
-    with parsing(), import_extra("h5py", "anndata").File(path, "r") as file:
-        layers = ["X"] * ("X" in file) + list(file.get("layers", ()))
-        layer = layers[find(layers, options.variable or "X", "variable")]
-        parts = [file[name] for name in ("X" if layer == "X" else f"layers/{layer}", "obs", "var")]
-        for part in parts:
-            check_hdf5(part)
-        matrix, cells, genes = map(anndata.io.read_elem, parts)
-        if not isinstance(matrix, np.ndarray):
-            matrix.check_format()  # a damaged index would be written through
-        with warnings.catch_warnings(action="ignore"):
-            data = anndata.AnnData(matrix, cells, genes)
-    return from_object(data, replace(options, variable=None))
+    with parsing(), warnings.catch_warnings(action="ignore"):
+        with import_extra("h5py", "anndata").File(path, "r") as file:
+            check_hdf5(file)
+        data = anndata.read_h5ad(path)
+    return from_object(data, options)
 
 
 def pick_variable(shapes: dict[str, tuple[int, ...]], options: ReadOptions) -> str:

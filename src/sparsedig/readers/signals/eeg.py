@@ -16,10 +16,15 @@ from sparsedig.readers.signals.arrays import from_array
 from sparsedig.readers.signals.matlab_tags import check_matlab
 from sparsedig.readers.signals.sampled import merged, sampled
 from sparsedig.recording import Recording
+from sparsedig.recording.joining import join
 
 # How MNE, EEGLAB and BrainVision mark the place where two stretches were joined.
 _BOUNDARY = re.compile("(bad )?boundary|edge|new segment", re.IGNORECASE)
-_TRIGGER = re.compile(r"(trig(ger)?|status|sti|markers?|events?)[ _]?\d*", re.IGNORECASE)
+_TRIGGER = re.compile(
+    r"(trig(ger)?|status|sti|markers?|events?)[ _]?(\d*|marker|channel)", re.IGNORECASE
+)
+_BROKEN = "The file breaks off, or is damaged. Copy or save it again."
+FIF_BLOCK_START = 104
 
 
 def from_mne(data: Any, options: ReadOptions) -> Recording:
@@ -30,35 +35,43 @@ def from_mne(data: Any, options: ReadOptions) -> Recording:
 
 def read_eeg(path: Path, options: ReadOptions) -> Recording:
     """Read a file through MNE, which loads no samples until their number is checked."""
-    mne, name = import_extra("mne", "eeg"), path.name.lower()
-    if name.endswith(".set"):
+    mne, suffix = import_extra("mne", "eeg"), path.suffix.lower()
+    fiff, blocks = mne.io.constants.FIFF, _fif_blocks(path) if suffix in (".fif", ".gz") else ()
+    if suffix == ".set":
         check_matlab(path)
-    if name.endswith((".fif", ".gz")):
-        _check_fif(path)
     with parsing(), mne.use_log_level("error"):
-        if re.search(r"[-_]epo\.fif", name):
-            data = mne.read_epochs(path, preload=False)
-        elif name.endswith(("df", "hdr", ".fif", ".gz")):
-            data = mne.io.read_raw(path)
+        if fiff.FIFFB_MNE_EPOCHS in blocks:
+            parts = [mne.read_epochs(path, preload=False)]
+        elif fiff.FIFFB_EVOKED in blocks:
+            parts = mne.read_evokeds(path)
         else:
             try:
-                data = mne.io.read_raw_eeglab(path)
-            except TypeError:  # MNE's way to say that the file holds epochs
-                data = mne.read_epochs_eeglab(path)
-    return _from_edf(mne, data, path, options) if name.endswith("df") else from_mne(data, options)
+                parts = [mne.io.read_raw(path)]
+            except TypeError:  # MNE's way to say that an EEGLAB file holds epochs
+                parts = [mne.read_epochs_eeglab(path)]
+    if suffix in (".edf", ".bdf"):
+        return _from_edf(mne, parts[0], path, options)
+    # BrainVision's header need not state a length, and MNE drops a last sample that is not whole.
+    is_packed = suffix == ".vhdr" and isinstance(parts[0]._raw_extras[0]["fmt"], str)
+    if is_packed and Path(parts[0].filenames[0]).stat().st_size % parts[0].n_times:
+        raise InputError(_BROKEN)
+    return join([from_mne(part, options) for part in parts])
 
 
-def _check_fif(path: Path) -> None:
-    """Follow the chain of tags. MNE would go round a loop, and read a file that breaks off."""
-    place, seen = 0, set()
+def _fif_blocks(path: Path) -> set[int]:
+    """The kinds of block in a file. MNE would go round a loop of tags, or read a broken chain."""
+    place, seen, blocks = 0, set(), set()
     with parsing(), (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         while place >= 0:
             seen.add(file.seek(place))
-            tag = file.read(16)
-            _, _, size, link = struct.unpack(">4i", tag.ljust(16, b"\xff"))
+            tag = file.read(20)
+            kind, _, size, link, first = struct.unpack(">5i", tag.ljust(20, b"\xff"))
             place = link or place + 16 + size
             if len(tag) < 16 or size < 0 or place in seen:
-                raise InputError("The file breaks off, or is damaged. Copy or save it again.")
+                raise InputError(_BROKEN)
+            if kind == FIF_BLOCK_START:
+                blocks.add(first)
+    return blocks
 
 
 def _picks(data: Any, options: ReadOptions) -> tuple[list[int], list[str]]:
@@ -99,7 +112,7 @@ def _from_edf(mne: Any, raw: Any, path: Path, options: ReadOptions) -> Recording
     with path.open("rb") as file:
         header, begins = file.read(256), np.zeros(0)
         if int(header[236:244].strip(b"\0")) > layout["n_records"]:
-            raise InputError("The file is shorter than its header says, so it is damaged.")
+            raise InputError(_BROKEN)
         if header[192:197] in (b"EDF+D", b"BDF+D") and len(layout["tal_idx"]):
             sizes = layout["n_samps"].astype(np.int64) * layout["dtype_byte"]
             first = layout["data_offset"] + sizes[: layout["tal_idx"][0]].sum()

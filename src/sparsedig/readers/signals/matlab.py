@@ -45,7 +45,7 @@ def read_matlab(path: Path, options: ReadOptions) -> Recording:
         options.allow(SELECTION, "a FieldTrip struct")
         trials = [np.atleast_2d(trial).T for trial in value["trial"]]
         recording = from_arrays(trials, options, value["label"])
-    elif isinstance(value, list) and _are_spikes(value, options):
+    elif isinstance(value, list) and _are_spikes(name, value, options):
         options.allow(SPIKES, "a cell array of spike times")
         if name in grids:
             raise InputError(
@@ -92,21 +92,21 @@ def _shape(value: Any) -> tuple[int, ...]:
     return (value.shape or (1,)) if value.dtype.kind in "biufc" else ()
 
 
-def _are_spikes(cells: list[Any], options: ReadOptions) -> bool:
-    """Whether each cell is a vector that never falls."""
-    if options.spikes is not None:
-        return options.spikes
-    return all(cell.ndim < 2 and (cell.ravel()[1:] >= cell.ravel()[:-1]).all() for cell in cells)
+def _are_spikes(name: str, cells: list[Any], options: ReadOptions) -> bool:
+    """Whether each cell is a vector that never falls. As trials, vectors would be only one node."""
+    if options.spikes is not None or any(cell.ndim > 1 for cell in cells):
+        return bool(options.spikes)
+    if any((cell.ravel()[1:] < cell.ravel()[:-1]).any() for cell in cells):
+        raise InputError(
+            f"Each cell of {name!r} could be one unit's spike times, out of order, or a trial of "
+            f"one series. Say which with {either('spikes')}."
+        )
+    return True
 
 
 def _from_matrices(name: str, value: Any, options: ReadOptions) -> Recording:
     """MATLAB has no convention for which axis is time, so only plain cases go unasked."""
-    trials = value if isinstance(value, list) else [value]
-    with parsing():
-        for trial in trials:
-            if hasattr(trial, "check_format"):
-                trial.check_format()  # a damaged index would be written through
-    trials = [dense(trial) for trial in trials]
+    trials = [dense(trial) for trial in (value if isinstance(value, list) else [value])]
     unsaid = options.transpose is None and options.axes is None
     if trials[0].ndim > 2:
         if unsaid:

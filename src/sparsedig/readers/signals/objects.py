@@ -1,6 +1,7 @@
 """The containers of other libraries, recognised by their attributes so that none is imported."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from sparsedig.errors import InputError, listed
 from sparsedig.readers.clock import on_clock
-from sparsedig.readers.limits import check_shape, check_size
+from sparsedig.readers.limits import check_shape, check_size, parsing
 from sparsedig.readers.names import MAYBE_TIME, TIME, TRIAL, library, plain
 from sparsedig.readers.options import (
     ARRAY,
@@ -27,6 +28,7 @@ from sparsedig.readers.signals.eeg import from_mne
 from sparsedig.readers.signals.sampled import merged, sampled
 from sparsedig.readers.spikes.trains import from_spike_object, in_seconds
 from sparsedig.readers.tables.cells import Table
+from sparsedig.readers.tables.dates import holds_dates
 from sparsedig.readers.tables.frames import from_frame, from_table, on_keys
 from sparsedig.readers.tables.roles import Roles
 from sparsedig.readers.tables.stamps import read_stamps
@@ -68,7 +70,15 @@ def dense(matrix: Any) -> Any:
     if not hasattr(matrix, "toarray"):
         return matrix
     check_shape(matrix.shape, matrix.dtype.itemsize)
-    return matrix.toarray()
+    return _checked(matrix).toarray()
+
+
+def _checked(sparse: Any) -> Any:
+    """SciPy would follow a damaged index out of the matrix's memory."""
+    if hasattr(sparse, "check_format"):
+        with parsing():
+            sparse.check_format()
+    return sparse
 
 
 def from_numpy(array: np.ndarray, options: ReadOptions) -> Recording:
@@ -112,20 +122,26 @@ def _from_xarray(data: Any, options: ReadOptions) -> Recording:
     """Find the axes by their names, and take the nodes' names and the clock from coordinates."""
     options.allow(CLOCK | {"day_first"}, "xarray data")
     if hasattr(data, "data_vars"):
+        data = data[[name for name in data.data_vars if data[name].ndim]]  # not the scalars
         arrays = list(data.data_vars.values())
         data = arrays[0] if len(arrays) == 1 else data.to_array("variable")
+    data = data.expand_dims(variable=[data.name or 0]) if data.ndim == 1 else data
+    # Each dimension and coordinate, with the dimension that it runs along.
+    axes = {name: data[name].dims[0] for name in (*data.dims, *data.coords) if data[name].ndim == 1}
     free = list(data.dims)
 
-    def dimension(given: Any, *patterns: Any) -> Any:
-        if given:
-            return free.pop(find(free, given, "dimension"))
-        singular = {name: plain(name).removesuffix("s") for name in free}
-        named = [name for each in patterns for name in free if each.fullmatch(singular[name])]
-        named += [name for name in free if data[name].dtype.kind == "M" and TIME in patterns]
-        return free.pop(free.index(named[0])) if named else None
+    def named(pattern: re.Pattern[str], names: Iterable[Any]) -> list[Any]:
+        return [name for name in names if pattern.fullmatch(plain(name).removesuffix("s"))]
 
-    trial = dimension(options.trial, TRIAL) if data.ndim > 2 or options.trial else None
-    time = dimension(options.time, TIME, MAYBE_TIME)
+    def taken(given: Any, likely: list[Any]) -> Any:
+        names = [name for name in axes if axes[name] in free]
+        likely = [names[find(names, given, "dimension")]] if given else likely
+        return next((free.pop(free.index(axes[name])) for name in likely if name in names), None)
+
+    trial = taken(options.trial, named(TRIAL, free) if data.ndim > 2 else [])
+    dates = [name for name in axes if holds_dates(data[name].to_index().to_series())]
+    clocks = [*named(TIME, axes), *dates]
+    time = taken(options.time, [*named(TIME, free), *named(MAYBE_TIME, free), *clocks])
     if time is None or len(free) != 1:
         raise InputError(
             f"The dimensions are {listed(data.dims)}. One must hold the nodes; name the others "
@@ -135,12 +151,13 @@ def _from_xarray(data: Any, options: ReadOptions) -> Recording:
     series = from_array(array, options, data[free[0]].to_numpy().tolist())
     if options.time is False:
         return series
-    stamps = data[time].to_index()
+    clock = next(name for name in (options.time, *clocks, time) if axes.get(name) == time)
+    stamps = data[clock].to_index()
     if type(stamps).__name__ == "CFTimeIndex":  # a model's calendar, whose dates may not exist
         stamps = pd.to_timedelta(stamps.asi8 - stamps.asi8.min(), "us")
-    stamps = read_stamps(Table(pd.DataFrame({time: stamps})), [0], options)
+    stamps = read_stamps(Table(pd.DataFrame({clock: stamps})), [0], options)
     stamps = stamps[np.arange(len(series.values)) % len(stamps)]
-    return on_clock(series, stamps, series.trial_of_rows(), f"dimension {time!r}", options)
+    return on_clock(series, stamps, series.trial_of_rows(), f"coordinate {clock!r}", options)
 
 
 def _from_anndata(data: Any, options: ReadOptions) -> Recording:
@@ -152,7 +169,7 @@ def _from_anndata(data: Any, options: ReadOptions) -> Recording:
     layers = {"X": data.X, **data.layers}
     names = [name for name in layers if name and layers[name] is not None]
     matrix = layers[names[find(names, options.variable or "X", "variable")]]
-    matrix = matrix.tocsr() if hasattr(matrix, "tocsr") else matrix
+    matrix = _checked(matrix).tocsr() if hasattr(matrix, "tocsr") else matrix
     genes, cells = list(data.var_names), Table(data.obs.reset_index(drop=True))
     if options.columns is not None or options.exclude is not None:
         kept = chosen(genes, options)

@@ -16,7 +16,11 @@ from sparsedig.readers.spikes.tables import from_columns
 from sparsedig.recording import Recording
 from sparsedig.recording.keywords import option
 
-TIMES, GROUPS = "spike_times.npy", ("cluster_group.tsv", "cluster_groups.csv")
+TIMES, PARAMETERS = "spike_times.npy", "params.py"
+# The curated clusters come before the sorter's templates.
+CLUSTERS = ("spike_clusters.npy", "spike_templates.npy")
+GROUPS = ("cluster_group.tsv", "cluster_groups.csv")
+PHY_FILES = (TIMES, PARAMETERS, *CLUSTERS, *GROUPS)
 _CURATION = re.compile("quality|group|(ks|unit)?_?label|curation", re.IGNORECASE)
 _USED = re.compile(f"id|unit_name|(spike_times|obs_intervals)(_index)?|{_CURATION.pattern}", re.I)
 _INVALID = [f"intervals/invalid_times/{end}_time" for end in ("start", "stop")]
@@ -25,37 +29,33 @@ _SAMPLE_RATE = re.compile(r"^sample_rate\s*=\s*(\d[\d_]*\.?\d*(?:[eE]\+?\d+)?)\s
 
 def phy_folder(path: Path) -> Path | None:
     """The folder of a sorting, if the path is that folder or one of its main files."""
-    folder = path.parent if path.name in ("params.py", TIMES) else path
-    return folder if (folder / TIMES).is_file() and _clusters(folder).is_file() else None
+    folder = path.parent if path.name in (PARAMETERS, TIMES) else path
+    return folder if _first(folder, TIMES) and _first(folder, *CLUSTERS) else None
 
 
-def _clusters(folder: Path) -> Path:
-    """The curated clusters, or the sorter's templates if there are none."""
-    curated = folder / "spike_clusters.npy"
-    return curated if curated.exists() else folder / "spike_templates.npy"
+def _first(folder: Path, *names: str) -> Path | None:
+    return next(filter(Path.is_file, (folder / name for name in names)), None)
+
+
+def _text(folder: Path, *names: str) -> str:
+    return path.read_text("utf-8-sig", "replace") if (path := _first(folder, *names)) else ""
 
 
 def read_phy(folder: Path, options: ReadOptions) -> Recording:
     """Read every cluster that is not labelled noise."""
-    found = from_columns(load_npy(folder / TIMES), load_npy(_clusters(folder)))
-    rate = options.sample_rate or _sample_rate(folder / "params.py")
-    tables = [path for name in GROUPS if (path := folder / name).exists()]
-    groups = tables[0].read_text("utf-8-sig", "replace") if tables else ""
-    noise = [*map(int, re.findall(r"^(\d{1,9})[ \t,]+noise\s*$", groups, re.MULTILINE))]
-    aside = {"labelled noise": [name for name in noise if name in found.names]}
-    found = replace(found, aside=aside, notes=[f"Times are samples at {rate:g} Hz."])
-    return assemble(found, replace(options, sample_rate=rate))
-
-
-def _sample_rate(params: Path) -> float:
-    """The file is Python, so it is searched as text and never run."""
-    text = params.read_text("utf-8-sig", "replace") if params.exists() else ""
-    if not (rates := _SAMPLE_RATE.findall(text)):
+    found = from_columns(load_npy(folder / TIMES), load_npy(_first(folder, *CLUSTERS)))
+    # The parameters are Python, so they are searched as text and never run.
+    rates = [options.sample_rate] if options.sample_rate else []
+    if not (rates := rates or _SAMPLE_RATE.findall(_text(folder, PARAMETERS))):
         raise InputError(
             "The times are in samples, and params.py does not give sample_rate as a plain number. "
             f"Give it with {option('sample_rate')}."
         )
-    return float(rates[-1])
+    rate, groups = float(rates[-1]), _text(folder, *GROUPS)
+    noise = [*map(int, re.findall(r"^(\d{1,9})[ \t,]+noise\s*$", groups, re.MULTILINE))]
+    aside = {"labelled noise": [name for name in noise if name in found.names]}
+    found = replace(found, aside=aside, notes=[f"Times are samples at {rate:g} Hz."])
+    return assemble(found, replace(options, sample_rate=rate))
 
 
 def read_nwb(path: Path, options: ReadOptions) -> Recording:

@@ -22,7 +22,9 @@ _DATE = re.compile(
     rf"\d{{4}}([./-])\d\d?\1\d\d?|\d{{4}}[/-]\d\d?$|\d\d?[/-]\d{{4}}$|\d{{8}}[T ]\d\d"
     rf"|\d{{4}}[ :-]?([qmw]\d\d?|[sh][12])$|q[1-4][ -]\d{{4}}$|(19|20)\d\d[/-](19|20)\d\d$"
     rf"|([a-z]{{3,9}},? )?(\d\d?\.?[ /-]?{_MONTH},?[ /-]?\d\d|{_MONTH} \d\d?,? \d\d)"
-    rf"|{_MONTH}[ -](\d{{4}}|\d\d)$|\d{{4}}[ -]{_MONTH}",
+    rf"|{_MONTH}[ -]\d{{4}}$|\d{{4}}[ -]{_MONTH}"
+    # "marker 10" also starts like a month.
+    rf"|(?=\w{{3,4}}\b|\w*(uary|march|april|august|ber)\b){_MONTH}[ -]\d\d$",
     re.IGNORECASE,
 )
 # Spellings that pandas reads wrongly or not at all, and what to hand it instead.

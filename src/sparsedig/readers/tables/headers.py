@@ -35,8 +35,15 @@ class Heading:
 
 
 def usual_width(rows: Rows) -> int:
-    """The commonest number of cells in the later rows, which are past any title."""
-    return Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
+    """The commonest number of cells in the rows of data."""
+    return Counter(len(rows[at]) for at in _later(rows)).most_common(1)[0][0]
+
+
+def _later(rows: Rows) -> list[int]:
+    """The later rows, which are past any title, without the lone cells of footnotes."""
+    filled = [at for at, row in enumerate(rows) if any(row[1:])]
+    body = filled if 3 * len(filled) > len(rows) else list(range(len(rows)))
+    return body[len(body) // 2 :]
 
 
 def find_heading(rows: Rows, options: ReadOptions) -> Heading:
@@ -52,10 +59,7 @@ def find_heading(rows: Rows, options: ReadOptions) -> Heading:
     ]
     for at in range(min(len(rows) - 1, MAX_HEADER_ROWS)):
         kinds[at] = kinds[at].replace("v", "w") if _numbers_names(rows, kinds, at) else kinds[at]
-    # A lone cell is a title or a footnote, unless the table has nothing else.
-    body = [kind for kind in kinds if kind[1:].strip()]
-    body = body if 3 * len(body) > len(kinds) else kinds
-    later = ["".join(column) for column in zip(*body[len(body) // 2 :], strict=True)]
+    later = ["".join(column) for column in zip(*(kinds[at] for at in _later(rows)), strict=True)]
     valued = [at for at, column in enumerate(later) if column.count("v") > column.count("w")]
     used = sum(not column.isspace() for column in later)
     values = [sum(kind[at] == "v" for at in valued) for kind in kinds]

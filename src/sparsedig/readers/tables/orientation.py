@@ -51,7 +51,7 @@ def _stamp(label: Hashable) -> tuple[str, str, bool]:
     if compact := _COMPACT_DATE.fullmatch(text):
         return "-".join(filter(None, compact.groups())), "", True
     # R puts an X before a name that starts with a digit, and header rows are joined by "_".
-    if is_date(date := text.removeprefix("X").replace("_", " ")):
+    if is_date(date := re.sub(r"^X(?=\d)|(?<=^\d{4})_", " ", text).strip()):
         return date, "", True
     if is_number(text):
         return text, "", False

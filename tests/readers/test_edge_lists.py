@@ -77,7 +77,7 @@ def test_a_file_without_edges_is_pointed_out(tmp_path, text):
         ("a,7\n7,\n", "line 2: An edge needs a source and a target"),
         ("one,other\na,7\n", "line 1: .* A header must name the columns source and target"),
         ("0,1,0,0\n" * 4, "a matrix without names"),
-        ("7,é".encode("cp1252"), "not UTF-8"),
+        ("7,é\n".encode("cp1252"), "not UTF-8"),
     ],
 )
 def test_bad_files(tmp_path, text, message):

@@ -82,6 +82,24 @@ def test_an_xarray_reads_as_the_equal_frame(stamps):
     assert ours.clock.stamps.equals(theirs.clock.stamps)
 
 
+@pytest.mark.parametrize("dimension", ["sample", "obs"])
+def test_the_clock_of_an_xarray_may_be_a_coordinate_of_another_name(dimension):
+    array = xarray.DataArray(VALUES, {"valid": (dimension, DAYS)}, (dimension, "node"))[::-1]
+    for time in None, "valid", dimension:
+        assert_array_equal(sd.read(array, time=time).values, VALUES)
+
+
+def test_a_dataset_of_one_series_and_a_scalar():
+    recording = sd.read(timed(FRAME[["a"]]).to_xarray().assign(projection=0))
+    assert recording.names == ("a",)
+    assert_array_equal(recording.values, VALUES[:, :1])
+
+
+def test_a_range_of_a_clock_in_seconds_may_be_given_as_durations():
+    recording = sd.read(signal(), start="500ms", stop=pd.Timedelta("1s"))
+    assert_array_equal(recording.values, VALUES[50:101])
+
+
 def test_an_xarray_whose_time_is_no_time_can_be_taken_as_it_stands():
     array = xarray.DataArray(VALUES[:3], {"time": ["dawn", "noon", "dusk"]}, ("time", "node"))
     with pytest.raises(sd.InputError, match="time=False"):

@@ -6,27 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from format_writers import driven
-from helpers import edge_set
 from numpy.testing import assert_allclose, assert_array_equal
+from published_tables import FRAME, MONTHS, NAMES, VALUES, check, text
 
 import sparsedig as sd
 from sparsedig.readers import limits
 
 pytestmark = pytest.mark.filterwarnings("error::sparsedig.DataWarning")
-
-FRAME = driven(60)
-VALUES, NAMES = FRAME.to_numpy(), ("a", "b", "c")
-MONTHS = pd.date_range("1959-01", periods=60, freq="MS")
-
-
-def text(content, **options):
-    return sd.read(io.StringIO(content), **options)
-
-
-def check(recording, names=NAMES, values=VALUES, starts=(0,)):
-    assert recording.names == names
-    assert_allclose(recording.values, values)
-    assert (tuple(recording.trial_starts), len(recording.gaps)) == (starts, 0)
 
 
 @pytest.mark.parametrize(
@@ -36,6 +22,13 @@ def check(recording, names=NAMES, values=VALUES, starts=(0,)):
         [f"X{year}" for year in range(1960, 2020)],
         [f"{year} [YR{year}]" for year in range(1960, 2020)],
         MONTHS.strftime("%Y-%m "),
+        [f"FY{year}" for year in range(1960, 2020)],
+        [f"{year}{'*' * (year > 2017)}" for year in range(1960, 2020)],
+        [f"{year}/{(year + 1) % 100:02}" for year in range(1960, 2020)],
+        [f"{year}-{year + 1}" for year in range(1960, 2020)],
+        [f"{1990 + half // 2}-S{half % 2 + 1}" for half in range(60)],
+        MONTHS.strftime("%Y%m"),
+        MONTHS.strftime("X%Y.%m.%d"),
         MONTHS.strftime("%YM%m"),
         pd.period_range("1990Q1", periods=60, freq="Q").astype(str),
         pd.date_range("2020-01-22", periods=60).strftime("%m/%d/%y"),
@@ -55,6 +48,64 @@ def test_a_header_of_times_means_a_row_for_each_node(header, order):
     check(sd.read(table.iloc[:, ::-1].reset_index(drop=True)))
     published = table.to_csv(index=False, quoting=1).replace("\n", ",\n")
     check(text(f'\ufeff"Source","Us",\n\n{published}'))
+
+
+def by_year(header=range(1960, 2020), **labels):
+    return pd.concat([pd.DataFrame(labels), pd.DataFrame(VALUES.T, columns=header)], axis=1)
+
+
+@pytest.mark.parametrize("remark", [{"updated": "2024-01-05"}, {"Year": 2010}])
+def test_a_date_beside_the_names_is_no_clock(remark):
+    check(text(by_year(country=NAMES, **remark).to_csv(index=False)))
+
+
+def test_units_above_and_footnotes_below_the_rows_are_no_series():
+    header, body = by_year(country=NAMES).to_csv(index=False).split("\n", 1)
+    notes = "".join(f"{note}{',' * 60}\n" for note in ["", "", "From our books", "As of June"])
+    check(text(f"{header}\nunit{',pct' * 60}\n{body}{notes}"))
+
+
+@pytest.mark.parametrize("transpose", [None, True])
+def test_a_header_of_years_can_be_taken_as_it_stands(transpose):
+    recording = sd.read(by_year(country=NAMES), time=False, transpose=transpose)
+    check(recording)
+    assert recording.clock is None
+
+
+@pytest.mark.parametrize("stem", ["gdp_", "POP", "Day ", "1"])
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        ({"code": [4, 8, 12], "name": NAMES}, NAMES),
+        ({"group": list("xxy"), "item": list("pqp")}, ("x_p", "x_q", "y_p")),
+    ],
+    ids=["code first", "two labels"],
+)
+def test_rows_with_names_in_any_columns_are_asked_about(stem, labels, names):
+    content = by_year([f"{stem}{year}" for year in range(1960, 2020)], **labels).to_csv(index=False)
+    with pytest.raises(sd.InputError, match="transpose=True"):
+        text(content)
+    check(text(content, transpose=True), names)
+
+
+def test_a_header_of_years_above_one_of_quarters():
+    header = pd.MultiIndex.from_product([range(2000, 2015), ["Q1", "Q2", "Q3", "Q4"]])
+    table = FRAME.T.set_axis(header, axis=1)
+    for data in table, io.StringIO(table.to_csv()):
+        check(recording := sd.read(data))
+        assert recording.clock.step_name == "3 months"
+
+
+def test_names_that_begin_like_a_month_are_no_dates():
+    names = ("marker 10", "marker 11", "marker 12")
+    check(sd.read(FRAME.set_axis(names, axis=1)), names)
+
+
+@pytest.mark.parametrize("flag", [" (p)", "(e)", " [r]", "*", " E", "†"])
+def test_other_spellings_of_flags(flag):
+    cells = FRAME.astype(str)
+    cells.iloc[-3:] += flag
+    check(sd.read(cells))
 
 
 def test_more_nodes_than_years_and_whole_numbers():
@@ -124,58 +175,6 @@ def test_times_and_replicates_in_the_names_of_samples():
     check(text(table.to_csv(index_label="gene"), transpose=True), starts=(0, 20, 40))
 
 
-def polled(frame, offsets, **labels):
-    """A long table, in which each series is read every 15 s from its own offset."""
-    seconds = 1_700_000_000 + 15 * np.arange(len(frame))
-    parts = [
-        pd.DataFrame({"timestamp": seconds + offset, "value": frame[name]}).assign(
-            **{label: cells[at] for label, cells in labels.items()}
-        )
-        for at, (name, offset) in enumerate(zip(frame, offsets, strict=True))
-    ]
-    return pd.concat(parts, ignore_index=True).sort_values("timestamp", kind="stable")
-
-
-@pytest.mark.parametrize("offsets", [(0, 0, 0, 0), (0.1, 3.2, 7.7, 13.3), (0, 0, 4, 4)])
-def test_each_combination_of_labels_is_a_node(offsets):
-    frame = driven(400, "wxyz")
-    labels = {"job": "jjjj", "__name__": ["cpu", "mem"] * 2, "instance": ["h0", "h0", "h1", "h1"]}
-    table = polled(frame, offsets, **labels, unit=["%", "B"] * 2)
-    recording = text(table.to_csv(index=False))
-    check(recording, ("cpu_h0", "mem_h0", "cpu_h1", "mem_h1"), frame)
-    assert edge_set(sd.fit(recording)) == {("cpu_h0", "mem_h0")}
-    check(sd.read(table.iloc[:, ::-1]), recording.names, frame)
-    check(sd.read(table, long_names=["instance", "unit"]), ("h0_%", "h0_B", "h1_%", "h1_B"), frame)
-    check(
-        sd.read(table, trial="instance"),
-        ("cpu", "mem"),
-        np.vstack(np.hsplit(frame.values, 2)),
-        (0, 400),
-    )
-
-
-def test_staggered_clocks_are_aligned_despite_jitter_and_lost_samples():
-    table = polled(FRAME, (0.1, 3.2, 13.3), metric=NAMES, status="kkk").drop([65, 120, 150])
-    table["timestamp"] += np.random.default_rng(0).uniform(-0.05, 0.05, len(table))
-    table["status"] = np.random.default_rng(0).choice(["ok", "late"], len(table))
-    expected = VALUES.copy()
-    expected[[5, 0, 30], [1, 2, 2]] = np.nan
-    recording = sd.read(table)
-    check(recording, values=expected)
-    latest = pd.to_datetime(table.groupby(table.index % 60)["timestamp"].max(), unit="s")
-    assert (recording.clock.stamps >= latest - pd.Timedelta("1ms")).all()
-
-
-def test_series_that_only_begin_at_different_times_keep_their_stamps():
-    spans = {"a": slice(0, 30), "b": slice(24, 54)}
-    wide = pd.DataFrame({name: FRAME[name].set_axis(MONTHS)[spans[name]] for name in spans})
-    recording = sd.read(
-        wide.rename_axis("date").melt(ignore_index=False).dropna().iloc[::-1], columns="a,b"
-    )
-    check(recording, ("a", "b"), wide)
-    assert list(recording.clock.stamps) == list(wide.index)
-
-
 def test_past_the_limit_on_nodes_the_ways_out_work(monkeypatch):
     monkeypatch.setattr(limits, "MAX_NODES", 20)
     content = FRAME.T.to_csv()
@@ -188,24 +187,6 @@ def test_past_the_limit_on_nodes_the_ways_out_work(monkeypatch):
     assert sd.read(VALUES, transpose=True, columns=[5, 7]).names == (5, 7)
 
 
-def test_series_with_no_common_step_are_pointed_to_resampling():
-    table = polled(FRAME, (0, 0, 0), metric=NAMES)
-    table["timestamp"] = (
-        table["timestamp"] - np.random.default_rng(0).uniform(0, 14, len(table)) - 5
-    )
-    with pytest.warns(sd.DataWarning) as caught:
-        sd.read(table)
-    assert any("share few time stamps" in str(each.message) for each in caught)
-    assert_allclose(
-        sd.read(table, resample="15s").select(np.arange(3)).values.sum(axis=1), VALUES.sum(axis=1)
-    )
-
-
-def test_a_label_beside_one_series_on_an_even_clock_is_a_node():
-    table = pd.DataFrame({"date": MONTHS, "signal": ["buy", "sell"] * 30, "price": VALUES[:, 0]})
-    assert sd.read(table).names == ("signal", "price")
-
-
 def test_several_header_rows_combine(tmp_path):
     columns = pd.MultiIndex.from_product([["Close", "Open"], ["A", "B"]], names=["Price", "Ticker"])
     table = pd.DataFrame(driven(60, "wxyz").to_numpy(), MONTHS.rename("Date"), columns)
@@ -216,6 +197,13 @@ def test_several_header_rows_combine(tmp_path):
         assert "'Date'" in recording.notes[0]
 
 
+@pytest.mark.parametrize("levels", [(["heat", "wind"], [1, 2]), ([101, 102], ["heat", "wind"])])
+def test_a_header_row_may_hold_numbers(levels):
+    columns = pd.MultiIndex.from_product(levels)
+    table = pd.DataFrame(driven(60, "wxyz").to_numpy(), MONTHS.rename("Date"), columns)
+    check(text(table.to_csv()), tuple(f"{upper}_{lower}" for upper, lower in columns), table)
+
+
 def test_repeated_names_that_are_left_out_are_no_error():
     content = FRAME.assign(x=1, y=2).to_csv(index=False).replace("x,y", "spare,spare")
     with pytest.raises(sd.InputError, match=r"'spare'.*exclude="):
@@ -224,7 +212,9 @@ def test_repeated_names_that_are_left_out_are_no_error():
     check(text(content, columns="a,b,c"))
 
 
-@pytest.mark.parametrize("codes", ["Transform:,5,5,2", "factors,0,1,1\ntransform,5,5,2"])
+@pytest.mark.parametrize(
+    "codes", ["Transform:,5,5,2", "Code,101,202,303", "factors,0,1,1\ntransform,5,5,2"]
+)
 def test_a_row_of_codes_under_the_header_is_passed_over(codes):
     body = FRAME.set_axis(MONTHS.strftime("%m/%d/%Y")).to_csv(header=False)
     recording = text(f"sasdate,a,b,c\n{codes}\n{body},,,\n")
@@ -234,7 +224,9 @@ def test_a_row_of_codes_under_the_header_is_passed_over(codes):
         text(f"sasdate,a,b,c\noops,0.5,1.5,2.5\n{body}")
 
 
-@pytest.mark.parametrize(("small", "large", "ratio"), [("ms", "s", 1e3), ("MiB", "GiB", 1024)])
+@pytest.mark.parametrize(
+    ("small", "large", "ratio"), [("ms", "s", 1e3), ("MiB", "GiB", 1024), ("op/s", "K op/s", 1e3)]
+)
 def test_a_column_in_two_units_is_converted(small, large, ratio):
     amounts = 800 + 10 * np.arange(60) % 300
     cells = [f"{each} {small}" if each < 1000 else f"{each / ratio} {large}" for each in amounts]
@@ -268,7 +260,14 @@ def test_three_centuries_of_nanoseconds_stay_in_order():
 
 
 @pytest.mark.parametrize(
-    "spelling", ["%Y-%m-%d %H:%M:%S %Z", "%a %b %d %H:%M:%S %Z %Y", "%d.%m.%Y %H:%M %Z"]
+    "spelling",
+    [
+        "%Y-%m-%d %H:%M:%S %Z",
+        "%a %b %d %H:%M:%S %Z %Y",
+        "%d.%m.%Y %H:%M %Z",
+        "%Y-%m-%dT%H:%M:%S%Z",
+        "%Y-%m-%d %H:%M:%S %z %Z",
+    ],
 )
 @pytest.mark.parametrize(
     ("zone", "day"), [("Europe/Berlin", "2021-10-30"), ("America/Chicago", "2021-11-06")]
@@ -285,6 +284,11 @@ def test_pseudotime_orders_the_cells(time):
     table = FRAME.assign(PseudoTime=np.sort(np.random.default_rng(0).random(60)))
     table = table.sample(frac=1, random_state=0).set_axis([f"E{at}_x" for at in range(60)])
     check(text(table.to_csv(), time=time))
+
+
+def test_pseudotime_comes_before_the_time_of_collection():
+    table = FRAME.assign(time=np.arange(60) % 3 * 24, pseudotime=np.arange(60) / 60)
+    check(sd.read(table.sample(frac=1, random_state=0)))
 
 
 def test_a_shuffled_clock_with_ties_is_sorted_once_they_are_settled():

@@ -19,6 +19,13 @@ mne, edfio, h5py = map(pytest.importorskip, ["mne", "edfio", "h5py"])
 
 FRAME = driven()
 NEW = [name for name in WRITERS if name.startswith(("signals", "cells", "sparse"))]
+NOISE = np.random.default_rng(0).bytes(5000)
+BINARIES = {
+    "signature": b"\x89HDF" + NOISE,
+    "header of text": b"a,b\n" * 20 + b" " * 7000 + NOISE,
+    "like a byte order mark": b"\xff\xfe" + NOISE,
+    "small negative integers": np.full(999, -3, np.int16).tobytes(),
+}
 
 
 def written(folder, name):
@@ -74,11 +81,13 @@ def test_a_small_file_that_states_a_vast_size_is_refused_at_once(tmp_path):
         assert time.process_time() - started < 2
 
 
-@pytest.mark.parametrize("name", ["scan.nii", "data.h5", "model.rds", "table.csv", "packed.zip"])
-def test_a_binary_file_gets_no_advice_on_encodings(name, tmp_path):
-    (tmp_path / name).write_bytes(b"\x89HDF" + np.random.default_rng(0).bytes(5000))
+@pytest.mark.parametrize("name", ["scan.nii", "table.csv"])
+@pytest.mark.parametrize("content", BINARIES)
+@pytest.mark.parametrize("encoding", [None, "utf-8"])
+def test_a_binary_file_gets_no_advice_on_encodings(name, content, encoding, tmp_path):
+    (tmp_path / name).write_bytes(BINARIES[content])
     with pytest.raises(sd.InputError, match="binary") as refusal:
-        sd.read(tmp_path / name)
+        sd.read(tmp_path / name, encoding=encoding)
     assert "encoding" not in str(refusal.value).replace(str(tmp_path), "")
 
 
@@ -124,13 +133,28 @@ def test_a_new_segment_is_a_trial_and_the_samples_lead_to_their_header(tmp_path)
     assert sd.read(tmp_path / "a.eeg").trial_starts.tolist() == [0, 200]
 
 
-@pytest.mark.parametrize("name", ["a-epo.fif", "a.set"])
+@pytest.mark.parametrize("name", ["a-epo.fif", "a.fif", "a.set"])
 def test_files_of_epochs(name, tmp_path):
     epochs = mne.make_fixed_length_epochs(as_raw(FRAME), 2, preload=True, verbose="error")
     (epochs.save if name.endswith("fif") else epochs.export)(tmp_path / name, verbose="error")
     recording = sd.read(tmp_path / name)
     assert recording.trial_starts.tolist() == [0, 200, 400]
     assert_allclose(recording.values * 1e6, FRAME, atol=1e-5)
+
+
+def test_the_averages_in_a_fif_file_are_trials(tmp_path):
+    averages = [mne.EvokedArray(half.T, as_raw(FRAME).info) for half in np.split(FRAME.values, 2)]
+    mne.write_evokeds(path := tmp_path / "a-ave.fif", averages)
+    recording = sd.read(path)
+    assert recording.trial_starts.tolist() == [0, 300]
+    assert_allclose(recording.values, FRAME, atol=1e-5)
+
+
+def test_a_file_of_samples_that_breaks_off_beside_its_header_is_refused(tmp_path):
+    header, samples = written(tmp_path, "signals.vhdr"), tmp_path / "signals.eeg"
+    samples.write_bytes(samples.read_bytes()[:5003])
+    with pytest.raises(sd.InputError, match="breaks off"):
+        sd.read(header)
 
 
 def test_a_slow_channel_is_never_filled_in_from_later_samples(tmp_path):
@@ -183,6 +207,10 @@ def test_a_cell_array_of_spike_times_is_units(version, tmp_path):
     recording = sd.read(path)
     assert [recording.train(unit).tolist() for unit in recording.names] == trains
     assert sd.read(path, spikes=False).trial_starts.tolist() == [0, 3, 5, 6]
+    scipy.io.savemat(path, {"spikes": np.array([cell[::-1] for cell in cells], object)})
+    with pytest.raises(sd.InputError, match="spikes=True"):
+        sd.read(path)
+    assert sd.read(path, spikes=True).train(0).tolist() == trains[0]
     scipy.io.savemat(path, {"spikes": cells.reshape(2, 2)})
     with pytest.raises(sd.InputError, match="grid"):
         sd.read(path)

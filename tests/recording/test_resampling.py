@@ -118,6 +118,12 @@ def test_a_range_of_any_clock(index, start, stop, rows):
     assert len(recording.clock.stamps) == len(recording.values)
 
 
+def test_a_bound_may_be_unix_time_and_a_step_a_bare_unit():
+    for start in HOURS[5].timestamp(), 1000 * int(HOURS[5].timestamp()):
+        assert sd.read(HOURLY, start=start).clock.stamps[0] == HOURS[5]
+    assert_allclose(sd.read(HOURLY, resample="hour").values, HOURLY)
+
+
 def test_a_range_applies_in_each_trial_and_keeps_the_gaps():
     table = {"time": [0, 1, 2, 3, 6, 7, 8] * 2, "x": np.arange(14) ** 2}
     recording = sd.read(sd.read(table), start=2, stop=7)

@@ -186,8 +186,7 @@ def _read_any(data: Any, options: ReadOptions) -> Recording:
         raise InputError("The data is an empty list.")
     if not is_list or not _is_trial(data[0]):
         return from_object(data, options)
-    arrays = (isinstance(part, np.ndarray) and library(part) == "numpy" for part in data)
-    if options.given() <= ARRAY and all(arrays) and all(map(_is_matrix, data)):
+    if options.given() <= ARRAY and all(map(_is_matrix, data)):
         return from_arrays(data, options)
     parts = [_read_any(part, options) for part in data]
     if len(parts) == 1:
@@ -201,8 +200,8 @@ def _read_any(data: Any, options: ReadOptions) -> Recording:
     return join(parts, [part if isinstance(part, str | os.PathLike) else None for part in data])
 
 
-def _is_matrix(array: np.ndarray) -> bool:
-    return array.ndim == 2 and array.dtype.kind in "biuf"
+def _is_matrix(item: Any) -> bool:
+    return library(item) == "numpy" and np.ndim(item) == 2 and item.dtype.kind in "biuf"
 
 
 def _is_trial(item: Any) -> bool:

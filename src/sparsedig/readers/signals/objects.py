@@ -25,7 +25,7 @@ from sparsedig.readers.options import (
 )
 from sparsedig.readers.signals.arrays import from_array, oriented, selected
 from sparsedig.readers.signals.eeg import from_mne
-from sparsedig.readers.signals.sampled import merged, sampled
+from sparsedig.readers.signals.sampled import bare, merged, sampled
 from sparsedig.readers.spikes.trains import from_spike_object, in_seconds
 from sparsedig.readers.tables.cells import Table
 from sparsedig.readers.tables.dates import holds_dates
@@ -151,13 +151,15 @@ def _from_xarray(data: Any, options: ReadOptions) -> Recording:
     series = from_array(array, options, data[free[0]].to_numpy().tolist())
     if options.time is False:
         return series
-    clock = next(name for name in (options.time, *clocks, time) if axes.get(name) == time)
+    clocks = [name for name in (options.time, *clocks) if name in data.coords]
+    clock = next((name for name in clocks if axes.get(name) == time), time)
     stamps = data[clock].to_index()
     if type(stamps).__name__ == "CFTimeIndex":  # a model's calendar, whose dates may not exist
         stamps = pd.to_timedelta(stamps.asi8 - stamps.asi8.min(), "us")
     stamps = read_stamps(Table(pd.DataFrame({clock: stamps})), [0], options)
     stamps = stamps[np.arange(len(series.values)) % len(stamps)]
-    return on_clock(series, stamps, series.trial_of_rows(), f"coordinate {clock!r}", options)
+    series = on_clock(series, stamps, series.trial_of_rows(), f"coordinate {clock!r}", options)
+    return series if data[time].to_numpy().dtype.kind in "iufMm" else bare(series)
 
 
 def _from_anndata(data: Any, options: ReadOptions) -> Recording:

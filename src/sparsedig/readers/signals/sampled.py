@@ -18,8 +18,11 @@ def sampled(
     series: Recording, seconds: np.ndarray, trials: np.ndarray | None, options: ReadOptions
 ) -> Recording:
     """Put channels on the clock."""
-    recording = on_clock(series, pd.Index(seconds), trials, "seconds", options)
-    # With no gap there are no skipped steps, which would be part of a checkpoint's key.
+    return bare(on_clock(series, pd.Index(seconds), trials, "seconds", options))
+
+
+def bare(recording: Recording) -> Recording:
+    """With no gap there are no skipped steps, which would be part of a checkpoint's key."""
     kept = {name: value for name, value in vars(recording).items() if name != "skipped"}
     return recording if len(recording.gaps) else Recording(**kept)
 

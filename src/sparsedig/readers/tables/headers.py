@@ -186,7 +186,7 @@ def _names(rows: Rows, header: int, wordy: list[int]) -> tuple[list[str] | None,
 
 def _spread(row: list[str]) -> list[str]:
     """A merged cell stands for the empty ones to its right."""
-    return list(accumulate(row, lambda left, cell: cell or left))
+    return list(accumulate(row, lambda left, cell: str(cell or left)))
 
 
 def _numbers_names(rows: Rows, kinds: list[str], at: int) -> bool:
@@ -241,7 +241,7 @@ def _is_header(row: list[str], below: Rows, valued: list[int]) -> bool:
     steps = times.diff().iloc[1:]
     if 0 not in valued and len(steps) > 2 and (steps > 0).all() and (times % 1).any():
         return times[0] == 0 or steps.max() < 1.05 * steps.min()  # times, beside a word
-    names = row if row[0] and 0 in valued else row[1:]
+    names = row if row[0] and 0 in valued else row[max(valued[0], 1) :]
     names = names[:-1] if names and not names[-1] else names
     if len(set(names)) < len(names) or not names or not all(name.isdigit() for name in names):
         return False

@@ -28,6 +28,7 @@ MARKS = "#%/!`"
 # "#N/A" is a cell, and "#" or "%" alone before a separator is the name of a column.
 _COMMENT = re.compile(r"^ *(#(?!N/?A|[A-Z/0]+[!?]|[,;\t])|%(?![,;\t])|//|![A-Za-z]|```).*", re.M)
 _MARKED_LINE = re.compile(rf"\n *[{MARKS}]".encode())
+_BINARY = f"The file is damaged, or is binary: {limits.NOT_READ}"
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19\ufffd]|\0{4}")
 
 
@@ -44,16 +45,16 @@ class TextFile:
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
         with limits.parsing(), OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb") as raw:
-            refusal = f"The file is not {self.encoding or 'UTF-8'} text. {self.advice}"
-            if _is_binary(raw.read(BLOCK)):
-                refusal = f"The file is damaged, or is binary: {limits.NOT_READ}"
-                if self.encoding is None:
-                    raise InputError(refusal)
+            head = raw.read(BLOCK)
+            if self.encoding is None and _is_binary(head):
+                raise InputError(_BINARY)
             raw.seek(0)
             try:
                 yield io.TextIOWrapper(raw, self.encoding or "utf-8-sig")
             except UnicodeError as error:
-                raise InputError(refusal) from error
+                is_text = re.search(b"[\r\n]", head) and not _is_binary(head)
+                refusal = f"The file is not {self.encoding or 'UTF-8'} text. {self.advice}"
+                raise InputError(refusal if is_text else _BINARY) from error
 
     def lines(self, comments: bool = False) -> Iterator[tuple[int, str]]:
         """Yield the lines that hold anything, with their numbers."""

@@ -39,7 +39,7 @@ class Roles:
         self.stamps = self._find_clock()
         self.named_values = [at for at, name in self.free().items() if VALUE.fullmatch(name)]
         keys = self._find_keys()
-        if keys and self.stamps is not None and not only_keys:
+        if self.stamps is not None and not only_keys:
             self._assign(keys)
         self.aside |= {at: "row index" for at in self.free() if at in self.index}
         if self.long_names or self.long_values:
@@ -99,8 +99,6 @@ class Roles:
         series = [at for at in free if SERIES.fullmatch(free[at])]
         words = [at for at in self.texts if not is_number(str(self.table.frame.iat[0, at]))]
         keys = [at for at in dict.fromkeys(series + entities + words) if at not in named]
-        if len(values := self.long_values or self.named_values) == 1:  # labels may be numbers
-            keys += [at for at in free if at not in (*keys, *named, *values)][:MAX_KEYS]
         if self.stamps is None and guess:
             named += [at for at in entities if at not in named and self._in_blocks([at])]
         if named and (found := next(filter(self._in_blocks, [named, *zip(named)]), None)):
@@ -110,6 +108,9 @@ class Roles:
         elif self.stamps is not None and named and self._repeats([]) > 0.2 * self.rows:
             self.trial += named if self._repeats(named) < self._repeats([]) else []
         return [at for at in keys if at in free]
+
+    def _recurs(self, at: int) -> bool:
+        return self.column_codes(at).max() < self.rows / 2
 
     def _in_blocks(self, columns: Sequence[int]) -> bool:
         codes = self.codes(columns)
@@ -129,8 +130,13 @@ class Roles:
 
     def _assign(self, keys: list[int]) -> None:
         """Beside one column of values, labels name series. Beside several, they name trials."""
-        keys = [at for at in keys if self.column_codes(at).max() < self.rows / 2]
-        keys = sorted(keys, key=lambda at: not self.column_codes(at).any())[:MAX_KEYS]
+        values = self.long_values or self.named_values
+        rest = [at for at in self.free() if at not in keys and at not in values]
+        if len(values) == 1 and all(map(self._recurs, rest)):
+            keys = keys + rest  # labels may be numbers too
+        keys = sorted(filter(self._recurs, keys), key=lambda at: not self.column_codes(at).any())
+        if not (keys := keys[:MAX_KEYS]):
+            return
         # A few repeated rows are a flaw in the table, not another layout.
         flaws, repeats, found = max(self.rows // 500, self.rows >= 50), self._repeats([]), []
         if repeats > flaws >= self._repeats(keys):
@@ -144,7 +150,7 @@ class Roles:
         if repeats <= 0.2 * self.rows:
             # Series that are sampled in turn seldom share a stamp, so it takes other signs.
             signs, is_sure = says_series + says_value, False
-            if labels and is_long and not self.long_names:
+            if is_long and not self.long_names:
                 uneven = self._unevenness([])
                 is_sure = signs + bool(found or uneven > 0.3) >= 2
                 is_sure = is_sure or uneven - self._unevenness(labels) > 0.3
@@ -158,7 +164,8 @@ class Roles:
         """The columns that change within what the labels tell apart. The rest only describe it."""
         others = [at for at in self.free() if at not in labels and at not in self.index]
         groups = self.codes([*self.trial, *self.long_names, *labels])
-        examples = np.unique(groups, return_index=True)[1][groups]
+        examples = pd.Series(groups).drop_duplicates().index[groups]
+        first = np.flatnonzero(groups == 0)[:100]
 
         def varies(at: int) -> bool:
             # The start of one group settles most columns, with no pass over the whole table.
@@ -166,7 +173,6 @@ class Roles:
                 return True
             return bool((self.column_codes(at) != self.column_codes(at)[examples]).any())
 
-        first = np.flatnonzero(groups == 0)[:100]
         return list(filter(varies, others)) or others
 
     def _name_series(self, found: list[int], keys: list[int]) -> list[int]:

@@ -36,13 +36,17 @@ def read_npz(path: Path, options: ReadOptions) -> Recording:
 
 
 def read_h5ad(path: Path, options: ReadOptions) -> Recording:
-    """Read an AnnData file, after checking the sizes that it states."""
+    """Read one matrix and its labels. The file's other layers and graphs are not loaded."""
     anndata = import_extra("anndata", "anndata")
-    with parsing(), warnings.catch_warnings(action="ignore"):
-        with import_extra("h5py", "anndata").File(path, "r") as file:
-            check_hdf5(file)
-        data = anndata.read_h5ad(path)
-    return from_object(data, options)
+    with parsing(), import_extra("h5py", "anndata").File(path, "r") as file:
+        layers = ["X"] * ("X" in file) + list(file.get("layers", ()))
+        layer = layers[find(layers, options.variable or "X", "variable")]
+        parts = [file[name] for name in ("X" if layer == "X" else f"layers/{layer}", "obs", "var")]
+        for part in parts:
+            check_hdf5(part)
+        with warnings.catch_warnings(action="ignore"):
+            data = anndata.AnnData(*map(anndata.io.read_elem, parts))
+    return from_object(data, replace(options, variable=None))
 
 
 def pick_variable(shapes: dict[str, tuple[int, ...]], options: ReadOptions) -> str:

@@ -63,6 +63,16 @@ def test_a_file_past_the_limit_is_refused_before_it_is_loaded(name, tmp_path, mo
         sd.read(path)
 
 
+@pytest.mark.parametrize("name", ["signals.edf", "signals.bdf"])
+def test_a_large_edf_file_is_refused_before_its_annotations_are_read(name, tmp_path, monkeypatch):
+    path = written(tmp_path, name)
+    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
+    assert sd.read(path, columns="a").names == ("a",)
+    monkeypatch.setattr("mne.io.read_raw", None)
+    with pytest.raises(sd.InputError, match="the limit is 1,000"):
+        sd.read(path)
+
+
 def test_a_small_file_that_states_a_vast_size_is_refused_at_once(tmp_path):
     with h5py.File(cells := written(tmp_path, "cells.h5ad"), "a") as file:
         del file["X"]

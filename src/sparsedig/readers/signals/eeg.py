@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparsedig.errors import InputError, import_extra
-from sparsedig.readers.limits import check_size, parsing
+from sparsedig.readers.limits import check_shape, check_size, parsing
 from sparsedig.readers.options import SAMPLED, ReadOptions, chosen_or_usable
 from sparsedig.readers.signals.arrays import from_array
 from sparsedig.readers.signals.matlab_tags import check_matlab
@@ -25,6 +25,7 @@ _TRIGGER = re.compile(
 )
 _BROKEN = "The file breaks off, or is damaged. Copy or save it again."
 FIF_BLOCK_START = 104
+EDF_SAMPLE_BYTES = {".edf": 2, ".bdf": 3}
 
 
 def from_mne(data: Any, options: ReadOptions) -> Recording:
@@ -39,6 +40,9 @@ def read_eeg(path: Path, options: ReadOptions) -> Recording:
     fiff, blocks = mne.io.constants.FIFF, _fif_blocks(path) if suffix in (".fif", ".gz") else ()
     if suffix == ".set":
         check_matlab(path)
+    if suffix in EDF_SAMPLE_BYTES and options.columns is None and options.exclude is None:
+        # MNE goes through the whole file for its annotations before it tells the size.
+        check_shape([path.stat().st_size // EDF_SAMPLE_BYTES[suffix]], 8)
     with parsing(), mne.use_log_level("error"):
         if fiff.FIFFB_MNE_EPOCHS in blocks:
             parts = [mne.read_epochs(path, preload=False)]
@@ -49,7 +53,7 @@ def read_eeg(path: Path, options: ReadOptions) -> Recording:
                 parts = [mne.io.read_raw(path)]
             except TypeError:  # MNE's way to say that an EEGLAB file holds epochs
                 parts = [mne.read_epochs_eeglab(path)]
-    if suffix in (".edf", ".bdf"):
+    if suffix in EDF_SAMPLE_BYTES:
         return _from_edf(mne, parts[0], path, options)
     # BrainVision's header need not state a length, and MNE drops a last sample that is not whole.
     is_packed = suffix == ".vhdr" and isinstance(parts[0]._raw_extras[0]["fmt"], str)

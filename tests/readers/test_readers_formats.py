@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import sparsedig as sd
 from sparsedig.readers import limits
-from sparsedig.readers.tables import frames
+from sparsedig.readers.tables import frames, lines
 
 pytestmark = pytest.mark.filterwarnings("error::sparsedig.DataWarning")
 mne, edfio, h5py = map(pytest.importorskip, ["mne", "edfio", "h5py"])
@@ -122,6 +122,9 @@ def test_a_bug_of_ours_is_not_reported_as_bad_input(tmp_path, monkeypatch):
     for name in "wide.csv", "table.parquet", "book.xlsx":
         with pytest.raises(TypeError):
             sd.read(written(tmp_path, name))
+    monkeypatch.setattr(lines, "_line", None)
+    with pytest.raises(TypeError):
+        sd.read(tmp_path / "wide.csv")
 
 
 @pytest.mark.parametrize(

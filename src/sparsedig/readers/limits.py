@@ -25,13 +25,16 @@ NOT_READ = (
 
 
 @contextmanager
-def parsing() -> Iterator[None]:
-    """Wrap a library's reading of a file, and no logic of ours, whose bugs must show as bugs."""
+def parsing(errors: tuple[type[Exception], ...] = (Exception,)) -> Iterator[None]:
+    """Wrap a library's reading of a file. Few parsers' errors share a base class.
+
+    Around any logic of ours, name the `errors`, so that its bugs show as bugs.
+    """
     try:
         yield
     except InputError:
         raise
-    except Exception as error:  # few of the errors that parsers raise share a base class
+    except errors as error:
         reason = str(error).strip() or type(error).__name__
         raise InputError(f"The file could not be read, and may be damaged: {reason}") from error
 

@@ -1,6 +1,5 @@
 """What a caller can say about an input, and how messages refer to it."""
 
-import codecs
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
@@ -64,7 +63,7 @@ class ReadOptions:
             if value is not None and value not in choices:
                 raise InputError(f"{option(name)} takes one of {listed(choices)}, not {value!r}.")
         try:
-            codecs.lookup(self.encoding or "utf-8")
+            "text".encode(self.encoding or "utf-8")
         except LookupError as error:
             raise InputError(f"{option('encoding')}: {error}.") from None
         if not (isinstance(self.skip_rows or 0, int) and (self.skip_rows or 0) >= 0):

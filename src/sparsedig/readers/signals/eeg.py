@@ -79,8 +79,9 @@ def _fif_blocks(path: Path) -> set[int]:
 
 
 def _picks(data: Any, options: ReadOptions) -> tuple[list[int], list[str]]:
-    names = data.ch_names
-    kinds = zip(names, data.get_channel_types(), strict=True)
+    with parsing():
+        names, types = data.ch_names, data.get_channel_types()
+    kinds = zip(names, types, strict=True)
     triggers = [name for name, kind in kinds if kind == "stim" or _TRIGGER.fullmatch(name)]
     aside = {"marked bad": data.info["bads"], "triggers": triggers}
     return chosen_or_usable(names, aside, options)

@@ -7,6 +7,7 @@ import io
 import lzma
 import re
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from sparsedig.readers.tables.cells import is_number
 from sparsedig.readers.tables.dates import is_date
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_STREAM_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
 BLOCK = 1 << 18
 MARKS = "#%/!`"
 # "#N/A" is a cell, and "#" or "%" alone before a separator is the name of a column.
@@ -44,7 +46,8 @@ class TextFile:
 
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
-        with limits.parsing(), OPENERS.get(self.path.suffix.lower(), open)(self.path, "rb") as raw:
+        opener = OPENERS.get(self.path.suffix.lower(), open)
+        with limits.parsing(_STREAM_ERRORS), opener(self.path, "rb") as raw:
             head = raw.read(BLOCK)
             if self.encoding is None and _is_binary(head):
                 raise InputError(_BINARY)

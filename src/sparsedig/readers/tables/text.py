@@ -99,7 +99,7 @@ def _frame(
                 compression=None,
                 **dialect,
             )
-        except pd.errors.ParserError as error:
+        except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
             if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
                 raise _ragged(*map(int, found.groups())) from error
             raise InputError(f"The file is not a table: {str(error).strip()}") from error

@@ -12,13 +12,20 @@ from numpy.testing import assert_allclose
 
 import sparsedig as sd
 from sparsedig.readers import limits
-from sparsedig.readers.tables import frames
+from sparsedig.readers.tables import frames, lines
 
 pytestmark = pytest.mark.filterwarnings("error::sparsedig.DataWarning")
 mne, edfio, h5py = map(pytest.importorskip, ["mne", "edfio", "h5py"])
 
 FRAME = driven()
 NEW = [name for name in WRITERS if name.startswith(("signals", "cells", "sparse"))]
+NOISE = np.random.default_rng(0).bytes(5000)
+BINARIES = {
+    "signature": b"\x89HDF" + NOISE,
+    "header of text": b"a,b\n" * 20 + b" " * 7000 + NOISE,
+    "like a byte order mark": b"\xff\xfe" + NOISE,
+    "small negative integers": np.full(999, -3, np.int16).tobytes(),
+}
 
 
 def written(folder, name):
@@ -43,7 +50,7 @@ def test_a_file_that_breaks_off_is_refused(name, kept, tmp_path):
     )
     with pytest.raises(sd.InputError, match="damaged") as refusal:
         sd.read(path)
-    assert "--encoding" not in str(refusal.value)
+    assert "encoding=" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("name", NEW)
@@ -52,6 +59,16 @@ def test_a_file_past_the_limit_is_refused_before_it_is_loaded(name, tmp_path, mo
     monkeypatch.setattr(limits, "MAX_CELLS", 1000)
     for loader in "mne.io.BaseRaw.get_data", "anndata.io.read_elem", "pymatreader.read_mat":
         monkeypatch.setattr(loader, None)
+    with pytest.raises(sd.InputError, match="the limit is 1,000"):
+        sd.read(path)
+
+
+@pytest.mark.parametrize("name", ["signals.edf", "signals.bdf"])
+def test_a_large_edf_file_is_refused_before_its_annotations_are_read(name, tmp_path, monkeypatch):
+    path = written(tmp_path, name)
+    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
+    assert sd.read(path, columns="a").names == ("a",)
+    monkeypatch.setattr("mne.io.read_raw", None)
     with pytest.raises(sd.InputError, match="the limit is 1,000"):
         sd.read(path)
 
@@ -69,23 +86,25 @@ def test_a_small_file_that_states_a_vast_size_is_refused_at_once(tmp_path):
     )
     for path in cells, signals, nested:
         started = time.process_time()
-        with pytest.raises(sd.InputError, match=r"limit|shorter than its header"):
+        with pytest.raises(sd.InputError, match=r"limit|breaks off"):
             sd.read(path)
         assert time.process_time() - started < 2
 
 
-@pytest.mark.parametrize("name", ["scan.nii", "data.h5", "model.rds", "table.csv", "packed.zip"])
-def test_a_binary_file_gets_no_advice_on_encodings(name, tmp_path):
-    (tmp_path / name).write_bytes(b"\x89HDF" + np.random.default_rng(0).bytes(5000))
+@pytest.mark.parametrize("name", ["scan.nii", "table.csv"])
+@pytest.mark.parametrize("content", BINARIES)
+@pytest.mark.parametrize("encoding", [None, "utf-8"])
+def test_a_binary_file_gets_no_advice_on_encodings(name, content, encoding, tmp_path):
+    (tmp_path / name).write_bytes(BINARIES[content])
     with pytest.raises(sd.InputError, match="binary") as refusal:
-        sd.read(tmp_path / name)
+        sd.read(tmp_path / name, encoding=encoding)
     assert "encoding" not in str(refusal.value).replace(str(tmp_path), "")
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1251"])
 def test_text_in_another_encoding_is_not_called_binary(encoding, tmp_path):
     FRAME.add_prefix("ж").to_csv(path := tmp_path / "table.csv", index=False, encoding=encoding)
-    with pytest.raises(sd.InputError, match="--encoding"):
+    with pytest.raises(sd.InputError, match="encoding="):
         sd.read(path)
     assert sd.read(path, encoding=encoding).names == ("жa", "жb", "жc")
 
@@ -103,6 +122,9 @@ def test_a_bug_of_ours_is_not_reported_as_bad_input(tmp_path, monkeypatch):
     for name in "wide.csv", "table.parquet", "book.xlsx":
         with pytest.raises(TypeError):
             sd.read(written(tmp_path, name))
+    monkeypatch.setattr(lines, "_line", None)
+    with pytest.raises(TypeError):
+        sd.read(tmp_path / "wide.csv")
 
 
 @pytest.mark.parametrize(
@@ -124,7 +146,7 @@ def test_a_new_segment_is_a_trial_and_the_samples_lead_to_their_header(tmp_path)
     assert sd.read(tmp_path / "a.eeg").trial_starts.tolist() == [0, 200]
 
 
-@pytest.mark.parametrize("name", ["a-epo.fif", "a.set"])
+@pytest.mark.parametrize("name", ["a-epo.fif", "a.fif", "a.set"])
 def test_files_of_epochs(name, tmp_path):
     epochs = mne.make_fixed_length_epochs(as_raw(FRAME), 2, preload=True, verbose="error")
     (epochs.save if name.endswith("fif") else epochs.export)(tmp_path / name, verbose="error")
@@ -133,11 +155,26 @@ def test_files_of_epochs(name, tmp_path):
     assert_allclose(recording.values * 1e6, FRAME, atol=1e-5)
 
 
+def test_the_averages_in_a_fif_file_are_trials(tmp_path):
+    averages = [mne.EvokedArray(half.T, as_raw(FRAME).info) for half in np.split(FRAME.values, 2)]
+    mne.write_evokeds(path := tmp_path / "a-ave.fif", averages)
+    recording = sd.read(path)
+    assert recording.trial_starts.tolist() == [0, 300]
+    assert_allclose(recording.values, FRAME, atol=1e-5)
+
+
+def test_a_file_of_samples_that_breaks_off_beside_its_header_is_refused(tmp_path):
+    header, samples = written(tmp_path, "signals.vhdr"), tmp_path / "signals.eeg"
+    samples.write_bytes(samples.read_bytes()[:5003])
+    with pytest.raises(sd.InputError, match="breaks off"):
+        sd.read(header)
+
+
 def test_a_slow_channel_is_never_filled_in_from_later_samples(tmp_path):
     slow = np.repeat([0.0, 1.0], 30)
     signals = [edfio.EdfSignal(FRAME[name].to_numpy(), RATE, label=name) for name in "ab"]
     edfio.Edf([edfio.EdfSignal(slow, 10, label="slow"), *signals]).write(path := tmp_path / "a.edf")
-    with pytest.raises(sd.InputError, match=r"different clocks.*--resample.*--columns"):
+    with pytest.raises(sd.InputError, match=r"different clocks.*resample=.*columns="):
         sd.read(path)
     assert_allclose(sd.read(path, columns="a,b").values, FRAME[["a", "b"]], atol=1e-3)
     assert_allclose(sd.read(path, columns="slow").values[:, 0], slow, atol=1e-3)
@@ -183,6 +220,10 @@ def test_a_cell_array_of_spike_times_is_units(version, tmp_path):
     recording = sd.read(path)
     assert [recording.train(unit).tolist() for unit in recording.names] == trains
     assert sd.read(path, spikes=False).trial_starts.tolist() == [0, 3, 5, 6]
+    scipy.io.savemat(path, {"spikes": np.array([cell[::-1] for cell in cells], object)})
+    with pytest.raises(sd.InputError, match="spikes=True"):
+        sd.read(path)
+    assert sd.read(path, spikes=True).train(0).tolist() == trains[0]
     scipy.io.savemat(path, {"spikes": cells.reshape(2, 2)})
     with pytest.raises(sd.InputError, match="grid"):
         sd.read(path)

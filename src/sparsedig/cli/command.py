@@ -14,15 +14,16 @@ from sparsedig.files import identity
 # Give one of these types to each parameter that names a file.
 SOURCE = click.Path(path_type=Path, readable=False)
 DESTINATION = click.Path(path_type=Path, readable=False)
-# Of the files that a reader opens beside the one it is given, only this has an output's suffix.
-_PHY_LABELS = "cluster_groups.csv"
 
 
 class FileCommand(click.Command):
     """Reads FILE... and every path among its parameters, except those of type `DESTINATION`."""
 
     def invoke(self, context: click.Context) -> Any:
-        read, written = list(context.params.get("files", ())), []
+        from sparsedig.recording.keywords import as_flags
+
+        files, written = context.params.get("files", ()), []
+        read = [*files, *(each for name in files for each in _sidecars(name))]
         for parameter in self.params:
             value = context.params.get(str(parameter.name))
             values = value if isinstance(value, tuple) else (value,)
@@ -32,7 +33,8 @@ class FileCommand(click.Command):
             else:
                 read += paths
         check_separate(read, written)
-        return super().invoke(context)
+        with as_flags():
+            return super().invoke(context)
 
 
 def check_separate(read: Iterable[str | Path], written: Iterable[tuple[Path, str]]) -> None:
@@ -54,14 +56,22 @@ def check_separate(read: Iterable[str | Path], written: Iterable[tuple[Path, str
             writers[file] = flag
 
 
+def _sidecars(name: str) -> list[Path]:
+    from sparsedig.readers.sources import sidecars
+
+    try:
+        return sidecars(Path(name).expanduser())
+    except (OSError, RuntimeError):  # a name that the reader will refuse, or an unknown user
+        return []
+
+
 def _inputs(name: str | Path) -> Iterator[Hashable]:
     if name == "-":
         yield _behind(sys.stdin)
         return
     path = Path(os.path.expanduser(name))  # noqa: PTH111  (Path raises on an unknown user)
-    for each in (path, path / _PHY_LABELS, path.parent / _PHY_LABELS):
-        if os.path.exists(each):  # noqa: PTH110  (Path raises on an overlong name)
-            yield identity(each)
+    if os.path.exists(path):  # noqa: PTH110  (Path raises on an overlong name)
+        yield identity(path)
 
 
 def _behind(stream: IO[Any]) -> Hashable:

@@ -25,7 +25,6 @@ from sparsedig.readers.options import (
     TEXT,
     ReadOptions,
     matching,
-    option,
     several,
 )
 from sparsedig.readers.signals.archives import read_h5ad, read_npy, read_npz
@@ -34,12 +33,13 @@ from sparsedig.readers.signals.eeg import read_eeg
 from sparsedig.readers.signals.matlab import read_matlab
 from sparsedig.readers.signals.objects import from_object
 from sparsedig.readers.spikes.events import in_bins
-from sparsedig.readers.spikes.files import phy_folder, read_nwb, read_phy
+from sparsedig.readers.spikes.files import PHY_FILES, phy_folder, read_nwb, read_phy
 from sparsedig.readers.spikes.trains import from_spike_object, is_spike_object
 from sparsedig.readers.tables.text import read_text
 from sparsedig.readers.tables.workbooks import SUFFIXES, read_parquet, read_workbook
 from sparsedig.recording import Recording
 from sparsedig.recording.joining import check_steps, join, side_by_side
+from sparsedig.recording.keywords import option
 from sparsedig.recording.resampling import between, resampled
 from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.recording.transforms import parse_transforms, transformed
@@ -57,8 +57,8 @@ FORMATS: dict[str, Format] = {
     **dict.fromkeys((".parquet", ".pq"), (read_parquet, TABLE | SPIKES)),
     **dict.fromkeys(SUFFIXES, (read_workbook, SHEET | SPIKES)),
 }
-# Files of samples or markers, and the header that describes them.
-HEADERS = {".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}
+# For each kind of header, the files of samples or markers that it may name.
+SIDECARS = {".vhdr": (".eeg", ".vmrk", ".dat"), ".set": (".fdt",), ".fif": (".fif",)}
 
 
 def read(
@@ -186,8 +186,7 @@ def _read_any(data: Any, options: ReadOptions) -> Recording:
         raise InputError("The data is an empty list.")
     if not is_list or not _is_trial(data[0]):
         return from_object(data, options)
-    arrays = (isinstance(part, np.ndarray) and library(part) == "numpy" for part in data)
-    if options.given() <= ARRAY and all(arrays) and all(map(_is_matrix, data)):
+    if options.given() <= ARRAY and all(map(_is_matrix, data)):
         return from_arrays(data, options)
     parts = [_read_any(part, options) for part in data]
     if len(parts) == 1:
@@ -201,8 +200,8 @@ def _read_any(data: Any, options: ReadOptions) -> Recording:
     return join(parts, [part if isinstance(part, str | os.PathLike) else None for part in data])
 
 
-def _is_matrix(array: np.ndarray) -> bool:
-    return array.ndim == 2 and array.dtype.kind in "biuf"
+def _is_matrix(item: Any) -> bool:
+    return library(item) == "numpy" and np.ndim(item) == 2 and item.dtype.kind in "biuf"
 
 
 def _is_trial(item: Any) -> bool:
@@ -227,7 +226,7 @@ def _read_path(name: str, options: ReadOptions) -> Recording:
             f"{listed(sorted(each.name for each in path.glob('[!.]*'))) or 'nothing'}."
         )
     suffix = ".fif.gz" if name.lower().endswith(".fif.gz") else path.suffix.lower()
-    if suffix in HEADERS and (header := path.with_suffix(HEADERS[suffix])).is_file():
+    if sorting is None and (header := _header(path)) != path:
         return _read_path(str(header), options)
     if suffix in (".json", ".pkl", ".pickle"):
         raise InputError(f"{name}: {NOT_READ}")
@@ -245,6 +244,22 @@ def _read_path(name: str, options: ReadOptions) -> Recording:
         raise InputError(f"{name}: {error}") from error.__cause__
     except OSError as error:
         raise InputError(f"{name} could not be read: {error}") from error
+
+
+def _header(path: Path) -> Path:
+    """The header that stands beside a file of samples or markers, or else the file itself."""
+    headers = (path.with_suffix(kind) for kind in SIDECARS if path.suffix.lower() in SIDECARS[kind])
+    return next(filter(Path.is_file, headers), path)
+
+
+def sidecars(path: Path) -> list[Path]:
+    """The files that reading this one may open too. A header can name any of their kind."""
+    if sorting := phy_folder(path):
+        return [sorting / name for name in PHY_FILES]
+    header = _header(path)
+    kinds = SIDECARS.get(header.suffix.lower(), ())
+    others = header.parent.glob("*") if kinds else ()
+    return [header, *(each for each in others if each.suffix.lower() in kinds)]
 
 
 def _read_stream(stream: IO[Any], options: ReadOptions) -> Recording:

@@ -55,5 +55,8 @@ def pervasive_directions(covariance: np.ndarray, rows: int) -> np.ndarray:
     # A first guess at each series' own noise is what all the others leave of it.
     scale = np.sqrt(np.linalg.inv(covariance + np.diag(0.01 * variances)).diagonal())
     values, vectors = np.linalg.eigh(covariance * scale * scale[:, None])
-    dominant = values > DOMINANT * max(chance_eigenvalue(nodes, rows), np.median(values))
-    return (vectors * scale[:, None])[:, dominant & (reach(vectors) >= MIN_REACH)][:, ::-1]
+    sizes, reaches = values / max(chance_eigenvalue(nodes, rows), np.median(values)), reach(vectors)
+    dominant = (sizes > DOMINANT) & (reaches >= MIN_REACH)
+    # Where there is one, links faster than the sampling are the less likely cause of the next.
+    dominant |= dominant.any() & (sizes > DOMINANT / 2) & (reaches >= max(MIN_REACH, nodes / 3))
+    return (vectors * scale[:, None])[:, dominant][:, ::-1]

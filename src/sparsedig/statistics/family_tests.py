@@ -75,9 +75,18 @@ class FamilyTests:
                 if scores := self.tests.scores(target, parents):
                     log_p = np.maximum(log_p, recurrence_log_p(scores))
             if self.tests.must_show_alone and len(parents) > 1:
-                log_p = np.maximum(log_p, [self.single((each,)).log_p[0] for each in parents])
+                log_p = np.maximum(log_p, self._alone(parents, evidence))
             self._final[parents] = evidence._replace(log_p=log_p.tolist())
         return self._final[parents]
+
+    def _alone(self, parents: Parents, evidence: Evidence) -> list[float]:
+        """Each parent's log p-value as the only one, or 0 if its effect then has the other sign."""
+        signs = evidence.columns.get("sign", [0] * len(parents))
+        alone = (self.single((parent,)) for parent in parents)
+        return [
+            each.log_p[0] * (sign * each.columns.get("sign", [0])[0] >= 0)
+            for sign, each in zip(signs, alone, strict=True)
+        ]
 
     def weakest(self, parents: Parents, log_p: list[float]) -> tuple[int, float]:
         """The least significant parent that is not required. Ties count against the later one."""

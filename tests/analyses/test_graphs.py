@@ -40,7 +40,8 @@ def test_the_gaussian_full_graph_equals_statsmodels(lag):
 
     every = sd.full_graph(data, require=list(expected), **options).edges
     every = every.set_index(["source", "target"]).loc[list(expected)]
-    np.testing.assert_allclose(every.p_value, list(expected.values()), rtol=1e-4)
+    np.testing.assert_allclose(every.raw_p_value, list(expected.values()), rtol=1e-4)
+    np.testing.assert_allclose(every.p_value, adjusted, rtol=1e-4)
     np.testing.assert_allclose(every.holm_p_value, adjusted, rtol=1e-4)
     assert every.significant.tolist() == rejected.tolist()
 

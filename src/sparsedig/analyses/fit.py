@@ -1,7 +1,6 @@
 """Find the best graph: select a model, search, test, resample."""
 
 import math
-from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import fields, replace
 from os import PathLike
@@ -10,12 +9,11 @@ from typing import Any
 from sparsedig.analyses.budgets import Columns, budgets_of
 from sparsedig.analyses.calls import read_for
 from sparsedig.analyses.caveats import warn_of_graph
-from sparsedig.design.design import Parents
 from sparsedig.design.screening import within_range
 from sparsedig.errors import collected_warnings, warn
 from sparsedig.estimators import Estimator
 from sparsedig.estimators.tests import Evidence
-from sparsedig.execution import Runner
+from sparsedig.execution import Grace, Runner
 from sparsedig.execution.setup import runner_for
 from sparsedig.options import Edges, Names, Options, PerNode
 from sparsedig.recording import Recording
@@ -23,9 +21,9 @@ from sparsedig.results import Network
 from sparsedig.results.document import json_value
 from sparsedig.search import ParentTable, Search
 from sparsedig.selection import Selection, select
-from sparsedig.statistics.family_tests import final_evidence
 from sparsedig.statistics.stability import Plan, edge_stability
-from sparsedig.statistics.stepwise import Support, adjustment_for, supported
+from sparsedig.statistics.stepwise import adjustment_for, supported
+from sparsedig.statistics.timed_tests import Tested, evidence_in_time
 from sparsedig.structures.graph import Graph, Pick
 from sparsedig.structures.optimum import (
     final_parents,
@@ -34,7 +32,6 @@ from sparsedig.structures.optimum import (
     within_precision,
 )
 
-Tested = dict[tuple[int, Parents], Evidence]
 PASSES_PER_RESAMPLE = 50
 
 
@@ -161,12 +158,16 @@ def fit_recording(recording: Recording, options: Options) -> Network:
         final = final_parents(graphs, len(choices))
         automatic = options.k == "auto" and options.in_degree is None
         warn_of_graph(selection, final, automatic, runner)
-        chosen = [Support(each, tested[target, each]) for target, each in enumerate(final)]
-        adjustment = adjustment_for(choices, chosen, options.alpha)
+        last = [tested.get(family) for family in enumerate(final)]
+        adjustment = adjustment_for(choices, list(zip(final, last, strict=True)), options.alpha)
+        tests = ("p_value", "significant", *scorer.tests.columns)
         shares = _stability(selection, options, graphs[-1].edges, runner)
 
         def columns(pick: Pick) -> Columns:
-            found = adjustment.columns(tested[pick.target, pick.parents])
+            if (evidence := tested.get(pick[:2])) is None:
+                found = {name: [math.nan] * len(pick.parents) for name in tests}
+            else:
+                found = adjustment.columns(evidence)
             if shares is not None:
                 found["stability"] = [shares.get((each, pick.target), 0.0) for each in pick.parents]
             return found
@@ -180,14 +181,13 @@ def fit_recording(recording: Recording, options: Options) -> Network:
         "seed": None if options.seed is None else int(options.seed),
     }
     kept = f"Kept the edges that the data supports at an error rate of {options.alpha:.3g}."
-    names = ("bits", "p_value", "significant", *scorer.tests.columns)
     return Network(
         recording.names,
         budgets,
         settings,
         selection.notes + (kept,) * automatic,
         tuple(warnings),
-        edge_columns=names + ("stability",) * (shares is not None),
+        edge_columns=("bits", *tests) + ("stability",) * (shares is not None),
         specification=json_value(selection.specification.as_json()),
     )
 
@@ -205,7 +205,11 @@ def _search(selection: Selection, options: Options, runner: Runner) -> tuple[lis
         table = ParentTable(scorer, choices, len(choices))
         found = supported(table, search, options.alpha)
         graphs = supported_graphs(table, [each.parents for each in found], search)
-        tested |= {(target, each.parents): each.evidence for target, each in enumerate(found)}
+        tested |= {
+            (target, parents): evidence
+            for target, (parents, evidence, _) in enumerate(found)
+            if evidence is not None
+        }
     else:
         graphs = graphs_for(scorer, choices, options, search)
     if search.stopped:
@@ -227,17 +231,16 @@ def _fullest_node(selection: Selection, options: Options) -> int:
 def _test_families(
     selection: Selection, graphs: list[Graph], tested: Tested, runner: Runner
 ) -> None:
-    wanted: dict[int, dict[Parents, None]] = defaultdict(dict)
-    for target, parents, _ in (pick for graph in graphs for pick in graph.changes):
-        if (target, parents) not in tested:
-            wanted[target][parents] = None
-    tasks = [
-        ((selection.choices[target], list(sets)), selection.scorer.tests.work * len(sets))
-        for target, sets in wanted.items()
-    ]
-    runner.progress.stage("Testing edges", sum(cost for _, cost in tasks))
-    for (choices, sets), results in runner.map(final_evidence, selection.scorer, tasks):
-        tested |= {(choices.target, each): found for each, found in zip(sets, results, strict=True)}
+    """Add the evidence that is lacking. Past the deadline, the last graph's comes first."""
+    every = list(dict.fromkeys(pick[:2] for graph in graphs for pick in graph.changes))
+    last = list(enumerate(final_parents(graphs, len(selection.choices))))
+    on_time, grace = Grace(runner.deadline, 0), Grace(runner.deadline)
+    for families, limit in ((every, on_time), (last, grace), (every, grace)):
+        lacking = [each for each in families if each not in tested]
+        tested |= evidence_in_time(selection.scorer, selection.choices, lacking, limit, runner)
+    if not all(each in tested for each in every):
+        which = "smaller graphs" if all(each in tested for each in last) else "this graph"
+        warn(f"The fit was stopped early, so some edges of {which} have no p-value.")
 
 
 def _stability(

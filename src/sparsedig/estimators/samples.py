@@ -10,7 +10,7 @@ from sparsedig.design.design import Design, Parents
 from sparsedig.errors import InputError
 from sparsedig.estimators.fits import Fits, LeastSquaresFits
 from sparsedig.estimators.scorer import Scorer, without
-from sparsedig.estimators.surrogates import shifts, surrogate_log_p
+from sparsedig.estimators.surrogates import SURROGATES, shifts, surrogate_log_p
 from sparsedig.estimators.tests import Evidence, Tests
 
 Measure = Callable[[np.ndarray, np.ndarray, np.ndarray], float]
@@ -30,7 +30,7 @@ class SampleScorer(Scorer):
 
     @cached_property
     def tests(self) -> Tests:
-        return SurrogateTests(self)
+        return SurrogateTests(self, SURROGATES * Tests.work)
 
     @cached_property
     def fits(self) -> Fits:
@@ -55,7 +55,7 @@ class SampleScorer(Scorer):
 class SurrogateTests(Tests):
     """Compares a parent's value with those of its shifted copies."""
 
-    def __init__(self, scorer: SampleScorer, work: float = Tests.work) -> None:
+    def __init__(self, scorer: SampleScorer, work: float) -> None:
         self._scorer, self._shifts, self.work = scorer, shifts(scorer.design), work
 
     def evidence(self, target: int, parents: Parents) -> Evidence:

@@ -1,6 +1,6 @@
 """Runs chunks of work."""
 
-from sparsedig.execution.deadline import Deadline, Stopped
+from sparsedig.execution.deadline import Deadline, Grace, Stopped
 from sparsedig.execution.runner import Mapper, Runner
 
-__all__ = ["Deadline", "Mapper", "Runner", "Stopped"]
+__all__ = ["Deadline", "Grace", "Mapper", "Runner", "Stopped"]

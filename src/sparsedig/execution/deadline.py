@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+GRACE_SECONDS = 1.0
+
 
 class Stopped(Exception):
     """The deadline has passed."""
@@ -57,3 +59,27 @@ class Deadline:
             yield
         finally:
             signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+class Grace:
+    """The short time past a deadline that one stage gets to make its work so far usable.
+
+    It starts when the stage first finds the deadline passed. The longest wait between two looks
+    is not counted, since compiling one kernel would otherwise use it all.
+    """
+
+    def __init__(self, deadline: Deadline, seconds: float = GRACE_SECONDS) -> None:
+        self.deadline, self._left = deadline, seconds
+        self._looked: float | None = None
+        self._longest = 0.0
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Grace, (self.deadline, self._left + self._longest)
+
+    def is_over(self) -> bool:
+        if not self.deadline.passed:
+            return False
+        before, now = self._looked, time.monotonic()
+        self._looked, waited = now, 0.0 if before is None else now - before
+        self._left, self._longest = self._left - waited, max(self._longest, waited)
+        return self._left + self._longest <= 0

@@ -16,6 +16,7 @@ NOT_SIGNIFICANT = "does not beat noise"
 _NUMBER_FORMATS: dict[object, str] = {
     "p_value": ".2g",
     "holm_p_value": ".2g",
+    "raw_p_value": ".2g",
     "stability": ".2f",
     "lag": ".0f",
     "mean": ".1f",

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from sparsedig.estimators.scorer import Outcome, Scorer
-from sparsedig.execution import Runner, Stopped
+from sparsedig.execution import Grace, Runner, Stopped
 from sparsedig.options import Options
 from sparsedig.search import local
 from sparsedig.search.branch_and_bound import BatchedSearch
@@ -36,6 +36,7 @@ class Search:
         self.runner, self.mode = runner, mode
         self.proof_budget = LIMITED_PROOF if limited else FULL_PROOF
         self.stopped, self.spent = False, 0.0
+        self._grace = Grace(runner.deadline)
         self._last_cache: TableCache | None = None
 
     @classmethod
@@ -83,9 +84,12 @@ class Search:
         table.bounded = True
 
     def grow(self, table: ParentTable, goal: Goal) -> None:
-        """Extend sets greedily until the goal has all the sizes that it might use."""
+        """Extend sets greedily until the goal has all the sizes that it might use.
+
+        Past the deadline this ends early, but never before the goal has an answer.
+        """
         while True:
-            tasks = []
+            tasks, may_stop = [], goal.has_answer(table)
             for row, depth in enumerate(np.minimum(goal.depths(table), table.most).tolist()):
                 if depth not in table.sets[row]:
                     size, choices = (
@@ -94,7 +98,7 @@ class Search:
                     )
                     cost = (depth - size) * table.scorer.cost(choices.branch(1))
                     tasks.append(((row, choices, table.sets[row][size], depth - size), cost))
-            if not tasks:
+            if not tasks or (may_stop and self._is_late()):
                 return
             self.runner.progress.stage("Adding parents", sum(cost for _, cost in tasks))
             for (row, choices, start, _), found in self._cache(table).map(
@@ -106,6 +110,13 @@ class Search:
                 table.extended.add((row, start))
                 if start == choices.required:  # the first step has scored every single parent
                     table.close(row, 1, -math.inf)
+                if may_stop and self._is_late():
+                    return
+
+    def _is_late(self) -> bool:
+        is_late = self._grace.is_over()
+        self.stopped |= is_late
+        return is_late
 
     def _prove(self, table: ParentTable, goal: Goal, grows: bool) -> None:
         """Close the open cells, smallest sets first, while the budget lasts."""

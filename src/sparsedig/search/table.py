@@ -102,3 +102,6 @@ class Goal(Protocol):
 
     def depths(self, table: ParentTable) -> np.ndarray:
         """For each row, the size up to which it should have some good set."""
+
+    def has_answer(self, table: ParentTable) -> bool:
+        """Whether the known sets make up a valid answer, however poor."""

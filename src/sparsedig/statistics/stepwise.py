@@ -1,6 +1,7 @@
 """The edges that the data supports, by stepwise selection: `k="auto"`."""
 
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,16 +9,17 @@ import numpy as np
 from sparsedig.design.design import Parents
 from sparsedig.estimators.scorer import TIE, Scorer
 from sparsedig.estimators.tests import Evidence
-from sparsedig.execution import Deadline
+from sparsedig.execution import Grace, Stopped
 from sparsedig.search import Choices, ParentTable, Search
 from sparsedig.statistics.family_tests import FamilyTests
 from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
+from sparsedig.statistics.timed_tests import TimedTests
 from sparsedig.structures.penalty import L0Penalty
 
 
 class Support(NamedTuple):
     parents: Parents
-    evidence: Evidence
+    evidence: Evidence | None
     is_settled: bool = True  # otherwise the time ran out, and further parents went untried
 
 
@@ -31,27 +33,34 @@ def supported(table: ParentTable, search: Search, alpha: float) -> list[Support]
     search.fill(table, goal)
     # No adjustment accepts more than this, unless there are over two borderline edges a target.
     lenient = math.log(min(2 * max(int(np.count_nonzero(table.most)), 1) / pairs, 1) * alpha)
+    grace = Grace(runner.deadline)
     tasks = [
         (
-            (choices, start, lenient, runner.deadline),
+            (choices, start, lenient, grace),
             scorer.tests.work * (len(start) + scorer.tests.shortlist),
         )
         for choices, start in zip(table.choices, goal.best_sets(table), strict=True)
     ]
     runner.progress.stage("Testing edges", sum(cost for _, cost in tasks))
-    found = [support for _, support in runner.map(_stepwise, scorer, tasks)]
+    # A target that there is no time to test keeps only the parents that it must have.
+    found = [Support(each.required, None, False) for each in table.choices]
+    with suppress(Stopped):
+        for row, (_, support) in enumerate(runner.map(_stepwise, scorer, tasks)):
+            found[row] = support
+            if grace.is_over():
+                break
     search.stopped |= not all(each.is_settled for each in found)
     return _hold_error_rate(scorer, table.choices, found, alpha)
 
 
-def _stepwise(scorer: Scorer, task: tuple[Choices, Parents, float, Deadline]) -> Support:
+def _stepwise(scorer: Scorer, task: tuple[Choices, Parents, float, Grace]) -> Support:
     """Drop the parents that fail at a lenient level, and add any that pass."""
-    choices, parents, level, deadline = task
-    tests, seen = FamilyTests(scorer, choices), set()
+    choices, parents, level, grace = task
+    tests, seen = TimedTests(scorer, choices, grace), set()
     allowed = min(len(choices.required) + choices.most, scorer.capacity)
     while True:
         parents = tests.eliminate(parents, tests.single, level)
-        if parents not in seen and len(parents) < allowed and not deadline.passed:
+        if parents not in seen and len(parents) < allowed and not grace.deadline.passed:
             seen.add(parents)
             options = _promising(scorer, choices, parents, level)
             tried = [(tests.single(each).log_p[each.index(new)], each) for new, each in options]
@@ -91,11 +100,12 @@ def _hold_error_rate(
 ) -> list[Support]:
     """Drop the edges that fail the adjustment, which then gets stricter, until none does."""
     while True:
-        level, settled = adjustment_for(choices, found, alpha).level, True
+        level, settled = adjustment_for(choices, [each[:2] for each in found], alpha).level, True
         for row, (parents, evidence, is_settled) in enumerate(found):
             tests = FamilyTests(scorer, choices[row])
             if (
-                len(parents) > len(choices[row].required)
+                evidence is not None
+                and len(parents) > len(choices[row].required)
                 and tests.weakest(parents, evidence.log_p)[1] > level
             ):
                 kept = tests.eliminate(parents, tests.final, level)
@@ -104,11 +114,14 @@ def _hold_error_rate(
             return found
 
 
-def adjustment_for(choices: list[Choices], graph: list[Support], alpha: float) -> Adjustment:
-    """The adjustment for the edges of a graph that the search chose."""
+def adjustment_for(
+    choices: list[Choices], graph: list[tuple[Parents, Evidence | None]], alpha: float
+) -> Adjustment:
+    """The adjustment for the edges of a graph that the search chose, as far as they were tested."""
     log_p = [
         value
-        for each, (parents, evidence, _) in zip(choices, graph, strict=True)
+        for each, (parents, evidence) in zip(choices, graph, strict=True)
+        if evidence is not None
         for parent, value in zip(parents, evidence.log_p, strict=True)
         if parent not in each.required
     ]

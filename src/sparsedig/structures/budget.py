@@ -35,16 +35,17 @@ class EdgeBudget:
             self._seen = known.copy()
             self._best, self._sizes = allocate(self._seen, self._depths, self.k)
 
+    def has_answer(self, table: ParentTable) -> bool:
+        return bool(np.isfinite(self.curve(table)).all())
+
     def floors(self, table: ParentTable) -> np.ndarray:
-        self._allocate(table)
-        if np.isinf(self._best).any():
+        if not self.has_answer(table):
             return table.lower
         gains = least_gains(self._best, table.lower.shape[1] - 1)
         return floors_from(table.lower, self._depths, gains)
 
     def depths(self, table: ParentTable) -> np.ndarray:
-        self._allocate(table)
-        if np.isinf(self._best).any():
+        if not self.has_answer(table):
             return (
                 self._depths
                 + 1

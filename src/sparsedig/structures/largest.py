@@ -20,6 +20,9 @@ class Largest:
     def depths(self, table: ParentTable) -> np.ndarray:
         return table.most
 
+    def has_answer(self, table: ParentTable) -> bool:
+        return all(most in sets for most, sets in zip(table.most.tolist(), table.sets, strict=True))
+
 
 def best_sets(
     scorer: Scorer, choices: list[Choices], floors: np.ndarray, search: Search

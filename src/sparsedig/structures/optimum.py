@@ -41,7 +41,7 @@ def supported_graphs(table: ParentTable, parents: list[Parents], search: Search)
     """
     scorer = table.scorer
     for row, chosen in enumerate(parents):
-        table.offer(row, Outcome(scorer.information(table.choices[row].target, chosen), chosen))
+        _offer_with_subsets(table, row, chosen)
     free = sum(map(len, parents)) - sum(len(each.required) for each in table.choices)
     budget = EdgeBudget(free)
     search.fill(table, budget)
@@ -60,7 +60,9 @@ def supported_graphs(table: ParentTable, parents: list[Parents], search: Search)
         )
         choices.append(each._replace(candidates=candidates, most=len(candidates)))
     among, budget = ParentTable(scorer, choices, free), EdgeBudget(free)
-    Search(search.runner, search.mode).fill(among, budget)
+    narrow = Search(search.runner, search.mode)
+    narrow.fill(among, budget)
+    search.stopped |= narrow.stopped
     # More parents cannot tell less. An estimate that says so is raised to that of the fewer.
     known = np.isfinite(among.lower)
     among.lower[known] = np.maximum.accumulate(among.lower, axis=1)[known]
@@ -75,6 +77,16 @@ def supported_graphs(table: ParentTable, parents: list[Parents], search: Search)
             budget.graphs(among, *budget.upper_bounds(among)), overall, strict=True
         )
     ]
+
+
+def _offer_with_subsets(table: ParentTable, row: int, parents: Parents) -> None:
+    """Offer a set, and a part of it for each smaller size that has none, so no budget is empty."""
+    target, required, *_ = table.choices[row]
+    free = [each for each in parents if each not in required]
+    for size in range(1, len(free) + 1):
+        if size == len(free) or size not in table.sets[row]:
+            part = tuple(sorted((*required, *free[:size])))
+            table.offer(row, Outcome(table.scorer.information(target, part), part))
 
 
 def within_precision(graphs: list[Graph], scorer: Scorer, choices: list[Choices]) -> list[Graph]:

@@ -46,3 +46,6 @@ class L0Penalty:
 
     def depths(self, table: ParentTable) -> np.ndarray:
         return self.sizes(table) + 1
+
+    def has_answer(self, table: ParentTable) -> bool:
+        return True

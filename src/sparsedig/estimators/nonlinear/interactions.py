@@ -8,10 +8,11 @@ from scipy.special import chdtri
 
 from sparsedig.design.design import Parents, Term
 from sparsedig.design.least_squares import NEGLIGIBLE, Regressors, centred, whitened
+from sparsedig.errors import warn
 from sparsedig.estimators.fits import term_columns
 from sparsedig.estimators.nonlinear.splines import standard_scores
 from sparsedig.estimators.robust import added
-from sparsedig.execution import Runner
+from sparsedig.execution import Grace, Runner
 
 if TYPE_CHECKING:
     from sparsedig.estimators.covariance.engine import CovarianceScorer
@@ -86,8 +87,18 @@ class InteractionScreen:
         self.most = min(factors_within(SCREEN_WORK, len(self.rows), design.nodes), len(self.terms))
 
     def find(self, runner: Runner) -> list[list[Interaction]]:
+        """Each target's products. If the time runs out, no target gets any.
+
+        A checkpoint could not tell a model with only some of them from the whole one.
+        """
         work = 1e6 + len(self.rows) * (0.1 * self.most**2 + 0.2 * len(self.terms))
-        return list(runner.each(self._of_target, list(range(self.design.nodes)), work))
+        targets, grace, found = list(range(self.design.nodes)), Grace(runner.deadline), []
+        for products in runner.each(self._of_target, targets, work):
+            found.append(products)
+            if len(found) < len(targets) and grace.is_over():
+                warn("The fit was stopped early, so products of two series were not sought.")
+                return []
+        return found
 
     def _of_target(self, target: int) -> list[Interaction]:
         design, given = self.design, self.design.given_terms(target)

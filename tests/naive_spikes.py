@@ -24,22 +24,24 @@ def innovations(series, history):
     return centred - past @ np.linalg.lstsq(past, centred, rcond=None)[0]
 
 
-def shape_gain(score, gram, prices, picks, entry):
-    """The deviance that some couplings gain together, less their prices."""
-    picks, count = list(picks), prices.shape[-1]
+def shape_gain(score, gram, penalties, picks, entry):
+    """The deviance that some couplings gain together, less their penalties."""
+    picks, count = list(picks), penalties.shape[-1]
     heights = np.linalg.solve(gram[np.ix_(picks, picks)], score[picks])
     paid = sum(
-        prices[pick // count, int(height < 0), pick % count] + entry
+        penalties[pick // count, int(height < 0), pick % count] + entry
         for pick, height in zip(picks, heights, strict=True)
     )
     return score[picks] @ heights - paid
 
 
-def best_shape_gains(score, gram, prices, entry):
+def best_shape_gains(score, gram, penalties, entry):
     """The most that the first direction, the second, and either or both can gain."""
     sides = np.arange(len(score)).reshape(2, -1)
-    alone = [max(0, *(shape_gain(score, gram, prices, [p], entry) for p in side)) for side in sides]
-    both = max(shape_gain(score, gram, prices, picks, entry) for picks in product(*sides))
+    alone = [
+        max(0, *(shape_gain(score, gram, penalties, [p], entry) for p in side)) for side in sides
+    ]
+    both = max(shape_gain(score, gram, penalties, picks, entry) for picks in product(*sides))
     return [*alone, max(both, *alone)]
 
 

@@ -43,7 +43,7 @@ def naive_information(scorer, target, parents):
     return naive.gaussian(scorer.features[rows, :1, target], columns_of(()), columns_of(parents))
 
 
-def test_a_set_equals_least_squares_on_its_curves_and_products():
+def test_a_set_equals_least_squares_on_its_splines_and_interactions():
     data = tangled(0, 900)
     data[2:, 0] += np.tanh(data[1:-1, 0] * data[:-2, 0]) * 2
     data[[50, 300], [1, 3]] = np.nan

@@ -53,16 +53,16 @@ def test_correlograms_are_those_of_the_dense_matrix():
 
 def test_shapes_are_chosen_as_trying_all_would():
     random, forms = np.random.default_rng(0), shapes(3, 12, True)
-    count, grams = len(forms.chances), forms.grams[:2]
+    count, grams = len(forms.prior), forms.grams[:2]
     heights = random.choice([0, 8, -8], (6, 2, 1))
     planted = random.integers([0, count], [count, 2 * count], (6, 2))
     rows = (heights * forms.couplings[planted]).sum(axis=1)
     scores = np.einsum("bsl,pl->pbs", forms.contrasts[:2], rows + random.normal(size=rows.shape))
-    prices = np.broadcast_to(-2 * np.log(forms.chances), (6, 2, 2, count)).copy()
-    prices[:, :, 1] += 1
-    picks, gains = choose_shapes(np.ascontiguousarray(scores), grams, prices)
+    penalties = np.broadcast_to(-2 * np.log(forms.prior), (6, 2, 2, count)).copy()
+    penalties[:, :, 1] += 1
+    picks, gains = choose_shapes(np.ascontiguousarray(scores), grams, penalties)
     for pair, baseline in np.ndindex(6, 2):
-        problem = scores[pair, baseline], grams[baseline], prices[pair]
+        problem = scores[pair, baseline], grams[baseline], penalties[pair]
         assert gains[pair, baseline] == pytest.approx(naive.best_shape_gains(*problem, ENTRY))
         if gains[pair, baseline, 2] > gains[pair, baseline, :2].max() + 1e-9:
             together = naive.shape_gain(*problem, picks[pair, baseline], ENTRY)
@@ -122,9 +122,9 @@ def test_a_design_survives_pickling_and_resamples_by_its_seed(tangled):
 def test_p_values_of_unconnected_units_are_not_too_small(kind):
     scorer = selected(spikes(40, seconds=200, parents=0, seed=0, **kind).recording).scorer
     others = [tuple(node for node in range(40) if node != target) for target in range(40)]
-    chances = np.exp([scorer.tests.evidence(*each).log_p for each in enumerate(others)])
-    assert (chances < 0.05).mean() < 0.05
-    assert chances.min() > 0.05 / chances.size
+    p_values = np.exp([scorer.tests.evidence(*each).log_p for each in enumerate(others)])
+    assert (p_values < 0.05).mean() < 0.05
+    assert p_values.min() > 0.05 / p_values.size
 
 
 def test_learning_from_a_sample_of_pairs_hardly_changes_the_clear_couplings(monkeypatch):

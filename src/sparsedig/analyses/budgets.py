@@ -8,7 +8,7 @@ import numpy as np
 from sparsedig.design.design import Parents
 from sparsedig.estimators.scorer import TIE, Scorer, without
 from sparsedig.execution import Runner
-from sparsedig.results.network import Budget, Certificate, Family
+from sparsedig.results import Budget, Certificate, Family
 from sparsedig.structures.graph import Graph, Pick
 
 Columns = dict[str, list[Any]]

@@ -6,6 +6,7 @@ from typing import Any
 
 from sparsedig.design.screening import within_range
 from sparsedig.errors import InputError, collected_warnings, listed
+from sparsedig.estimators import BY_NAME
 from sparsedig.execution import Runner
 from sparsedig.execution.setup import runner_for
 from sparsedig.options import Options
@@ -32,10 +33,9 @@ def prepared_call(
 
 
 def read_for(data: Any, options: Options, **columns: Any) -> Recording:
-    """Naming the spikes estimator says that the data is event times."""
-    if (
-        not isinstance(data, Recording)
-        and getattr(options.estimator, "name", options.estimator) == "spikes"
-    ):
+    """Naming an estimator of spikes says that the data is event times."""
+    option = options.estimator
+    estimator = BY_NAME.get(option) if isinstance(option, str) else option
+    if not isinstance(data, Recording) and getattr(estimator, "takes_spikes", False):
         columns["spikes"] = True
     return read(data, **columns)

@@ -17,7 +17,7 @@ from sparsedig.selection import Selection, select
 from sparsedig.statistics.edge_odds import log_odds
 
 FEW_ROWS = 1000
-CLEAR_BASELINE = 3.0  # an F ratio
+MIN_F_RATIO = 3.0  # for a node's deterministic terms to count
 
 
 def edge_scores(data: Any, **options: Any) -> pd.DataFrame:
@@ -65,12 +65,12 @@ def _averaged_odds(
         short = np.ones_like(design.own_lags) if options.own_lag == "auto" else design.own_lags
         models += [(specification.estimator, short)] * bool((short != design.own_lags).any())
         models += [(selection.richer, short)] if selection.richer else []
-    # Only a target's own baseline makes false edges. Without one, its sources' are signal.
+    # Only a target's own deterministic terms make false edges. Its sources' alone are signal.
     plain, free = design, np.zeros(design.nodes, bool)
     if options.adjust is None and specification.nuisance and design.fitted_terms:
         nuisance = replace(specification.nuisance, terms=())
         plain = replace(specification, nuisance=nuisance).design(recording, runner)
-        free = _baseline_ratios(plain, design) < CLEAR_BASELINE
+        free = _deterministic_f_ratios(plain, design) < MIN_F_RATIO
     odds = np.zeros((design.nodes,) * 2)
     for base, targets in ((design, ~free), (plain, free)):
         for place, (estimator, own_lags) in enumerate(models if targets.any() else ()):
@@ -83,8 +83,8 @@ def _averaged_odds(
     return odds / len(models)
 
 
-def _baseline_ratios(plain: Design, adjusted: Design) -> np.ndarray:
-    """For each node, the F ratio of its baseline, given its own last step."""
+def _deterministic_f_ratios(plain: Design, adjusted: Design) -> np.ndarray:
+    """For each node, the F ratio of its deterministic terms, given its own last step."""
     rows, terms = adjusted.rows, adjusted.fitted_terms
     before, after = (
         autoregression(by_series(each.recording.values), rows).squares for each in (plain, adjusted)

@@ -22,7 +22,7 @@ from sparsedig.results.document import json_value
 from sparsedig.search import ParentTable, Search
 from sparsedig.selection import Selection, select
 from sparsedig.statistics.stability import Plan, edge_stability
-from sparsedig.statistics.stepwise import adjustment_for, supported
+from sparsedig.statistics.stepwise import adjustment_for, stepwise_selection
 from sparsedig.statistics.timed_tests import Tested, evidence_in_time
 from sparsedig.structures.graph import Graph, Pick
 from sparsedig.structures.optimum import (
@@ -203,7 +203,7 @@ def _search(selection: Selection, options: Options, runner: Runner) -> tuple[lis
     tested: Tested = {(target, ()): Evidence([], {}) for target in range(len(choices))}
     if options.k == "auto" and options.in_degree is None:
         table = ParentTable(scorer, choices, len(choices))
-        found = supported(table, search, options.alpha)
+        found = stepwise_selection(table, search, options.alpha)
         graphs = supported_graphs(table, [each.parents for each in found], search)
         tested |= {
             (target, parents): evidence

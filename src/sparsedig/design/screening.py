@@ -68,11 +68,11 @@ def _costly(missing: np.ndarray) -> np.ndarray:
     costly = np.zeros(missing.shape[1], bool)
     broken = np.zeros(len(missing) - 1, bool)
     for position, node in enumerate(np.argsort(missing.sum(axis=0), kind="stable")):
-        widened = broken | missing[1:, node] | missing[:-1, node]
-        if position >= 2 and COSTLY * (~widened).sum() < (~broken).sum():
+        with_it = broken | missing[1:, node] | missing[:-1, node]
+        if position >= 2 and COSTLY * (~with_it).sum() < (~broken).sum():
             costly[node] = True
         else:
-            broken = widened
+            broken = with_it
     return costly
 
 

@@ -21,18 +21,18 @@ class SparseFit(NamedTuple):
     support: np.ndarray  # (targets, columns)
     slopes: np.ndarray  # (targets, columns)
     variances: np.ndarray  # of the residuals
-    criterion: float  # −2 log likelihood, plus the prices
+    criterion: float  # −2 log likelihood, plus the penalties
 
 
 def sparse_regressions(
-    moments: Covariances, support: np.ndarray, prices: np.ndarray, moves: int
+    moments: Covariances, support: np.ndarray, penalties: np.ndarray, moves: int
 ) -> SparseFit:
     """From `support`, drop or add a column of each target up to `moves` times.
 
-    A column stays if it lowers −2 log likelihood by more than its price. Those with none all stay.
+    A column stays if it lowers −2 log likelihood by more than its penalty, or if it has none.
     """
     matrix, cross, rows = moments.matrix, moments.cross, moments.rows
-    support, targets = support | (prices <= 0), np.arange(len(cross))[:, None]
+    support, targets = support | (penalties <= 0), np.arange(len(cross))[:, None]
     for move in range(moves + 1):
         sizes = support.sum(axis=1)
         chosen = np.argsort(~support, axis=1, kind="stable")[:, : max(sizes.max(), 1)]
@@ -47,18 +47,18 @@ def sparse_regressions(
             break
         losses = rows * np.log1p(own**2 / np.einsum("tcc->tc", precision) / variances[:, None])
         margins = np.where(
-            used & (prices[targets, chosen] > 0), losses - prices[targets, chosen], np.inf
+            used & (penalties[targets, chosen] > 0), losses - penalties[targets, chosen], np.inf
         )
         left = cross - slopes @ matrix
         promise = np.where(
-            support, -np.inf, left**2 / np.maximum(matrix.diagonal() * prices, RIDGE)
+            support, -np.inf, left**2 / np.maximum(matrix.diagonal() * penalties, RIDGE)
         )
         tried = np.argsort(-promise, axis=1)[:, :SHORTLIST]
         overlap = matrix[tried[:, :, None], chosen[:, None]] * used[:, None]
         fresh = np.maximum(matrix.diagonal()[tried] - np.vecdot(overlap @ precision, overlap), 1e-6)
         shares = np.minimum(left[targets, tried] ** 2 / fresh / variances[:, None], 1 - RIDGE)
         gains = np.where(
-            support[targets, tried], 0, -rows * np.log1p(-shares) - prices[targets, tried]
+            support[targets, tried], 0, -rows * np.log1p(-shares) - penalties[targets, tried]
         )
         drops = margins.min(axis=1) < 0
         adds = ~drops & (gains.max(axis=1) > 0) & (sizes < min(MAX_TERMS, rows // 4))
@@ -66,5 +66,5 @@ def sparse_regressions(
             break
         support[drops, chosen[drops, margins[drops].argmin(axis=1)]] = False
         support[adds, tried[adds, gains[adds].argmax(axis=1)]] = True
-    criterion = rows * np.log(variances).sum() + prices[support].sum()
+    criterion = rows * np.log(variances).sum() + penalties[support].sum()
     return SparseFit(support, slopes, variances, float(criterion))

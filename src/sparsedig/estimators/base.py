@@ -40,6 +40,7 @@ class Estimator:
 
     name = "custom"
     takes_states = False
+    takes_spikes = False  # then a table is read as (unit, time) rows
 
     def information(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
         """Estimate I(sources; present | history), with one sample in each row.

@@ -2,8 +2,8 @@
 
 The Gaussian formula has no ceiling: a copied coin would be worth 18 bits, and would outbid every
 continuous target for the edges that they share. A value v becomes H (1 − exp(−v / H)), where H is
-the target's entropy. That changes nothing to first order, so prices and tests stay calibrated, and
-it keeps the order of a target's sets, so the best set and its proof are the engine's own.
+the target's entropy. That changes nothing to first order, so penalties and tests stay calibrated.
+It also keeps the order of a target's sets, so the best set and its proof are the engine's own.
 """
 
 import math
@@ -33,7 +33,7 @@ def entropy_left(design: Design, features: np.ndarray, responses: int, target: i
 
 
 class CeilingScorer(WrappingScorer):
-    """Bends the values of some targets towards their `ceilings`, in bits."""
+    """Saturates the values of some targets at their `ceilings`, in bits."""
 
     stored_as = "CeilingScorer"
 
@@ -44,35 +44,35 @@ class CeilingScorer(WrappingScorer):
     def identity(self) -> str:
         return self._identity([None] * 5, self.inner)
 
-    def _bent(self, target: int, values: np.ndarray | float) -> np.ndarray:
+    def _saturated(self, target: int, values: np.ndarray | float) -> np.ndarray:
         if (ceiling := self.ceilings.get(target)) is None:
             return np.asarray(values)
         return np.minimum(values, -ceiling * np.expm1(-np.maximum(values, 0) / ceiling))
 
-    def _straightened(self, target: int, value: float) -> float:
+    def _unsaturated(self, target: int, value: float) -> float:
         if (ceiling := self.ceilings.get(target)) is None or value <= 0:
             return value
         return -ceiling * math.log1p(-value / ceiling) if value < ceiling else math.inf
 
     def raw(self, target: int, parents: Parents) -> float:
-        value = self._bent(target, self.inner.information(target, parents))
+        value = self._saturated(target, self.inner.information(target, parents))
         return float(value + self.penalty(target, self.width(parents)))
 
     def extensions(self, target: int, chosen: Parents, candidates: np.ndarray) -> np.ndarray:
-        return self._bent(target, self.inner.extensions(target, chosen, candidates))
+        return self._saturated(target, self.inner.extensions(target, chosen, candidates))
 
     def upper_bounds(
         self, target: int, chosen: Parents, candidates: np.ndarray, depth: int
     ) -> np.ndarray:
-        return self._bent(target, self.inner.upper_bounds(target, chosen, candidates, depth))
+        return self._saturated(target, self.inner.upper_bounds(target, chosen, candidates, depth))
 
     def best(self, branch: Branch) -> Outcome:
-        floor = self._straightened(branch.target, branch.floor)
+        floor = self._unsaturated(branch.target, branch.floor)
         if floor == math.inf:
             return Outcome()
         found = self.inner.best(replace(branch, floor=floor))
         return replace(
             found,
-            value=float(self._bent(branch.target, found.value)),
+            value=float(self._saturated(branch.target, found.value)),
             unexplored=tuple(replace(each, floor=branch.floor) for each in found.unexplored),
         )

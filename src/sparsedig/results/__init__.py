@@ -1,6 +1,7 @@
 """The result of an analysis, and its JSON format."""
 
+from sparsedig.results.budget import Budget, Certificate, Family
 from sparsedig.results.loading import load
-from sparsedig.results.network import Budget, Certificate, Family, Network
+from sparsedig.results.network import Network
 
 __all__ = ["Budget", "Certificate", "Family", "Network", "load"]

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from sparsedig.errors import InputError
+from sparsedig.results.budget import Budget, Certificate, Family
 from sparsedig.results.document import FORMAT, FORMAT_VERSION, label_from_json
-from sparsedig.results.network import Budget, Certificate, Family, Network
+from sparsedig.results.network import Network
 
 _REAL_COLUMNS = ("bits", "p_value", "stability", "bits_per_second")
 _WHOLE_COLUMNS = ("lag", "sign")

@@ -10,7 +10,7 @@ import numpy as np
 from sparsedig.estimators.tests import Evidence
 from sparsedig.search import Choices
 
-# The rest of the error rate is left for the choice of lags, baselines and estimator.
+# The rest of the error rate is left for the choice of lags, nuisance terms and estimator.
 SHARE_OF_PAIRS = 0.75
 CERTAIN = 0.01  # times alpha
 
@@ -30,17 +30,17 @@ class Adjustment:
 
     def __init__(self, pairs: float, log_p: Iterable[float], alpha: float) -> None:
         self.pairs, self.alpha = pairs, alpha
-        chances = np.sort(np.exp(np.fromiter(log_p, float))) * self.pairs
-        doubtful = chances[chances > CERTAIN * alpha]
+        scaled = np.sort(np.exp(np.fromiter(log_p, float))) * self.pairs
+        doubtful = scaled[scaled > CERTAIN * alpha]
         rates = np.minimum.accumulate((doubtful / np.arange(1, len(doubtful) + 1))[::-1])[::-1]
         # The largest log p-value that is accepted. The margin is for rounding.
         self.level = math.log(alpha * max(int((rates <= alpha).sum()), 1) / pairs) - 1e-12
         self._doubtful, self._rates = doubtful.tolist(), [*rates.tolist(), 1.0]
 
     def p_value(self, log_p: float) -> float:
-        chance = max(math.exp(log_p), 1e-300) * self.pairs
-        rank = bisect_left(self._doubtful, chance * (1 - 1e-9))
-        return min(chance / (rank + 1), self._rates[rank], 1.0)
+        scaled = max(math.exp(log_p), 1e-300) * self.pairs
+        rank = bisect_left(self._doubtful, scaled * (1 - 1e-9))
+        return min(scaled / (rank + 1), self._rates[rank], 1.0)
 
     def columns(self, evidence: Evidence) -> dict[str, list[Any]]:
         p_values = [self.p_value(each) for each in evidence.log_p]

@@ -17,13 +17,13 @@ from sparsedig.statistics.timed_tests import TimedTests
 from sparsedig.structures.penalty import L0Penalty
 
 
-class Support(NamedTuple):
+class Selected(NamedTuple):
     parents: Parents
     evidence: Evidence | None
     is_settled: bool = True  # otherwise the time ran out, and further parents went untried
 
 
-def supported(table: ParentTable, search: Search, alpha: float) -> list[Support]:
+def stepwise_selection(table: ParentTable, search: Search, alpha: float) -> list[Selected]:
     """Each row's parents, of which all but the required are significant at `alpha` over all pairs.
 
     The start is each row's best set under an L0 penalty, which has parents that tell nothing alone.
@@ -43,17 +43,17 @@ def supported(table: ParentTable, search: Search, alpha: float) -> list[Support]
     ]
     runner.progress.stage("Testing edges", sum(cost for _, cost in tasks))
     # A target that there is no time to test keeps only the parents that it must have.
-    found = [Support(each.required, None, False) for each in table.choices]
+    found = [Selected(each.required, None, False) for each in table.choices]
     with suppress(Stopped):
-        for row, (_, support) in enumerate(runner.map(_stepwise, scorer, tasks)):
-            found[row] = support
+        for row, (_, selected) in enumerate(runner.map(_stepwise, scorer, tasks)):
+            found[row] = selected
             if grace.is_over():
                 break
     search.stopped |= not all(each.is_settled for each in found)
     return _hold_error_rate(scorer, table.choices, found, alpha)
 
 
-def _stepwise(scorer: Scorer, task: tuple[Choices, Parents, float, Grace]) -> Support:
+def _stepwise(scorer: Scorer, task: tuple[Choices, Parents, float, Grace]) -> Selected:
     """Drop the parents that fail at a lenient level, and add any that pass."""
     choices, parents, level, grace = task
     tests, seen = TimedTests(scorer, choices, grace), set()
@@ -69,7 +69,7 @@ def _stepwise(scorer: Scorer, task: tuple[Choices, Parents, float, Grace]) -> Su
                 continue
         kept = tests.eliminate(parents, tests.final, level)
         if kept == parents:
-            return Support(
+            return Selected(
                 parents, tests.final(parents), parents in seen or len(parents) >= allowed
             )
         # What failed the stricter tests is not offered again, but others may now pass.
@@ -96,8 +96,8 @@ def _promising(
 
 
 def _hold_error_rate(
-    scorer: Scorer, choices: list[Choices], found: list[Support], alpha: float
-) -> list[Support]:
+    scorer: Scorer, choices: list[Choices], found: list[Selected], alpha: float
+) -> list[Selected]:
     """Drop the edges that fail the adjustment, which then gets stricter, until none does."""
     while True:
         level, settled = adjustment_for(choices, [each[:2] for each in found], alpha).level, True
@@ -109,7 +109,7 @@ def _hold_error_rate(
                 and tests.weakest(parents, evidence.log_p)[1] > level
             ):
                 kept = tests.eliminate(parents, tests.final, level)
-                found[row], settled = Support(kept, tests.final(kept), is_settled), False
+                found[row], settled = Selected(kept, tests.final(kept), is_settled), False
         if settled:
             return found
 

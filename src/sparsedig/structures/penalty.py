@@ -19,22 +19,22 @@ class L0Penalty:
     def __init__(self, table: ParentTable, level: float) -> None:
         scorer, sizes = table.scorer, np.arange(table.lower.shape[1])
         widths = np.empty(table.lower.shape, np.int64)
-        degrees, penalties = np.empty(widths.shape), np.empty(widths.shape)
+        degrees, biases = np.empty(widths.shape), np.empty(widths.shape)
         typical = max(int(np.median(scorer.widths)), 1)
         for row, choices in enumerate(table.choices):
             widths[row] = scorer.width(choices.required) + typical * sizes
             degrees[row] = scorer.degrees(choices.target, widths[row])
-            penalties[row] = scorer.penalty(choices.target, widths[row])
+            biases[row] = scorer.penalty(choices.target, widths[row])
         added = np.maximum.accumulate(np.maximum(np.diff(degrees), 1), axis=1)
         distinct, places = np.unique(added.round(1), return_inverse=True)
         thresholds = chdtri(distinct, min(level, MAX_LEVEL))[places]
-        self.prices = penalties[:, :1] - penalties
-        self.prices[:, 1:] += thresholds.cumsum(axis=1) / (2 * math.log(2) * scorer.rows)
-        self.prices[:, 1:] = np.maximum(self.prices[:, 1:], 1e-9 * sizes[1:])
-        self.prices[:, sizes > min(scorer.capacity, MAX_PROPOSED)] = 1e9
+        self.penalties = biases[:, :1] - biases
+        self.penalties[:, 1:] += thresholds.cumsum(axis=1) / (2 * math.log(2) * scorer.rows)
+        self.penalties[:, 1:] = np.maximum(self.penalties[:, 1:], 1e-9 * sizes[1:])
+        self.penalties[:, sizes > min(scorer.capacity, MAX_PROPOSED)] = 1e9
 
     def sizes(self, table: ParentTable) -> np.ndarray:
-        return (table.lower - self.prices).argmax(axis=1)
+        return (table.lower - self.penalties).argmax(axis=1)
 
     def best_sets(self, table: ParentTable) -> list[Parents]:
         return [
@@ -42,7 +42,7 @@ class L0Penalty:
         ]
 
     def floors(self, table: ParentTable) -> np.ndarray:
-        return (table.lower - self.prices).max(axis=1, keepdims=True) + self.prices
+        return (table.lower - self.penalties).max(axis=1, keepdims=True) + self.penalties
 
     def depths(self, table: ParentTable) -> np.ndarray:
         return self.sizes(table) + 1

@@ -110,7 +110,7 @@ class KnnScorer(SampleScorer):
 
     @cached_property
     def fits(self) -> Fits:
-        """Neighbours give no fitted values, so curves stand in."""
+        """Neighbours give no fitted values, so they come from splines."""
         return LeastSquaresFits(self.design, Nonlinear().features(self.design)[0])
 
     def _ksg(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:

@@ -70,7 +70,7 @@ def spread_hints(errors: np.ndarray, squares: np.ndarray) -> np.ndarray:
 
 
 class InteractionScreen:
-    """Adds products one at a time to each target's best sum of curves."""
+    """Adds products one at a time to each target's best sum of splines."""
 
     def __init__(self, engine: "CovarianceScorer") -> None:
         self.engine, self.design = engine, (design := engine.design)
@@ -102,7 +102,7 @@ class InteractionScreen:
 
     def _of_target(self, target: int) -> list[Interaction]:
         design, given = self.design, self.design.given_terms(target)
-        parents = self._curve_parents(target)
+        parents = self._spline_parents(target)
         known = given + design.parent_terms(parents)
         present = whitened(centred(self.engine.features[self.rows, : self.responses, target]))
         others = np.ones(design.nodes, bool)
@@ -130,8 +130,8 @@ class InteractionScreen:
             known += [term for term in pair if term not in known]
         return found
 
-    def _curve_parents(self, target: int) -> Parents:
-        """Greedy parents, without which a product could stand in for a plain effect."""
+    def _spline_parents(self, target: int) -> Parents:
+        """Greedy parents, without which a product could be a proxy for a plain effect."""
         engine, design = self.engine, self.design
         nodes = np.arange(design.sources) % design.nodes
         given = np.isin(nodes, design.covariates)

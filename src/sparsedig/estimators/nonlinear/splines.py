@@ -1,11 +1,11 @@
-"""The features with which one sample of a source can bend."""
+"""The spline basis of one sample of a source."""
 
 import numpy as np
 
 from sparsedig.design.design import Design
 
 # In standard deviations. The square of a wilder outlier would drown the other rows in rounding.
-BEND_LIMIT = 1000.0
+MAX_SCORE = 1000.0
 SCALE_ROWS = 512
 ROWS_PER_COLUMN, COMFORTABLE_COLUMNS = 50, 6000
 
@@ -24,7 +24,7 @@ def standard_scores(columns: np.ndarray) -> np.ndarray:
         values = columns[:, column].astype(float)
         centre[column] = np.nan_to_num(centre[column])
         scale[column] = np.fmax.reduce(np.abs(values - centre[column])) / 4 or 1.0
-    scores = np.clip((columns - centre) / scale, -BEND_LIMIT, BEND_LIMIT)
+    scores = np.clip((columns - centre) / scale, -MAX_SCORE, MAX_SCORE)
     scores[np.isnan(scores)] = 0.0
     return scores
 

@@ -1,4 +1,4 @@
-"""Tests and fits of parents that act through products as well as curves."""
+"""Tests and fits of parents that act through products as well as splines."""
 
 import math
 from collections.abc import Sequence
@@ -34,15 +34,20 @@ class InteractionFits(LeastSquaresFits):
 
 
 class InteractionTests(Tests):
-    """A family without products gets the tests of its `curves` alone."""
+    """A family without products gets the tests of its `splines` alone."""
 
-    def __init__(self, curves: Tests, engine: AugmentedScorer, fits: InteractionFits) -> None:
-        self._curves, self._engine, self._fits, self.columns = curves, engine, fits, curves.columns
-        self.must_recur = curves.must_recur
-        self.work = curves.work + engine.rows * (4 * engine.block) ** 2
+    def __init__(self, splines: Tests, engine: AugmentedScorer, fits: InteractionFits) -> None:
+        self._splines, self._engine, self._fits, self.columns = (
+            splines,
+            engine,
+            fits,
+            splines.columns,
+        )
+        self.must_recur = splines.must_recur
+        self.work = splines.work + engine.rows * (4 * engine.block) ** 2
 
     def evidence(self, target: int, parents: Parents) -> Evidence:
-        evidence = self._curves.evidence(target, parents)
+        evidence = self._splines.evidence(target, parents)
         if not (held := self._fits.held(target, parents)):
             return evidence
         log_p = [self._log_p(target, parents, parent, held) for parent in parents]
@@ -58,25 +63,25 @@ class InteractionTests(Tests):
         return Evidence(log_p, columns)
 
     def _log_p(self, target: int, parents: Parents, parent: int, held: list[Interaction]) -> float:
-        """The better of a parent's curves and its products, which pay for having been chosen."""
+        """The better of a parent's splines and its products, which pay for having been chosen."""
         fits, design, rows = self._fits, self._fits.design, self._fits.design.rows
         model = Regressors.of_blocks(len(rows), fits.blocks(target, without(parents, parent), rows))
-        curves = term_columns(fits.features, rows, design.source_terms(parent))
+        splines = term_columns(fits.features, rows, design.source_terms(parent))
         present = fits.features[rows, : self._engine.responses, target]
-        log_p = added(model, present, curves).log_p
+        log_p = added(model, present, splines).log_p
         if own := [each.pair for each in held if parent in each.sources]:
-            gain = added(model, present, product_values(self._engine.factors, rows, own), curves)
+            gain = added(model, present, product_values(self._engine.factors, rows, own), splines)
             partners = design.nodes * design.lag * design.depth
             log_p = min(log_p, gain.log_p + math.log(partners)) + math.log(2)
         return min(log_p, 0.0)
 
     def given_all(self, target: int, sources: Parents) -> list[float]:
-        """A source's curves, or else its best product as that was tested when it was found."""
-        log_p = dict(zip(sources, self._curves.given_all(target, sources), strict=True))
+        """A source's splines, or else its best product as that was tested when it was found."""
+        log_p = dict(zip(sources, self._splines.given_all(target, sources), strict=True))
         for each in self._fits.held(target, sources):
             log_p.update({source: min(log_p[source], each.log_p) for source in each.sources})
         return list(log_p.values())
 
     def scores(self, target: int, parents: Parents) -> Scores | None:
-        # A product's evidence is in neither of its factors' curves.
-        return None if self._fits.held(target, parents) else self._curves.scores(target, parents)
+        # A product's evidence is in neither of its factors' splines.
+        return None if self._fits.held(target, parents) else self._splines.scores(target, parents)

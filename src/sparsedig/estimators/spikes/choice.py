@@ -4,7 +4,7 @@ import numpy as np
 
 from sparsedig.jit import inlined, kernel
 
-# The deviance that a coupling must gain, beyond the price of its shape, to be part of a fit.
+# The deviance that a coupling must gain, beyond the penalty of its shape, to be part of a fit.
 ENTRY = 4.0
 
 
@@ -13,26 +13,26 @@ def _best(
     score: np.ndarray,
     gram: np.ndarray,
     diagonal: np.ndarray,
-    prices: np.ndarray,
+    penalties: np.ndarray,
     side: int,
     given: int,
     gains: np.ndarray,
 ) -> tuple[int, float]:
     """One side's best coupling and its net gain, beside the coupling `given` unless that is −1."""
-    count = prices.shape[1]
+    count = penalties.shape[1]
     weight = 1 / diagonal[given] if given >= 0 else 0.0
     overlaps, own, sizes = (
         gram[given][side * count :],
         score[side * count :],
         diagonal[side * count :],
     )
-    excites, inhibits, beside = prices[0], prices[1], score[given]
+    excites, inhibits, beside = penalties[0], penalties[1], score[given]
     # Apart from the search for the best, this loop runs on vectors.
     for shape in range(count):
         share = overlaps[shape] * weight
-        left, price, other = own[shape] - share * beside, excites[shape], inhibits[shape]
+        left, penalty, other = own[shape] - share * beside, excites[shape], inhibits[shape]
         size = sizes[shape] - share * overlaps[shape]
-        gains[shape] = left * left / size - (other if left < 0 else price)
+        gains[shape] = left * left / size - (other if left < 0 else penalty)
     pick, most = 0, -np.inf
     for shape in range(count):
         if gains[shape] > most:
@@ -42,22 +42,22 @@ def _best(
 
 @kernel
 def choose_shapes(
-    scores: np.ndarray, grams: np.ndarray, prices: np.ndarray
+    scores: np.ndarray, grams: np.ndarray, penalties: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Take turns at choosing one direction's coupling given the other's, the stronger first.
 
     Args:
         scores: `(pairs, baselines, 2 × shapes)`, each correlogram times each contrast.
-        prices: `(pairs, direction, sign, shapes)`, with excitation first.
+        penalties: `(pairs, direction, sign, shapes)`, with excitation first.
 
     Returns:
         For each pair, baseline and direction, the best coupling. Then the deviance gained less the
-        prices, or 0 if that is more: by each direction on its own, and by both.
+        penalties, or 0 if that is more: by each direction on its own, and by both.
     """
     pairs, baselines = len(scores), len(grams)
     picks = np.empty((pairs, baselines, 2), np.int64)
     gains = np.empty((pairs, baselines, 3))
-    diagonal, room = np.empty(grams.shape[1]), np.empty(prices.shape[3])
+    diagonal, room = np.empty(grams.shape[1]), np.empty(penalties.shape[3])
     for baseline in range(baselines):
         gram = grams[baseline]
         for shape in range(len(diagonal)):
@@ -65,17 +65,19 @@ def choose_shapes(
         for pair in range(pairs):
             score, pick, gain = scores[pair, baseline], picks[pair, baseline], gains[pair, baseline]
             for side in range(2):
-                pick[side], most = _best(score, gram, diagonal, prices[pair, side], side, -1, room)
+                pick[side], most = _best(
+                    score, gram, diagonal, penalties[pair, side], side, -1, room
+                )
                 gain[side] = max(most, 0.0)
             side = 0 if gain[0] >= gain[1] else 1
             gain[2] = gain[side]
             for _ in range(3 if gain[2] > 0 else 0):
-                given, price = pick[side], prices[pair, side]
+                given, penalty = pick[side], penalties[pair, side]
                 first = score[given] ** 2 / diagonal[given] - ENTRY
-                first -= price[int(score[given] < 0), given % price.shape[1]]
+                first -= penalty[int(score[given] < 0), given % penalty.shape[1]]
                 side = 1 - side
                 pick[side], most = _best(
-                    score, gram, diagonal, prices[pair, side], side, given, room
+                    score, gram, diagonal, penalties[pair, side], side, given, room
                 )
                 if most <= 0:
                     break

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.fft import next_fast_len
 from scipy.linalg import solve_toeplitz
 
 from sparsedig.estimators.spikes.events import Events
@@ -46,12 +47,12 @@ def correlograms(events: Events, reach: int, history: int, mapper: Mapper) -> Co
 
     list(mapper(count, list(range(nodes)), each))
     exposure, rates = events.exposure(far), spikes / events.rows
-    chance = (spikes * rates)[:, None] * exposure
+    expected = (spikes * rates)[:, None] * exposure
     own = [
-        _own_filter(counts[unit, unit, : history + 1] - chance[unit, : history + 1], spikes[unit])
+        _own_filter(counts[unit, unit, : history + 1] - expected[unit, : history + 1], spikes[unit])
         for unit in range(nodes)
     ]
-    size = 1 << (2 * far).bit_length()
+    size = next_fast_len(2 * far + 1, real=True)
     spectra = np.fft.rfft([taps for taps, _ in own], size)
     excess = np.empty((nodes, nodes, 2 * reach + 1), np.float32)
 

@@ -119,8 +119,8 @@ class PairFits:
     """Some pairs under every baseline. Most arrays are `(pairs, baselines)`.
 
     Attributes:
-        misfits: −2 log likelihood, with the couplings that are worth their price.
-        losses: The same with the baseline's own price, less that of the best baseline.
+        misfits: −2 log likelihood, with the couplings that are worth their penalty.
+        losses: The same with the baseline's own penalty, less that of the best baseline.
     """
 
     def __init__(
@@ -139,8 +139,8 @@ class PairFits:
         scores = steady.astype(np.float32) @ shapes.rough_contrasts
         self.scores = scores.reshape(len(first), *shapes.contrasts.shape[:2])
         signs = np.stack([priors.signs[first, second], priors.signs[second, first]], axis=1)
-        self.prices = -2 * (np.log(signs)[..., None] + np.log(priors.shapes))
-        self.picks, self.gains = choose_shapes(self.scores, shapes.grams, self.prices)
+        self.penalties = -2 * (np.log(signs)[..., None] + np.log(priors.shapes))
+        self.picks, self.gains = choose_shapes(self.scores, shapes.grams, self.penalties)
         squares = np.einsum("bpl,pl->pb", steady @ shapes.precisions, steady) - self.gains[..., 2]
         self.misfits = squares + shapes.log_determinants
         losses = self.misfits - 2 * np.log(priors.baselines)
@@ -166,13 +166,13 @@ class PairFits:
         steady = self.scores[pairs, :, own] - share * self.scores[pairs, :, other]
         weaker = paired & (other_alone > alone)
         statistics[weaker] = np.minimum(statistics, steady**2 / information)[weaker]
-        shape = own % self.prices.shape[-1]
-        price = self.prices[pairs, side, (height < 0).astype(int), shape]
-        log_p = _log_p(self._least(statistics, side, paired, price), price)
+        shape = own % self.penalties.shape[-1]
+        penalty = self.penalties[pairs, side, (height < 0).astype(int), shape]
+        log_p = _log_p(self._least(statistics, side, paired, penalty), penalty)
         return Couplings(shape, best, height, deviances[pairs, best], log_p)
 
     def _least(
-        self, statistics: np.ndarray, side: int, paired: np.ndarray, price: np.ndarray
+        self, statistics: np.ndarray, side: int, paired: np.ndarray, penalty: np.ndarray
     ) -> np.ndarray:
         """The margin over the best account without the coupling.
 
@@ -183,7 +183,7 @@ class PairFits:
         towering = np.maximum(self.gains[:, 0, 1 - side] - 2 * self.gains[:, 0, side], 0)
         losses = np.maximum(self.losses - MISFIT * towering[:, None], 0)
         margin = (statistics + losses).min(axis=1)
-        neither = (losses + self.gains[..., 2]).min(axis=1) + price + ENTRY
+        neither = (losses + self.gains[..., 2]).min(axis=1) + penalty + ENTRY
         neither = np.maximum(neither - MISFIT * self.synchrony, 0)
         return np.where(paired, np.minimum(margin, neither), margin) / self.roughness
 
@@ -206,7 +206,7 @@ def _deviances(
     return 2 * beneath * square**3 / cube**2 * np.maximum(xlogy(ratio, ratio) - ratio + 1, 0)
 
 
-def _log_p(statistic: np.ndarray, price: np.ndarray) -> np.ndarray:
+def _log_p(statistic: np.ndarray, penalty: np.ndarray) -> np.ndarray:
     """A weighted Bonferroni bound, bent below 1 so that weak couplings keep their order."""
-    log_bound = price / 2 + log_ndtr(-np.sqrt(statistic))
+    log_bound = penalty / 2 + log_ndtr(-np.sqrt(statistic))
     return log_bound - np.logaddexp(0, log_bound)

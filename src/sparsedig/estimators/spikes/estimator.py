@@ -40,6 +40,7 @@ class Spikes(Estimator):
 
     step: float | None = None
     name = "spikes"
+    takes_spikes = True
 
     def __post_init__(self) -> None:
         if self.step is not None and not (isinstance(self.step, Real) and 0 < self.step < math.inf):

@@ -1,4 +1,4 @@
-"""Which couplings and baselines are usual in a recording. This is how the window is chosen."""
+"""Empirical-Bayes priors on the shapes of couplings and baselines. They choose the window."""
 
 from typing import NamedTuple, Self
 
@@ -8,12 +8,12 @@ from sparsedig.estimators.spikes.shapes import Shapes
 
 # What is assumed before any data is seen counts as this many couplings, or pairs.
 PRIOR_COUPLINGS, PRIOR_PAIRS = 3, 5
-# However many couplings agree, this share of the chances is kept for the unusual.
+# However many couplings agree, this share of the probability is kept for the unusual.
 KEPT = 0.05
 
 
 class Priors(NamedTuple):
-    """Chances that each sum to 1 along their last axis. Excitation is the first sign.
+    """Probabilities that each sum to 1 along their last axis. Excitation is the first sign.
 
     Attributes:
         shapes: `(sign, shapes)`.
@@ -30,14 +30,14 @@ class Priors(NamedTuple):
         baselines = np.full(len(shapes.precisions), 2 / len(shapes.precisions))
         baselines[0] = 1
         signs = np.broadcast_to(0.5, (nodes, nodes, 2))
-        return cls(np.tile(shapes.chances, (2, 1)), signs, baselines / baselines.sum())
+        return cls(np.tile(shapes.prior, (2, 1)), signs, baselines / baselines.sum())
 
     def learnt(
         self, shapes: Shapes, shape: np.ndarray, seen: np.ndarray, misfits: np.ndarray
     ) -> "Priors":
         """Update on a first fit. `seen[source, target, sign]` marks its clear couplings.
 
-        Independent trains have none, so their tests keep the chances that were assumed.
+        Independent trains have none, so their tests keep the prior that was assumed.
         """
         directions = shapes.forward / np.linalg.norm(shapes.forward, axis=1, keepdims=True)
         alike = (directions @ directions.T) ** 12
@@ -60,7 +60,7 @@ class Priors(NamedTuple):
         return shares
 
 
-def _updated(chances: np.ndarray, votes: np.ndarray, prior: float) -> np.ndarray:
+def _updated(prior: np.ndarray, votes: np.ndarray, strength: float) -> np.ndarray:
     total = votes.sum(axis=-1, keepdims=True)
-    weight = prior + KEPT * total
-    return (votes + weight * chances) / (total + weight)
+    weight = strength + KEPT * total
+    return (votes + weight * prior) / (total + weight)

@@ -12,18 +12,17 @@ from sparsedig.results.names import node_names, visible
 
 _COLUMN_HELP = {
     "bits": "What the source adds to the target's other parents, in bits per step",
-    "p_value": "The error rate at which the edge would be accepted among all pairs, after paying "
-    "for the search",
+    "p_value": "The error rate at which the edge would be accepted among all pairs",
     "holm_p_value": "The error rate at which the edge would be accepted among all pairs",
+    "raw_p_value": "The chance that noise alone gives this one pair an edge this strong",
     "significant": "Whether the edge beats noise",
     "lag": "The delay, in steps, at which the source matters most",
     "sign": "Whether the source raises (+) or lowers (-) the target",
     "stability": "The share of resamples in which the edge was chosen",
     "bits_per_second": "What the source adds to the target's other parents, in bits per second",
 }
-_FULL_COLUMN_HELP = _COLUMN_HELP | {
-    "p_value": "The chance that noise alone gives this one pair an edge this strong"
-}
+# A full graph that was saved without `raw_p_value` has those values in `p_value`.
+_UNADJUSTED_HELP = _COLUMN_HELP | {"p_value": _COLUMN_HELP["raw_p_value"]}
 
 
 def page_data(graph: Network) -> dict[str, Any]:
@@ -42,7 +41,8 @@ def page_data(graph: Network) -> dict[str, Any]:
             for parent, (row, look) in zip(family.parents, drawn, strict=False)
         ]
 
-    helps = _FULL_COLUMN_HELP if wording.is_full(graph) else _COLUMN_HELP
+    unadjusted = wording.is_full(graph) and "raw_p_value" not in graph.edge_columns
+    helps = _UNADJUSTED_HELP if unadjusted else _COLUMN_HELP
     (left, bottom), (right, top) = scene.bounds()
     return {
         "nodes": [

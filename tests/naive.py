@@ -42,7 +42,16 @@ def gaussian(present, history, sources):
     return math.log2(spread(history) / spread(history, sources)) / 2
 
 
-MEASURES = {"discrete": plug_in, "gaussian": gaussian}
+def gaussian_by_qr(present, history, sources):
+    """Drops no column, however nearly the others determine it."""
+
+    def length(*blocks):
+        return abs(np.linalg.qr(np.hstack([np.ones_like(present), *blocks, present]), "r")[-1, -1])
+
+    return math.log2(length(history) / length(history, sources))
+
+
+MEASURES = {"discrete": plug_in, "gaussian": gaussian, "gaussian by QR": gaussian_by_qr}
 
 
 def information(estimator, trials, lag=1, target_lag=None, covariates=()):

@@ -68,8 +68,8 @@ class Grace:
     is not counted, since compiling one kernel would otherwise use it all.
     """
 
-    def __init__(self, deadline: Deadline, seconds: float = GRACE_SECONDS) -> None:
-        self.deadline, self._left = deadline, seconds
+    def __init__(self, deadline: Deadline, seconds: float | None = None) -> None:
+        self.deadline, self._left = deadline, GRACE_SECONDS if seconds is None else seconds
         self._looked: float | None = None
         self._longest = 0.0
 

@@ -103,8 +103,9 @@ def within_precision(graphs: list[Graph], scorer: Scorer, choices: list[Choices]
     if graphs[-1].edges <= trusted:
         return graphs
     warn(
-        "Some series are so nearly copies or mixes of others that rounding could hide a better "
-        "graph, so none is claimed to be the best. Leave out the near copies to get a proof."
+        "Some series are so nearly determined by others that rounding could hide a better graph, "
+        "so none is claimed to be the best. Near copies and narrow filters do that: for a proof, "
+        "leave out the copies, or use the unfiltered series."
     )
     return [
         graph

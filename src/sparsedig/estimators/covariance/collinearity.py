@@ -20,28 +20,30 @@ from sparsedig.estimators.covariance.sweeps import REDUNDANT
 
 # Sources that hold less than this share of every near dependency are well-conditioned together.
 NEARLY_ALL = 0.99
+# With this many more rows than columns, chance alone all but never makes a near dependency.
+SPARE_ROWS = 8
 
 
 class Collinearity:
     def __init__(self, columns: Columns) -> None:
         self._columns, self._matrix = columns, columns.moments.matrix
-        # With more columns than rows all are dependent, and only pairs can be told apart.
+        # With more columns than rows all are dependent, so only some groups of them are examined.
         self._is_wide = len(self._matrix) >= len(columns.design.rows) - 1
 
     @cached_property
-    def _weak(self) -> tuple[np.ndarray, np.ndarray]:
-        """The eigenvalues too small to trust, and their eigenvectors."""
+    def _weak(self) -> tuple[np.ndarray, float]:
+        """The eigenvectors whose eigenvalues are too small to trust, and the least other one."""
         moments = self._columns.moments
         proved = "inverse" in vars(moments) and moments.inverse.least_eigenvalue
         if self._is_wide or proved or is_above(self._matrix, TRUSTED):
-            return np.empty(0), np.empty((len(self._matrix), 0))
+            return np.empty((len(self._matrix), 0)), 0.0
         values, vectors = np.linalg.eigh(self._matrix)
-        return values[values < TRUSTED], vectors[:, values < TRUSTED]
+        return vectors[:, values < TRUSTED], values[values >= TRUSTED].min()
 
     def mixes(self) -> list[int]:
         """The nodes whose first column is a linear mix of two or more other nodes'."""
         nodes = self._columns.design.nodes
-        if not len(self._weak[0]):
+        if not self._weak[0].size:
             return []
         first = self._matrix[:nodes, :nodes]
         originals = np.flatnonzero(~np.tril(np.abs(first) > 1 - REDUNDANT, -1).any(axis=1))
@@ -54,9 +56,27 @@ class Collinearity:
             return len(best) - 1
         if not (shares := self._shares).any():
             return math.inf
+        if self._sources_are_sound and self._is_sound(self._columns.given(target)):
+            return math.inf
         given = [target, *self._columns.design.covariates]
         held = shares[given].sum() + np.r_[0, np.sort(np.delete(shares, given))[::-1].cumsum()]
         return int(np.count_nonzero(held[1:] < NEARLY_ALL)) if held[-1] >= NEARLY_ALL else math.inf
+
+    @cached_property
+    def _sources_are_sound(self) -> bool:
+        return self._is_sound(np.empty(0, np.int64))
+
+    def _is_sound(self, given: np.ndarray) -> bool:
+        """Whether every dependency needs a column beyond the sources' and the `given` ones.
+
+        The matrix also holds lags that only some target's own history uses. A predicted hidden
+        factor is all but a mix of those.
+        """
+        (vectors, gap), columns = self._weak, self._columns
+        outside = np.delete(vectors, np.r_[: columns.block * columns.stride, given], axis=0)
+        if not 0 < vectors.shape[1] <= len(outside):
+            return False
+        return bool(np.linalg.svd(outside, compute_uv=False)[-1] ** 2 * gap > TRUSTED)
 
     def _is_exact_fit(self, target: int, parents: Parents) -> bool:
         present = self._columns.present_samples(target).T
@@ -72,7 +92,11 @@ class Collinearity:
         stride = self._columns.stride
         if self._is_wide and self._columns.is_orthogonalised:
             return np.full(stride, 0.5)
-        vectors = self._weak_pairs() if self._is_wide else self._weak[1]
+        vectors = (
+            np.hstack([self._weak_pairs(), self._weak_first_lags()])
+            if self._is_wide
+            else self._weak[0]
+        )
         if not vectors.shape[1]:
             return np.zeros(stride)
         # Only the samples can tell an exact dependency from a near one.
@@ -97,3 +121,16 @@ class Collinearity:
         vectors, each = np.zeros((len(self._matrix), len(firsts))), np.arange(len(firsts))
         vectors[firsts, each], vectors[seconds, each] = 1, -np.sign(self._matrix[firsts, seconds])
         return vectors / 2**0.5
+
+    def _weak_first_lags(self) -> np.ndarray:
+        """The weak eigenvectors of as many leading columns as the rows leave independent.
+
+        Those are every node's first lag, then its second and so on, so they show near mixes.
+        """
+        design = self._columns.design
+        free = len(design.rows) - len(design.nuisance_basis) - design.fitted_terms
+        size = max(free - SPARE_ROWS, 1)
+        if is_above(corner := self._matrix[:size, :size], TRUSTED):
+            return np.empty((len(self._matrix), 0))
+        values, vectors = np.linalg.eigh(corner)
+        return np.pad(vectors[:, values < TRUSTED], [(0, len(self._matrix) - size), (0, 0)])

@@ -151,3 +151,30 @@ def test_corrected_noise_averages_about_zero(rows, states):
     sets = [(target, (target + 1, target + 2)) for target in range(22)]
     bias = np.mean([raw.information(*each) for each in sets])
     assert abs(np.mean([corrected.information(*each) for each in sets])) < 0.2 * bias
+
+
+@pytest.mark.parametrize("states", [[2] * 4, [3, 2, 5, 4]])
+def test_row_scores_are_ratios_of_plain_frequencies(states):
+    data, parents = symbols(5, 300, states), (1, 2, 3)
+    present, past = data[1:, 0], data[:-1]
+    scores = scorer_for(sd.Discrete(), [data]).tests.scores(0, parents)
+
+    def frequencies(nodes):
+        """As `(rows, outcomes)`, in each row's context."""
+        alike = (past[:, None, nodes] == past[None, :, nodes]).all(axis=2).astype(float)
+        return alike @ np.eye(states[0])[present] / alike.sum(axis=1, keepdims=True)
+
+    def free(nodes):
+        cells = np.column_stack([present, past[:, nodes]])
+        return len(np.unique(cells, axis=0)) - len(np.unique(cells[:, 1:], axis=0))
+
+    full = frequencies([0, *parents])
+    for place in range(3):
+        others = [0, *np.delete(parents, place)]
+        null = frequencies(others)
+        ratios = np.divide(full, null, out=np.ones_like(full), where=null > 0) - 1
+        assert scores.products[place] == pytest.approx(ratios[np.arange(299), present])
+        assert scores.information[place] == pytest.approx((full * ratios).sum(axis=1))
+        assert scores.degrees[place] == max(free([0, *parents]) - free(others), 1)
+        pearson = ((full - null) * ratios).sum()
+        assert scores.products[place].sum() == pytest.approx(pearson)

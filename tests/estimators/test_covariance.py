@@ -9,7 +9,7 @@ import pytest
 from helpers import numbers, scorer_for
 
 import sparsedig as sd
-from sparsedig.design import gram
+from sparsedig.estimators.covariance import sweeps
 from sparsedig.estimators.scorer import Branch, Scorer
 
 
@@ -44,22 +44,6 @@ def to_the_end(scorer, branch):
     return best, resumed
 
 
-@pytest.mark.parametrize("depth", [1, 3])
-def test_lagged_covariance_equals_that_of_stacked_windows(depth, monkeypatch):
-    monkeypatch.setattr(gram, "PIECE_ROWS", 50)
-    monkeypatch.setattr(gram, "PIECE_CELLS", 40)
-    random = np.random.default_rng(0)
-    values = random.standard_normal((400, 3)) + 1e4
-    rows = np.flatnonzero(random.random(400) < 0.7)[depth:]
-    stacked = np.hstack([values[rows - lag] for lag in range(depth + 1)])
-    present, past = gram.lagged_covariance(
-        values, rows, depth, lambda work, parts, _: map(work, parts)
-    )
-    expected = np.cov(stacked.T, bias=True)
-    assert present.reshape(3, -1) == pytest.approx(expected[:3], abs=1e-11)
-    assert past.reshape(3 * depth, -1) == pytest.approx(expected[3:, 3:], abs=1e-11)
-
-
 @pytest.mark.parametrize(("lag", "target_lag"), [(1, 1), (3, 1), (1, 3), (2, 0)])
 def test_one_set_equals_least_squares(lag, target_lag):
     data = numbers(1, 400, 5) * [1e-6, 1, 1e6, 3, 1] + [0, 1e5, 0, 0, 0]
@@ -73,6 +57,19 @@ def test_one_set_equals_least_squares(lag, target_lag):
             assert scorer.information(target, parents) == pytest.approx(
                 plain(target, parents), abs=1e-9
             )
+
+
+def test_partial_covariances_are_schur_complements():
+    random, width, sources = np.random.default_rng(0), 2, 5
+    whole = np.corrcoef(random.normal(size=(12, 40)) + random.normal(size=40))
+    parts = whole[:10, :10], whole[10:, :10], whole[10:, 10:]
+    system, given, parents = sweeps.System(*map(np.copy, parts)), [0, 5], [1, 3, 4]
+    found = sweeps.partial_covariances(system, np.array(given), np.array(parents), width, sources)
+    for parent, partial in zip(parents, found, strict=True):
+        kept = [parent, parent + sources, 10, 11]
+        rest = given + [each + lag for each in parents if each != parent for lag in (0, sources)]
+        precision = np.linalg.inv(whole[np.ix_(kept + rest, kept + rest)])
+        assert partial == pytest.approx(np.linalg.inv(precision[:4, :4]))
 
 
 def test_several_responses_equal_least_squares():

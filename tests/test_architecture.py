@@ -1,6 +1,7 @@
 """Which parts of the package may know of which, and what loads when."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 import sparsedig
 from sparsedig.cli import main
+from sparsedig.estimators import BY_NAME
 
 PACKAGE = Path(sparsedig.__file__).parent
 # Each may import only from those before it.
@@ -29,6 +31,12 @@ LAYERS = [
     "simulate",
     "cli",
 ]
+# Every class of `estimators/` but the interfaces.
+CONCRETE = {
+    name
+    for path in PACKAGE.glob("estimators/**/*.py")
+    for name in re.findall(r"^class (\w+)", path.read_text("utf-8"), re.MULTILINE)
+} - {"Estimator", "Scorer", "Tests", "Fits"}
 
 
 def imported_layers(path):
@@ -64,6 +72,42 @@ def test_imports_point_one_way(layer):
     }
     # A `Network` can show and save itself. Its methods load the output when they are called.
     assert wrong == ({"results/network.py imports output"} if layer == "results" else set())
+
+
+def estimator_checks(source):
+    """The lines that ask which estimator, scorer or design they have, by its type or its name."""
+    for node in ast.walk(ast.parse(source)):
+        if not isinstance(node, ast.Call | ast.Compare | ast.pattern):
+            continue
+        text, compares = ast.unparse(node), isinstance(node, ast.Compare)
+        asks_type = (
+            re.search(r"type\(|__class__", text)
+            if compares
+            else isinstance(node, ast.pattern) or text.startswith(("isinstance(", "issubclass("))
+        )
+        asks_name = compares and re.search("estimator|scorer", text)
+        if (asks_type and CONCRETE & set(re.findall(r"\w+", text))) or (
+            asks_name and BY_NAME.keys() & re.findall(r"'(\w+)'", text)
+        ):
+            yield node.lineno
+
+
+def test_nothing_outside_the_estimators_asks_which_one_it_has():
+    for line in (
+        "isinstance(x, sd.Gaussian | int)",
+        "type(x) is SpikeScorer",
+        "options.estimator in ('knn', 'auto')",
+        "getattr(estimator, 'name', '') == 'spikes'",
+        "match x:\n case Discrete(): pass",
+    ):
+        assert list(estimator_checks(line)), line
+    found = [
+        f"{path.relative_to(PACKAGE)}:{line}"
+        for path in PACKAGE.rglob("*.py")
+        if path.relative_to(PACKAGE).parts[0] != "estimators"
+        for line in estimator_checks(path.read_text("utf-8"))
+    ]
+    assert not found
 
 
 def test_help_loads_nothing_heavy():

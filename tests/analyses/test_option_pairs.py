@@ -1,7 +1,8 @@
-"""Any two options, on any data, work together or are refused with an `InputError`."""
+"""Any two options, on any data, work together unless they are listed here as refused."""
 
 import itertools
 import math
+import re
 
 import numpy as np
 import pytest
@@ -51,6 +52,12 @@ SEARCHING = [
     ("checkpoint", ...),
 ]
 CLIENT = [("client", ...)]
+CONTRADICTIONS = [
+    ({"k": 0, "require": [(0, 2)]}, "k=0 is out of range"),
+    ({"connected": True, "targets": [1, 2]}, "connected cannot hold"),
+    ({"connected": True, "in_degree": {1: 2, 2: 1}}, "connected cannot hold"),
+    ({"connected": True, "max_parents": {1: 0}}, "in_degree is above max_parents"),
+]
 
 
 def information(data, **options):
@@ -76,6 +83,7 @@ def read_only(data):
     return data
 
 
+COINS = np.vstack([np.eye(3, dtype=int), symbols(2, 17, [2] * 3)])  # all vary within three rows
 SMALL = {
     "one node": NUMBERS[:, :1],
     "two nodes": NUMBERS[:, :2],
@@ -83,8 +91,19 @@ SMALL = {
     "constant": np.ones((20, 3)),
     "one that varies": NUMBERS * [1, 0, 0, 0],
     "copies": NUMBERS[:, [0, 0, 0]],
-    **{f"{rows} rows": NUMBERS[:rows, :2] for rows in (3, 4, 5, 7, 10)},
-    **{f"{rows} rows of states": SYMBOLS[:rows, :3] for rows in (4, 6, 10)},
+    **{f"{rows} rows": NUMBERS[:rows, :2] for rows in (3, 4, 5, 7, 20)},
+    **{f"{rows} rows of states": COINS[:rows] for rows in (4, 6, 20)},
+}
+SMALL_CALLS = {function.__name__: (function, {}) for function in CHOICES} | {
+    "k": (sd.fit, {"k": 1, "bootstrap": 2, "target_lag": 0}),
+    "tree": (sd.fit, {"in_degree": 1, "connected": True, "lag": 2}),
+}
+# The fewest rows that a call takes, among the sizes above. `auto` counts the states.
+MIN_ROWS = {
+    "linear": {"full_graph": 20, "information": 5, "score": 5, "k": 4, "tree": 20},
+    "nonlinear": {"full_graph": 20, "information": 7, "score": 7, "k": 5, "tree": 20},
+    "discrete": {"full_graph": math.inf},
+    "knn": dict.fromkeys(SMALL_CALLS, 20),
 }
 EQUIVALENT = {
     "huge": lambda data: data * 1e200,
@@ -97,6 +116,39 @@ EQUIVALENT = {
     "read-only": read_only,
     "Fortran order": np.asfortranarray,
 }
+
+
+def refusal_of_pair(function, first, second):
+    options = dict([first, second])
+    if "device" in options:
+        if options.get("estimator") == "spikes":
+            return "does not run on device"
+        if options.get("estimator") != "discrete":
+            return "runs only estimators that count states"
+        return None if cuda.is_available() else "needs an NVIDIA GPU"
+    if "k" in options and options.keys() & {"in_degree", "connected"}:
+        return "Give k or in_degree, not both"
+    if options.keys() == {"in_degree", "max_parents"}:
+        return "in_degree is above max_parents"
+    if function is sd.full_graph and options == {"estimator": "discrete", "lag": 2}:
+        return "cannot support conditioning on every other node"
+    return next((reason for pair, reason in CONTRADICTIONS if pair == options), None)
+
+
+def refusal_of_small(name, estimator, call):
+    if name == "constant":
+        return None if call == "information" else "No column varies"
+    if name == "one node" and call in ("information", "score"):
+        return "There is no node 1"
+    if estimator == "discrete" and "states" not in name:
+        return "holds fractions|Too few rows" if name == "3 rows" else "holds fractions"
+    if name in ("one node", "one that varies") and call == "k":
+        return "k=1 is out of range"
+    if rows := re.match(r"(\d+) rows", name):
+        kind = "discrete" if estimator == "auto" and "states" in name else estimator
+        if int(rows[1]) < MIN_ROWS.get(kind, MIN_ROWS["linear"]).get(call, 0):
+            return "Too few rows|The rows cannot support"
+    return None
 
 
 @pytest.fixture(scope="module")
@@ -127,13 +179,13 @@ def check_network(network, options, folder):
     assert sd.load(folder / "result.json") == network
 
 
-def check_call(function, data, options, folder):
-    try:
-        result = function(data, **options)
-    except sd.InputError as refusal:
-        assert str(refusal).endswith((".", "?")), "A refusal gives its reason in sentences."
+def check_call(function, data, options, folder, refusal):
+    if refusal:
+        with pytest.raises(sd.InputError, match=refusal) as caught:
+            function(data, **options)
+        assert str(caught.value).endswith("."), "A refusal gives its reason in sentences."
         return
-    assert "device" not in options or cuda.is_available()
+    result = function(data, **options)
     if isinstance(result, sd.Network):
         check_network(result, options, folder)
     elif function is sd.edge_scores:
@@ -162,7 +214,8 @@ def test_two_options_work_or_are_refused(function, first, second, tmp_path, requ
         options["client"] = request.getfixturevalue("client")
     if "connected" in options:
         options.setdefault("in_degree", 1)
-    check_call(function, DATA.get(options.get("estimator"), NUMBERS), options, tmp_path)
+    data = DATA.get(options.get("estimator"), NUMBERS)
+    check_call(function, data, options, tmp_path, refusal_of_pair(function, first, second))
 
 
 @pytest.mark.parametrize("function", CHOICES)
@@ -185,13 +238,9 @@ def test_the_seed_changes_the_resamples_and_nothing_else():
 @pytest.mark.parametrize("estimator", FOR_SERIES)
 @pytest.mark.parametrize("name", SMALL)
 def test_barely_any_data_works_or_is_refused(name, estimator, tmp_path):
-    for function in CHOICES:
-        check_call(function, SMALL[name], {"estimator": estimator}, tmp_path)
-    for options in (
-        {"k": 1, "bootstrap": 2, "target_lag": 0},
-        {"in_degree": 1, "connected": True, "lag": 2},
-    ):
-        check_call(sd.fit, SMALL[name], {"estimator": estimator} | options, tmp_path)
+    for call, (function, options) in SMALL_CALLS.items():
+        refusal = refusal_of_small(name, estimator, call)
+        check_call(function, SMALL[name], {"estimator": estimator} | options, tmp_path, refusal)
 
 
 @pytest.mark.parametrize("estimator", FOR_SERIES)

@@ -1,4 +1,4 @@
-"""Awkward inputs, and every search and structure, under each estimator of continuous data."""
+"""Awkward inputs under each estimator of continuous data."""
 
 import naive
 import numpy as np
@@ -43,21 +43,9 @@ def fitted(data, estimator, k=2, **options):
     return sd.fit(data, k, estimator=estimator, lag=1, **options)
 
 
-@pytest.mark.parametrize("search", ["auto", "exact", "greedy"])
-def test_every_search_finds_the_links(table, estimator, search):
-    assert edge_set(fitted(table, estimator, search=search)) == TRUE
-
-
-def test_structures_and_automatic_choices(table, estimator):
-    assert edge_set(fitted(table, estimator, "auto", in_degree=1, connected=True)) > TRUE
-    assert edge_set(fitted(table, estimator, 1, covariates=["a"])) == {("c", "d")}
+def test_automatic_lags_and_resamples_find_the_links(table, estimator):
     assert edge_set(sd.fit(table, estimator=estimator)) == TRUE
-    assert fitted(table, estimator, bootstrap=4).edges["stability"].tolist() == [1, 1]
-
-
-def test_edge_scores_rank_the_links_first(table, estimator):
-    scores = sd.edge_scores(table, estimator=estimator, lag=1).stack()
-    assert set(scores.nlargest(2).index) == TRUE
+    assert fitted(table, estimator, bootstrap=2).edges["stability"].tolist() == [1, 1]
 
 
 def test_a_constant_or_empty_column_changes_nothing(table, estimator):

@@ -145,7 +145,8 @@ class Network:
         Returns
         -------
         Network
-            Its edges need not all be in the larger graph.
+            After an automatic k, the best `k` of this network's edges. Otherwise the best of all
+            allowed graphs, whose edges need not all be in this one.
 
         Examples
         --------

@@ -11,7 +11,6 @@ from sparsedig.estimators.scorer import TIE, Scorer
 from sparsedig.estimators.tests import Evidence
 from sparsedig.execution import Grace, Stopped
 from sparsedig.search import Choices, ParentTable, Search
-from sparsedig.statistics.family_tests import FamilyTests
 from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
 from sparsedig.statistics.timed_tests import TimedTests
 from sparsedig.structures.penalty import L0Penalty
@@ -42,15 +41,20 @@ def stepwise_selection(table: ParentTable, search: Search, alpha: float) -> list
         for choices, start in zip(table.choices, goal.best_sets(table), strict=True)
     ]
     runner.progress.stage("Testing edges", sum(cost for _, cost in tasks))
-    # A target that there is no time to test keeps only the parents that it must have.
-    found = [Selected(each.required, None, False) for each in table.choices]
+    found = list(map(_untested, table.choices))
     with suppress(Stopped):
         for row, (_, selected) in enumerate(runner.map(_stepwise, scorer, tasks)):
             found[row] = selected
             if grace.is_over():
                 break
+    _hold_error_rate(scorer, table.choices, found, alpha, Grace(runner.deadline))
     search.stopped |= not all(each.is_settled for each in found)
-    return _hold_error_rate(scorer, table.choices, found, alpha)
+    return found
+
+
+def _untested(choices: Choices) -> Selected:
+    """A target that there is no time to test keeps only the parents that it must have."""
+    return Selected(choices.required, None, False)
 
 
 def _stepwise(scorer: Scorer, task: tuple[Choices, Parents, float, Grace]) -> Selected:
@@ -96,22 +100,24 @@ def _promising(
 
 
 def _hold_error_rate(
-    scorer: Scorer, choices: list[Choices], found: list[Selected], alpha: float
-) -> list[Selected]:
+    scorer: Scorer, choices: list[Choices], found: list[Selected], alpha: float, grace: Grace
+) -> None:
     """Drop the edges that fail the adjustment, which then gets stricter, until none does."""
     while True:
         level, settled = adjustment_for(choices, [each[:2] for each in found], alpha).level, True
         for row, (parents, evidence, is_settled) in enumerate(found):
-            tests = FamilyTests(scorer, choices[row])
+            tests = TimedTests(scorer, choices[row], grace)
             if (
                 evidence is not None
                 and len(parents) > len(choices[row].required)
                 and tests.weakest(parents, evidence.log_p)[1] > level
             ):
-                kept = tests.eliminate(parents, tests.final, level)
-                found[row], settled = Selected(kept, tests.final(kept), is_settled), False
+                found[row], settled = _untested(choices[row]), False
+                with suppress(Stopped):
+                    kept = tests.eliminate(parents, tests.final, level)
+                    found[row] = Selected(kept, tests.final(kept), is_settled)
         if settled:
-            return found
+            return
 
 
 def adjustment_for(

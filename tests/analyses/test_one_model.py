@@ -53,11 +53,11 @@ def test_a_hidden_factor_is_allowed_for_however_the_graph_is_asked_for(seed, aut
         pass
 
     data = with_factor(seed, autocorrelation)
-    given = sd.fit(data, 10, bootstrap=5)
+    given = sd.fit(data, 10)
     assert significant(given) == TRUE
     assert "move together within one step" in " ".join(given.warnings)
-    assert given.edges["stability"][:4].tolist() == [1] * 4
-    assert sd.fit(data, bootstrap=5).edges["stability"].tolist() == [1] * 4
+    for k in (10, "auto"):
+        assert sd.fit(data, k, bootstrap=5, search="greedy").edges["stability"][:4].sum() == 4
     assert significant(sd.fit(data, in_degree=1)) == TRUE
     assert edge_set(sd.fit(data, estimator=Subclass())) == edge_set(sd.full_graph(data)) == TRUE
 

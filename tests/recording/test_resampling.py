@@ -93,7 +93,7 @@ def test_a_pause_stays_a_gap_and_states_and_counters_take_their_last_value():
 
 
 def test_trials_of_different_steps_are_pointed_out():
-    with pytest.warns(sd.DataWarning, match="different steps.*Resampling"):
+    with pytest.warns(sd.DataWarning, match="different steps.*resample="):
         sd.read([HOURLY, HOURLY[::2]])
     assert sd.read([HOURLY, HOURLY[::2]], resample="2h").clock.step_name == "2 hours"
 
@@ -118,6 +118,12 @@ def test_a_range_of_any_clock(index, start, stop, rows):
     assert len(recording.clock.stamps) == len(recording.values)
 
 
+def test_a_bound_may_be_unix_time_and_a_step_a_bare_unit():
+    for start in HOURS[5].timestamp(), 1000 * int(HOURS[5].timestamp()):
+        assert sd.read(HOURLY, start=start).clock.stamps[0] == HOURS[5]
+    assert_allclose(sd.read(HOURLY, resample="hour").values, HOURLY)
+
+
 def test_a_range_applies_in_each_trial_and_keeps_the_gaps():
     table = {"time": [0, 1, 2, 3, 6, 7, 8] * 2, "x": np.arange(14) ** 2}
     recording = sd.read(sd.read(table), start=2, stop=7)
@@ -135,7 +141,7 @@ def test_a_range_applies_in_each_trial_and_keeps_the_gaps():
         (HOURLY.to_numpy(), {"resample": 2}, "no time column"),
         (HOURLY, {"start": "01/02/2020"}, "Write it like 2020-01-30"),
         (HOURLY, {"start": "2021"}, "runs from 2020-01-30"),
-        (sd.from_spikes([[0.1, 0.2]]), {"resample": 1}, "--bin-width"),
+        (sd.from_spikes([[0.1, 0.2]]), {"resample": 1}, "bin_width="),
         (sd.from_spikes([[0.1, 0.2]]), {"stop": 1}, "does not apply"),
     ],
 )

@@ -5,14 +5,13 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from sparsedig.errors import InputError, import_extra
 from sparsedig.readers.limits import check_hdf5, load_npy, npy_shape, parsing
-from sparsedig.readers.options import ReadOptions, find, option
+from sparsedig.readers.options import ReadOptions, find
 from sparsedig.readers.signals.objects import from_numpy, from_object
 from sparsedig.readers.spikes.tables import from_archive
 from sparsedig.recording import Recording
+from sparsedig.recording.keywords import option
 
 
 def read_npy(path: Path, options: ReadOptions) -> Recording:
@@ -45,11 +44,8 @@ def read_h5ad(path: Path, options: ReadOptions) -> Recording:
         parts = [file[name] for name in ("X" if layer == "X" else f"layers/{layer}", "obs", "var")]
         for part in parts:
             check_hdf5(part)
-        matrix, cells, genes = map(anndata.io.read_elem, parts)
-        if not isinstance(matrix, np.ndarray):
-            matrix.check_format()  # a damaged index would be written through
         with warnings.catch_warnings(action="ignore"):
-            data = anndata.AnnData(matrix, cells, genes)
+            data = anndata.AnnData(*map(anndata.io.read_elem, parts))
     return from_object(data, replace(options, variable=None))
 
 

@@ -8,17 +8,21 @@ import pandas as pd
 
 from sparsedig.errors import InputError, listed
 from sparsedig.readers.clock import on_clock
-from sparsedig.readers.options import ReadOptions, check_distinct, option
+from sparsedig.readers.options import ReadOptions, check_distinct
 from sparsedig.recording import Recording
 from sparsedig.recording.joining import side_by_side
+from sparsedig.recording.keywords import option
 
 
 def sampled(
     series: Recording, seconds: np.ndarray, trials: np.ndarray | None, options: ReadOptions
 ) -> Recording:
     """Put channels on the clock."""
-    recording = on_clock(series, pd.Index(seconds), trials, "seconds", options)
-    # With no gap there are no skipped steps, which would be part of a checkpoint's key.
+    return bare(on_clock(series, pd.Index(seconds), trials, "seconds", options))
+
+
+def bare(recording: Recording) -> Recording:
+    """With no gap there are no skipped steps, which would be part of a checkpoint's key."""
     kept = {name: value for name, value in vars(recording).items() if name != "skipped"}
     return recording if len(recording.gaps) else Recording(**kept)
 

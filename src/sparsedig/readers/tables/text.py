@@ -11,12 +11,13 @@ import pandas as pd
 
 from sparsedig.errors import InputError
 from sparsedig.readers.limits import check_size
-from sparsedig.readers.options import ReadOptions, option
+from sparsedig.readers.options import ReadOptions
 from sparsedig.readers.tables.cells import Table, decimal_mark, is_number, missing_marks
 from sparsedig.readers.tables.frames import from_table
 from sparsedig.readers.tables.headers import Heading, find_heading, headed, is_footer, usual_width
 from sparsedig.readers.tables.lines import TextFile, guess_separator, split
 from sparsedig.recording import Recording
+from sparsedig.recording.keywords import option
 
 SAMPLE_LINES = 100
 # Older pandas takes three times as long to get the last digit or two of a float right.
@@ -42,8 +43,6 @@ def read_text(path: Path, options: ReadOptions) -> Recording:
     width = usual_width(rows)
     check_size(1, width, any_width=options.any_width)
     heading = find_heading(rows, options)
-    if heading.start == len(rows):
-        raise InputError("The file has a header, but no rows of data.")
     first_line, first_row = sample[heading.start][0], rows[heading.start]
     is_whole = sample[heading.start][1].count('"') % 2 == 0  # or a quoted cell runs on
     if is_whole and len(first_row) < width and any(row[-1] for row in rows if len(row) == width):
@@ -100,7 +99,7 @@ def _frame(
                 compression=None,
                 **dialect,
             )
-        except (ValueError, OverflowError) as error:
+        except (pd.errors.ParserError, pd.errors.EmptyDataError, OverflowError) as error:
             if found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error)):
                 raise _ragged(*map(int, found.groups())) from error
             raise InputError(f"The file is not a table: {str(error).strip()}") from error

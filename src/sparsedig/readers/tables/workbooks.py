@@ -8,11 +8,12 @@ import pandas as pd
 
 from sparsedig.errors import InputError, import_extra, listed
 from sparsedig.readers.limits import check_shape, check_size, parsing
-from sparsedig.readers.options import ReadOptions, find, option
+from sparsedig.readers.options import ReadOptions, find
 from sparsedig.readers.tables.cells import Table, is_number, missing_marks
 from sparsedig.readers.tables.frames import from_frame, from_table
 from sparsedig.readers.tables.headers import find_heading, headed
 from sparsedig.recording import Recording
+from sparsedig.recording.keywords import option
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SAMPLE_ROWS = 100
@@ -46,8 +47,6 @@ def read_workbook(path: Path, options: ReadOptions) -> Recording:
     if sample.empty:
         raise InputError(f"Sheet {tables[0]!r} is empty.")
     heading = find_heading(sample.to_numpy().tolist(), options)
-    if heading.start == len(sample):
-        raise InputError(f"Sheet {tables[0]!r} has a header, but no rows of data.")
     frame = grid.loc[sample.index[heading.start] :].infer_objects()
     notes = [f"Sheet: {tables[0]!r}.", *heading.notes]
     table = Table(frame, notes, place=lambda row: f"row {row + 1} of the sheet")

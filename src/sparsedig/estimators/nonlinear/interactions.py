@@ -8,10 +8,11 @@ from scipy.special import chdtri
 
 from sparsedig.design.design import Parents, Term
 from sparsedig.design.least_squares import NEGLIGIBLE, Regressors, centred, whitened
+from sparsedig.errors import warn
 from sparsedig.estimators.fits import term_columns
 from sparsedig.estimators.nonlinear.splines import standard_scores
 from sparsedig.estimators.robust import added
-from sparsedig.execution import Runner
+from sparsedig.execution import Grace, Runner
 
 if TYPE_CHECKING:
     from sparsedig.estimators.covariance.engine import CovarianceScorer
@@ -69,7 +70,7 @@ def spread_hints(errors: np.ndarray, squares: np.ndarray) -> np.ndarray:
 
 
 class InteractionScreen:
-    """Adds products one at a time to each target's best sum of curves."""
+    """Adds products one at a time to each target's best sum of splines."""
 
     def __init__(self, engine: "CovarianceScorer") -> None:
         self.engine, self.design = engine, (design := engine.design)
@@ -86,12 +87,22 @@ class InteractionScreen:
         self.most = min(factors_within(SCREEN_WORK, len(self.rows), design.nodes), len(self.terms))
 
     def find(self, runner: Runner) -> list[list[Interaction]]:
+        """Each target's products. If the time runs out, no target gets any.
+
+        A checkpoint could not tell a model with only some of them from the whole one.
+        """
         work = 1e6 + len(self.rows) * (0.1 * self.most**2 + 0.2 * len(self.terms))
-        return list(runner.each(self._of_target, list(range(self.design.nodes)), work))
+        targets, grace, found = list(range(self.design.nodes)), Grace(runner.deadline), []
+        for products in runner.each(self._of_target, targets, work):
+            found.append(products)
+            if len(found) < len(targets) and grace.is_over():
+                warn("The fit was stopped early, so products of two series were not sought.")
+                return []
+        return found
 
     def _of_target(self, target: int) -> list[Interaction]:
         design, given = self.design, self.design.given_terms(target)
-        parents = self._curve_parents(target)
+        parents = self._spline_parents(target)
         known = given + design.parent_terms(parents)
         present = whitened(centred(self.engine.features[self.rows, : self.responses, target]))
         others = np.ones(design.nodes, bool)
@@ -119,8 +130,8 @@ class InteractionScreen:
             known += [term for term in pair if term not in known]
         return found
 
-    def _curve_parents(self, target: int) -> Parents:
-        """Greedy parents, without which a product could stand in for a plain effect."""
+    def _spline_parents(self, target: int) -> Parents:
+        """Greedy parents, without which a product could be a proxy for a plain effect."""
         engine, design = self.engine, self.design
         nodes = np.arange(design.sources) % design.nodes
         given = np.isin(nodes, design.covariates)

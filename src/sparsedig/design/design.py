@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from sparsedig.design.least_squares import whitened
+from sparsedig.design.reversal import Reversal
 from sparsedig.design.rows import bootstrap_rows, unbroken_history, whole_rows
 from sparsedig.errors import counted
 from sparsedig.recording import Recording
@@ -77,6 +78,10 @@ class Design:
     def history(self) -> np.ndarray:
         """For each row of the recording, the longest lag that it allows."""
         return unbroken_history(self.recording) - self.reach
+
+    @cached_property
+    def reversal(self) -> Reversal:
+        return Reversal(self)
 
     def with_lags(self, lag: int, own_lags: np.ndarray) -> Self:
         """The design with these lags, on all the rows that they allow."""

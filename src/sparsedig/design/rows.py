@@ -7,6 +7,7 @@ from sparsedig.recording import Recording
 
 MIN_ROWS = 2
 MIN_RESAMPLED_TRIALS = 10
+BLOCKS, MIN_BLOCK_ROWS = 50, 4
 
 
 def unbroken_history(recording: Recording) -> np.ndarray:
@@ -42,6 +43,12 @@ def thinned(rows: np.ndarray, most: float) -> np.ndarray:
     within = np.arange(count) * (5**0.5 - 1) / 2 % 1
     bounds = np.arange(count + 1) * len(rows) // count
     return rows[bounds[:-1] + (within * np.diff(bounds)).astype(np.int64)]
+
+
+def block_starts(rows: int) -> np.ndarray:
+    """Where the blocks of time start that tests take as their independent units."""
+    count = max(min(BLOCKS, rows // MIN_BLOCK_ROWS), 2)
+    return np.arange(count) * rows // count
 
 
 def bootstrap_rows(

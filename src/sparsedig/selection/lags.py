@@ -1,6 +1,7 @@
 """Choose how far back to look: each target's own history, and the sources' lag."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +13,10 @@ from sparsedig.estimators.base import Lags
 from sparsedig.estimators.covariance.diagnostics import SLOW
 from sparsedig.estimators.scorer import Outcome, Scorer
 from sparsedig.estimators.tails import chi_square_log_p
-from sparsedig.execution import Runner
+from sparsedig.execution import Grace, Runner, Stopped
 from sparsedig.options import Options
 from sparsedig.search import Choices, ParentTable, Search
-from sparsedig.statistics.family_tests import FamilyTests
+from sparsedig.statistics.timed_tests import TimedTests
 from sparsedig.structures.penalty import L0Penalty
 
 MAX_LAG, MAX_LAG_FOR_STATES = 10, 5
@@ -83,7 +84,7 @@ def _pilot_lags(
     design = replace(design, separate_lags=True)
     scorer = estimator.scorer(design, True, runner)
     offsets = np.arange(design.lag) * design.nodes
-    cost = scorer.tests.work
+    cost, grace = scorer.tests.work, Grace(runner.deadline)
     own_level = math.log(OWN_ALPHA / design.nodes)
     histories: list[Parents] = [()] * len(choices)
     if own_too:
@@ -91,7 +92,10 @@ def _pilot_lags(
             ((each.target, tuple((offsets[1:] + each.target).tolist()), (), own_level), cost)
             for each in choices
         ]
-        histories = [found for _, found in runner.map(_own_history, scorer, tasks)]
+        for row, (_, found) in enumerate(runner.map(_own_history, scorer, tasks)):
+            histories[row] = found
+            if grace.is_over():
+                break
     rows = []
     for each, history in zip(choices, histories, strict=True):
         sources = (
@@ -114,17 +118,21 @@ def _pilot_lags(
     else:
         search.grow(table, goal)
         _offer_changes(table, design, level, runner)
+    grace = Grace(runner.deadline)
     pilots = [
-        ((each, sets[size], own_level, math.log(level)), cost * (size + 1))
+        ((each, sets[size], own_level, math.log(level), grace), cost * (size + 1))
         for each, sets, size in zip(rows, table.sets, goal.sizes(table).tolist(), strict=True)
     ]
     lag, own_lags = 1, design.own_lags.copy()
-    for (each, *_), parents in runner.map(_confirm, scorer, pilots):
-        for node, delay in (term for parent in parents for term in design.source_terms(parent)):
-            if node == each.target:
-                own_lags[node] = max(own_lags[node], delay)
-            else:
-                lag = max(lag, delay)
+    with suppress(Stopped):
+        for (each, *_), parents in runner.map(_confirm, scorer, pilots):
+            for node, delay in design.parent_terms(parents):
+                if node == each.target:
+                    own_lags[node] = max(own_lags[node], delay)
+                else:
+                    lag = max(lag, delay)
+            if grace.is_over():
+                break
     return lag, own_lags
 
 
@@ -177,10 +185,10 @@ def _own_history(scorer: Scorer, task: tuple[int, Parents, Parents, float]) -> P
     return lags[: int(np.argmax(excess - added))]
 
 
-def _confirm(scorer: Scorer, task: tuple[Choices, Parents, float, float]) -> Parents:
+def _confirm(scorer: Scorer, task: tuple[Choices, Parents, float, float, Grace]) -> Parents:
     """Drop the sources that the rest make needless, weakest first, and then such own lags."""
-    choices, parents, own_level, level = task
-    tests = FamilyTests(scorer, choices)
+    choices, parents, own_level, level, grace = task
+    tests = TimedTests(scorer, choices, grace)
     parents = tests.eliminate(parents, tests.single, level)
     sources = tuple(each for each in parents if each not in choices.required)
     return sources + _own_history(scorer, (choices.target, choices.required, sources, own_level))

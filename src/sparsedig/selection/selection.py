@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsedig.design.design import Design
 from sparsedig.design.nuisance import Nuisance, factor_prediction, with_factors
-from sparsedig.errors import InputError, listed, warn
+from sparsedig.errors import InputError, counted, listed, warn
 from sparsedig.estimators import Estimator
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
@@ -82,9 +82,9 @@ class Selection:
         """Refuse a request that gives some node more parents than the rows can carry."""
         if parents > self.scorer.capacity:
             raise InputError(
-                f"Too few rows: this needs a node with {parents} parents, and {self.scorer.rows} "
-                f"rows carry at most {self.scorer.capacity} at this lag. Ask for fewer edges or a "
-                "shorter lag."
+                f"Too few rows: this needs a node with {counted(parents, 'parent')}, and "
+                f"{self.scorer.rows} rows carry at most {self.scorer.capacity} at this lag. Ask "
+                "for fewer edges or a shorter lag."
             )
 
 

@@ -107,7 +107,3 @@ class FamilyTests:
                 break
             parents = without(parents, weakest)
         return parents
-
-
-def final_evidence(scorer: Scorer, task: tuple[Choices, list[Parents]]) -> list[Evidence]:
-    return list(map(FamilyTests(scorer, task[0]).final, task[1]))

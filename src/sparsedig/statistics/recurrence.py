@@ -4,19 +4,14 @@ import numpy as np
 from scipy.special import chdtri
 
 from sparsedig.design.least_squares import reciprocal
+from sparsedig.design.rows import block_starts
 from sparsedig.estimators.robust import jackknife_statistics
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.estimators.tests import Scores
 
-BLOCKS, MIN_BLOCK_ROWS = 50, 4
 # The test by blocks costs power, so it is spared where the blocks agree, at this level, and where
 # the information is spread over at least this many of them in effect.
 HETEROGENEITY, MIN_EFFECTIVE_BLOCKS = 0.01, 4
-
-
-def block_starts(rows: int) -> np.ndarray:
-    count = max(min(BLOCKS, rows // MIN_BLOCK_ROWS), 2)
-    return np.arange(count) * rows // count
 
 
 def recurrence_log_p(scores: Scores) -> np.ndarray:

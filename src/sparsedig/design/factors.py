@@ -64,6 +64,9 @@ def predict_factors(
     pervasive = bool(weights.size)
     if not pervasive:
         weights = shared_directions(unexplained, np.diag(unexplained.diagonal()), rows)
+    # The filter fits about one weight for each series and state. Those cost Akaike's price, or
+    # Schwarz's if nothing that the series share within a step calls for a factor.
+    price = 2.0 if weights.size else math.log(rows)
     if not weights.size:  # many proxies together can predict a smooth factor all but perfectly
         alone = sparse_regressions(model.moments, model.own, model.prices, 0)
         unexplained = model.residual_covariance(alone.slopes)
@@ -81,6 +84,7 @@ def predict_factors(
         weights = shared_directions(unexplained, expected, rows)
         if pervasive or not weights.size or model.persistence(scores) > SLOW:
             found, criterion = model.prediction(fit, states, unexplained.diagonal(), links)
+            criterion += price * found.slopes.size
             best, least = (found, criterion) if criterion < least else (best, least)
         pervasive = False
     return best
@@ -193,9 +197,7 @@ class _Model:
         before, after = (
             (each.support[:, : self.width] & ~self.own).sum() for each in (links, beside)
         )
-        # Akaike's price for the filter, which fits about one weight for each series and state.
-        criterion = beside.criterion + 2 * nodes * columns.shape[1]
-        criterion = criterion if before - after >= 2 * count else math.inf
+        criterion = beside.criterion if before - after >= 2 * count else math.inf
         return Prediction(columns, beside.slopes[:, self.width :].T * self.spread, count), criterion
 
     def persistence(self, scores: np.ndarray) -> float:

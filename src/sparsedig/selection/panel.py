@@ -5,7 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtrc
 
-ALPHA = 0.005  # the chance of finding each kind of baseline where there is none
+from sparsedig.design.least_squares import centred, reciprocal
+from sparsedig.design.rows import thinned
+
+ALPHA = 0.005  # the chance of finding each kind of term where there is none
+MAX_SERIES, MAX_ROWS, LONG_RUN = 64, 1000, 32
 
 
 class Panel(NamedTuple):
@@ -33,12 +37,17 @@ class Panel(NamedTuple):
 
 
 def panel_of(values: np.ndarray, pairs: np.ndarray) -> Panel:
-    """Judged from the correlations of steps, at rows that have a row before them."""
-    rows, nodes = pairs[:: -(-len(pairs) // 1000)], values.shape[1]
-    some = slice(None, None, -(-nodes // 64))
-    steps = np.subtract(values[:, some][rows], values[:, some][rows - 1], dtype=float)
-    steps -= steps.mean(axis=0)
-    steps /= np.maximum(np.linalg.norm(steps, axis=0), 1e-300)
-    squares, width = (steps.T @ steps) ** 2, steps.shape[1]
-    shared = (squares.sum() - squares.trace()) / max(width * (width - 1), 1) - 1 / len(rows)
-    return Panel(nodes, nodes / (1 + (nodes - 1) * max(shared, 0)))
+    """Judged from the correlations of changes, at rows that have a row before them.
+
+    Series can move apart from step to step and yet together in the long run, so both are looked at.
+    """
+    nodes, shared = values.shape[1], 0.0
+    values = values[:, :: -(-nodes // MAX_SERIES)]
+    for span in (1, min(LONG_RUN, len(values) // LONG_RUN + 1)):
+        rows = thinned(pairs[pairs >= span], MAX_ROWS)
+        changes = centred(np.subtract(values[rows], values[rows - span], dtype=float))
+        changes *= reciprocal(np.linalg.norm(changes, axis=0))
+        squares, width = (changes.T @ changes) ** 2, changes.shape[1]
+        chance = max(1 / len(rows), span / len(pairs))
+        shared = max(shared, (squares.sum() - squares.trace()) / max(width**2 - width, 1) - chance)
+    return Panel(nodes, nodes / (1 + (nodes - 1) * shared))

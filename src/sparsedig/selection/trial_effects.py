@@ -11,6 +11,7 @@ from sparsedig.errors import warn
 from sparsedig.selection.panel import Panel
 
 MIN_LEVEL_CORRELATION = 0.1
+ROWS_PER_SERIES = 20  # for a regression on all of them
 HARMFUL = 0.5  # standard errors by which the groups could move the correlation of two series
 
 
@@ -39,7 +40,7 @@ def share_response(
     if not _groups_matter(now, past, places[pairs], panel):
         return False
     # Strata thin out the tables, so for states the links alone must not explain the response.
-    if takes_states and len(pairs) > 200 * values.shape[1]:
+    if takes_states and len(pairs) > ROWS_PER_SERIES * values.shape[1]:
         return _groups_matter(_unexplained(now, past), np.zeros_like(past), places[pairs], panel)
     return True
 

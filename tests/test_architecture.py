@@ -15,7 +15,7 @@ from sparsedig.estimators import BY_NAME
 PACKAGE = Path(sparsedig.__file__).parent
 # Each may import only from those before it.
 LAYERS = [
-    *("errors", "files", "jit", "options"),
+    *("errors", "files", "jit", "keywords", "options"),
     "recording",
     "readers",
     "execution",

@@ -22,6 +22,7 @@ class Options:
     connected: bool = False
     estimator: Any = "auto"
     lag: int | str = "auto"
+    max_lag: int | None = None
     target_lag: int | str | None = None
     correction: bool = True
     adjust: bool | None = None
@@ -49,6 +50,7 @@ class Options:
                 object.__setattr__(self, name, list(value))
         _whole("k", self.k, 0, "auto")
         _whole("lag", self.lag, 1, "auto")
+        _whole("max_lag", self.max_lag, 1, None)
         _whole("target_lag", self.target_lag, 0, "auto", None)
         _whole("bootstrap", self.bootstrap, 0, None)
         _whole("workers", self.workers, 1, None)
@@ -65,6 +67,8 @@ class Options:
             isinstance(self.time_limit, Real) and self.time_limit >= 0
         ):
             raise InputError(f"time_limit must be a number of seconds, not {self.time_limit!r}.")
+        if self.max_lag is not None and self.lag != "auto":
+            raise InputError("Give lag or max_lag, not both: max_lag limits an automatic lag.")
         if self.in_degree is not None and self.k != "auto":
             raise InputError("Give k or in_degree, not both: each fixes the number of edges.")
         if self.connected and self.in_degree is None:

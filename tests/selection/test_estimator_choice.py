@@ -15,8 +15,8 @@ from sparsedig.execution import Runner
 from sparsedig.options import Options
 from sparsedig.selection.estimator import (
     Candidates,
-    curves_or_lines,
     estimator_from_settings,
+    nonlinear_or_linear,
 )
 
 
@@ -28,7 +28,7 @@ def reconsidered(data, lag=1, forbidden=()):
     first = Candidates(np.arange(design.nodes), sd.Gaussian(), sd.Nonlinear())
     design = design.with_lags(lag, np.full(design.nodes, lag))
     with Runner(1) as runner:
-        chosen = curves_or_lines(first, design, covered, Options(lag=lag), runner)
+        chosen = nonlinear_or_linear(first, design, covered, Options(lag=lag), runner)
     return chosen.estimator, chosen.notes
 
 

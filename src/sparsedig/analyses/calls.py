@@ -14,7 +14,16 @@ from sparsedig.readers import read
 from sparsedig.recording import Recording
 
 READING = ("time", "trial")
-ESTIMATING = ("estimator", "lag", "target_lag", "correction", "adjust", "workers", "progress")
+ESTIMATING = (
+    "estimator",
+    "lag",
+    "max_lag",
+    "target_lag",
+    "correction",
+    "adjust",
+    "workers",
+    "progress",
+)
 
 
 @contextmanager

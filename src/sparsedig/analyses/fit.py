@@ -43,6 +43,7 @@ def fit(
     connected: bool = False,
     estimator: str | Estimator = "auto",
     lag: int | str = "auto",
+    max_lag: int | None = None,
     target_lag: int | str | None = None,
     correction: bool = True,
     adjust: bool | None = None,
@@ -81,6 +82,8 @@ def fit(
         A name such as `"discrete"` or `"gaussian"`, or an `Estimator`.
     lag
         Sources enter with lags 1 to `lag`.
+    max_lag
+        How far automatic delays are sought, in steps. By default, as far as the rows allow.
     target_lag
         The length of a target's own history. It follows `lag` unless given.
     correction

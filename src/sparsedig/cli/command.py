@@ -20,7 +20,7 @@ class FileCommand(click.Command):
     """Reads FILE... and every path among its parameters, except those of type `DESTINATION`."""
 
     def invoke(self, context: click.Context) -> Any:
-        from sparsedig.recording.keywords import as_flags
+        from sparsedig.keywords import as_flags
 
         files, written = context.params.get("files", ()), []
         read = [*files, *(each for name in files for each in _sidecars(name))]

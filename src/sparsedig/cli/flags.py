@@ -39,10 +39,11 @@ ESTIMATING: Flags = {
     },
     "--neighbours": {"type": int, "metavar": "N", "help": "For the knn estimator (default 4)."},
     "--lag": automatic("Sources enter with lags 1 to N."),
+    "--max-lag": {"type": int, "metavar": "N", "help": "How far automatic delays are sought."},
     "--target-lag": automatic("The length of a target's own history. Follows --lag."),
     "--correction/--no-correction": {"help": "Correct information for bias (default)."},
     "--adjust/--no-adjust": {
-        "help": "Allow for trends, seasons and trial effects. Follows --correction."
+        "help": "Allow for outliers, trends, seasons and hidden factors. Follows --correction."
     },
     "--workers": {"type": int, "help": "Threads. By default, one for each processor."},
     "--progress/--no-progress": {"help": "Draw a progress bar. By default, in a terminal."},

@@ -64,8 +64,12 @@ def by_series(values: np.ndarray) -> np.ndarray:
     return series
 
 
-def by_blocks(work: Callable[[slice], Any], count: int, rows: int, mapper: Mapper) -> list[Any]:
+def by_blocks(
+    work: Callable[[slice], Any], count: int, rows: int, mapper: Mapper | None = None
+) -> list[Any]:
     """Apply `work` to a few of `count` series at a time."""
-    width = max(BLOCK_CELLS // rows, 8)
+    width = max(BLOCK_CELLS // rows, 2)
     blocks = [slice(start, start + width) for start in range(0, count, width)]
-    return list(mapper(work, blocks, 10.0 * min(width, count) * rows))
+    return list(
+        mapper(work, blocks, 10.0 * min(width, count) * rows) if mapper else map(work, blocks)
+    )

@@ -80,7 +80,7 @@ class Trend:
 
 @dataclass(frozen=True)
 class Season:
-    """In each stretch of the clock: the first `harmonics` waves of a period, in steps."""
+    """In each stretch of the clock: the first `harmonics` sinusoids of a period, in steps."""
 
     period: float
     harmonics: int
@@ -110,17 +110,17 @@ class Season:
         angles = (
             2 * np.pi * np.outer(steps % self.period, np.arange(self.harmonics) + 1) / self.period
         )
-        waves = np.hstack([np.cos(angles), np.sin(angles).round(12)])
+        sinusoids = np.hstack([np.cos(angles), np.sin(angles).round(12)])
         if self.period % 1 and not self.gains:  # these make up for a small error in the period
-            waves = np.hstack(
-                [waves, waves[:, :: self.harmonics] * (steps / steps[-1] - 0.5)[:, None]]
+            sinusoids = np.hstack(
+                [sinusoids, sinusoids[:, :: self.harmonics] * (steps / steps[-1] - 0.5)[:, None]]
             )
-        return _projected(values, waves - waves.mean(axis=0))
+        return _projected(values, sinusoids - sinusoids.mean(axis=0))
 
     def size(self, time: Timeline) -> int:
-        waves = min(2 * self.harmonics, int(self.period)) + 2 * bool(self.period % 1)
+        sinusoids = min(2 * self.harmonics, int(self.period)) + 2 * bool(self.period % 1)
         stretches = int(np.count_nonzero(np.bincount(time.stretches) >= self.period))
-        return waves * (stretches + len(self.gains))
+        return sinusoids * (stretches + len(self.gains))
 
 
 @dataclass(frozen=True)
@@ -147,9 +147,7 @@ class Response:
         return np.arange(len(time.trials)) - np.searchsorted(time.trials, time.trials)
 
 
-def baselines(
-    values: np.ndarray, terms: tuple[DeterministicTerm, ...], time: Timeline
-) -> np.ndarray:
+def backfit(values: np.ndarray, terms: tuple[DeterministicTerm, ...], time: Timeline) -> np.ndarray:
     """The joint fit of some terms to each series less its mean, by backfitting.
 
     A missing value takes its fitted one, so that it has no say.

@@ -50,7 +50,7 @@ class Prediction(NamedTuple):
 def predict_factors(
     values: np.ndarray, history: np.ndarray, factors: Factors, runner: Runner
 ) -> Prediction | None:
-    """`None` if links alone predict the series as well, for the price of their terms.
+    """`None` if links alone predict the series as well, for the penalty of their terms.
 
     A factor that dominates many series, or is slow, is taken as it is. Others can also be
     links faster than the sampling, so they are taken only if a few of them account for all that
@@ -58,19 +58,19 @@ def predict_factors(
     """
     model = _Model(values, history, factors.depth, runner)
     nodes, rows = values.shape[1], len(model.rows)
-    links = sparse_regressions(model.moments, model.own_lags, model.prices, 2 * MAX_TERMS)
+    links = sparse_regressions(model.moments, model.own_lags, model.penalties, 2 * MAX_TERMS)
     unexplained = model.residual_covariance(links.slopes)
     weights = pervasive_directions(unexplained, rows)[:, : factors.most]
     pervasive = bool(weights.size)
     if not pervasive:
         weights = shared_directions(unexplained, np.diag(unexplained.diagonal()), rows)
-    # The filter fits about one weight for each series and state. Those cost Akaike's price, or
+    # The filter fits about one weight for each series and state. Those cost Akaike's penalty, or
     # Schwarz's if nothing that the series share within a step calls for a factor.
-    price = 2.0 if weights.size else math.log(rows)
+    penalty = 2.0 if weights.size else math.log(rows)
     if not weights.size:  # many proxies together can predict a smooth factor all but perfectly
-        alone = sparse_regressions(model.moments, model.own, model.prices, 0)
+        alone = sparse_regressions(model.moments, model.own, model.penalties, 0)
         unexplained = model.residual_covariance(alone.slopes)
-        weights = shared_directions(unexplained, np.diag(unexplained.diagonal()), rows)[:, :1]
+        weights = pervasive_directions(unexplained, rows)[:, :1]
     scores, best, least = np.empty((len(values), 0)), None, links.criterion
     few = min(factors.most, max(nodes // SERIES_PER_FACTOR, 1))
     for _ in range(ROUNDS):
@@ -84,7 +84,7 @@ def predict_factors(
         weights = shared_directions(unexplained, expected, rows)
         if pervasive or not weights.size or model.persistence(scores) > SLOW:
             found, criterion = model.prediction(fit, states, unexplained.diagonal(), links)
-            criterion += price * found.slopes.size
+            criterion += penalty * found.slopes.size
             best, least = (found, criterion) if criterion < least else (best, least)
         pervasive = False
     return best
@@ -114,7 +114,7 @@ class _Model:
         self.own = own = np.tile(np.eye(nodes, dtype=bool), depth)
         self.own_lags = own & (np.arange(self.width) < nodes)
         # The extended BIC: a link also pays for being chosen among all series.
-        self.prices = (math.log(len(self.rows)) + 2 * math.log(nodes) * ~own) * ~self.own_lags
+        self.penalties = (math.log(len(self.rows)) + 2 * math.log(nodes) * ~own) * ~self.own_lags
 
     def lagged(self, columns: np.ndarray, lag: int) -> np.ndarray:
         """A run's first row stands in for the rows before it."""
@@ -143,19 +143,21 @@ class _Model:
         self, scores: np.ndarray, least_noise: np.ndarray, runner: Runner
     ) -> tuple[SparseFit, States]:
         """Fit the model, from a first guess at the factors."""
-        (nodes, _), count = self.prices.shape, scores.shape[1]
+        (nodes, _), count = self.penalties.shape, scores.shape[1]
         scores = scores * reciprocal(scores[self.rows].std(axis=0))
         smoothed = np.hstack([self.lagged(scores, lag) for lag in range(self.depth + 1)])
         # The guess is made of the series themselves, so part of its every move is their noise.
         moves_squared = autoregression(scores.T, self.rows).squares / len(self.rows)
         variance = np.diag(np.tile(np.minimum(moves_squared / 2, 1 / nodes), self.depth + 1))
         is_older = np.arange(smoothed.shape[1]) >= 2 * count
-        prices = np.hstack([self.prices, np.tile(is_older * math.log(len(self.rows)), (nodes, 1))])
-        support, moves = prices <= 0, 3 * MOVES
+        penalties = np.hstack(
+            [self.penalties, np.tile(is_older * math.log(len(self.rows)), (nodes, 1))]
+        )
+        support, moves = penalties <= 0, 3 * MOVES
         least = math.inf
         for iteration in range(MAX_ITERATIONS):
             moments = self.with_columns(smoothed, variance)
-            fit = sparse_regressions(moments, support, prices, moves)
+            fit = sparse_regressions(moments, support, penalties, moves)
             fit = fit._replace(variances=np.maximum(fit.variances, least_noise))
             states = self._states(fit, moments.matrix[self.width :, self.width :], count)
             smoothed, variance = states.smoothed, states.smoothed_variance
@@ -191,9 +193,9 @@ class _Model:
         nodes, count = len(loadings), loadings.shape[1] // (self.depth + 1)
         columns = _principal(states.predicted, loadings / np.sqrt(noise)[:, None], self.rows)
         extra = np.full((nodes, columns.shape[1]), True)
-        prices = np.hstack([self.prices, extra * math.log(len(self.rows))])
+        penalties = np.hstack([self.penalties, extra * math.log(len(self.rows))])
         support = np.hstack([fit.support[:, : self.width], extra])
-        beside = sparse_regressions(self.with_columns(columns), support, prices, MAX_TERMS)
+        beside = sparse_regressions(self.with_columns(columns), support, penalties, MAX_TERMS)
         before, after = (
             (each.support[:, : self.width] & ~self.own).sum() for each in (links, beside)
         )

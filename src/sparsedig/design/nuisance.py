@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsedig.design.design import Design
-from sparsedig.design.deterministic import DeterministicTerm, Timeline, Trend, baselines
+from sparsedig.design.deterministic import DeterministicTerm, Timeline, Trend, backfit
 from sparsedig.design.factors import Factors, Prediction, predict_factors
 from sparsedig.design.rows import has_missing
 from sparsedig.execution import Runner
@@ -86,7 +86,7 @@ class Nuisance:
         design = replace(design, adjusted=True, weights=weights)
         if self.terms:
             time = Timeline.of(recording, weights)
-            fitted = baselines(values, self.terms, time)
+            fitted = backfit(values, self.terms, time)
             size = sum(term.size(time) for term in self.terms)
             if takes_states:
                 design = replace(design, strata=_strata(values, fitted, size))
@@ -131,16 +131,16 @@ def with_factors(design: Design, found: Prediction, takes_states: bool) -> Desig
 def _strata(
     values: np.ndarray, fitted: np.ndarray, terms: int, with_slopes: bool = True
 ) -> dict[int, np.ndarray]:
-    """For each series whose baseline matters: the baseline in a few levels, and its slope."""
+    """For each series whose course matters: the course in a few levels, and its slope."""
     rows, strata = len(values), {}
-    # The score that a source with the same baseline would reach by it alone.
+    # The score that a source with the same course would reach by it alone.
     shares = fitted.var(axis=0) / np.maximum(np.nanvar(values, axis=0), 1e-300)
     scores = (shares - terms / rows) * math.sqrt(rows)
     for node in np.flatnonzero(scores > 0.5):
-        baseline = fitted[:, node]
-        labels = _levels(baseline, min(math.ceil(2 * math.sqrt(scores[node])), MAX_STRATA))
-        slope = np.diff(baseline, prepend=baseline[0])
-        if with_slopes and scores[node] * slope.var() > 2 * baseline.var():
+        course = fitted[:, node]
+        labels = _levels(course, min(math.ceil(2 * math.sqrt(scores[node])), MAX_STRATA))
+        slope = np.diff(course, prepend=course[0])
+        if with_slopes and scores[node] * slope.var() > 2 * course.var():
             labels = 3 * labels + _levels(slope, 3)
         strata[int(node)] = labels
     return strata
@@ -148,5 +148,6 @@ def _strata(
 
 def _levels(series: np.ndarray, count: int) -> np.ndarray:
     """Equal steps in value. Quantiles would put all of a brief rise in one level."""
-    edges = np.linspace(*np.quantile(series, [0.01, 0.99]), count + 1)[1:-1]
+    low, high = np.quantile(series, [0.01, 0.99])
+    edges = np.linspace(low, high, count + 1)[1:-1]
     return np.searchsorted(edges + 1e-9 * np.ptp(series), series)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from sparsedig.design.autoregression import autoregression, by_series
+from sparsedig.design.autoregression import autoregression, by_blocks, by_series
 from sparsedig.design.least_squares import Regressors, centred, reciprocal
 from sparsedig.design.rows import block_starts
 from sparsedig.design.same_step import FALSE_ALARMS, chance_correlation
@@ -18,7 +18,8 @@ from sparsedig.design.same_step import FALSE_ALARMS, chance_correlation
 if TYPE_CHECKING:
     from sparsedig.design.design import Design, Parents
 
-MAX_ROWS, MAX_SERIES = 5000, 200  # the first so many show what the recording as a whole is like
+# The first rows show how series move together, and the first series what the recording is like.
+MIN_ROWS, MAX_CELLS, MAX_SERIES = 3000, 300_000, 200
 SHORTLIST = 4
 
 
@@ -46,16 +47,21 @@ class Reversal:
         """The chi-square of a given mix of one source's lags, or 0 if its slope is negative."""
         return _chi_squares(_slopes(self._columns(target, (source,)), mix[None])).item()
 
+    def same_step(self, target: int, parents: "Parents") -> tuple[np.ndarray, int]:
+        """How each parent's innovations correlate with the target's, and in how many rows."""
+        series = self._innovations
+        return series[list(parents)] @ series[target], series.shape[1]
+
     @cached_property
     def is_correlated(self) -> bool:
         """Whether some series move together within a step."""
-        correlations = np.triu(self._innovations @ self._innovations.T, 1)
-        return bool(np.abs(correlations).max() > chance_correlation(*self._innovations.shape))
+        series = self._innovations[:MAX_SERIES]
+        return bool(np.abs(np.triu(series @ series.T, 1)).max() > chance_correlation(*series.shape))
 
     @cached_property
     def is_reversible(self) -> bool:
         """Whether no source leads a target, of the pairs that seem likeliest to."""
-        series, design = self._innovations, self._design
+        series, design = self._innovations[:MAX_SERIES], self._design
         sizes = np.zeros((len(series), len(series)))
         for lag in range(1, min(design.lag, series.shape[1] - 1) + 1):
             products = series[:, lag:] @ series[:, :-lag].T
@@ -69,10 +75,17 @@ class Reversal:
 
     @cached_property
     def _innovations(self) -> np.ndarray:
-        rows = self._design.rows[:MAX_ROWS]
-        series = by_series(self._design.recording.values[: rows[-1] + 1, :MAX_SERIES])
-        left = autoregression(series, rows).residuals
-        return left * reciprocal(np.linalg.norm(left, axis=1, keepdims=True))
+        """What each series' last step leaves of it, as rows of length 1."""
+        design = self._design
+        rows = design.rows[: max(MAX_CELLS // design.nodes, MIN_ROWS)]
+        values = design.recording.values[: rows[-1] + 1]
+
+        def of_nodes(nodes: slice) -> np.ndarray:
+            left = autoregression(by_series(values[:, nodes]), rows).residuals
+            left *= design.root_weights[: len(rows)]
+            return (left * reciprocal(np.sqrt(np.vecdot(left, left)))[:, None]).astype(np.float32)
+
+        return np.vstack(by_blocks(of_nodes, design.nodes, len(rows)))
 
     def _columns(self, target: int, parents: "Parents", reverse: bool = False) -> np.ndarray:
         """The target's present, its parents' terms and its given terms, as `(columns, rows)`."""

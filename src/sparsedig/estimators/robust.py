@@ -133,10 +133,13 @@ def serial_inflation(found: Directions) -> np.ndarray:
     return np.maximum(factors, 1.0)
 
 
-def added(model: Regressors, present: np.ndarray, block: np.ndarray, *also: np.ndarray) -> Gain:
+def added(
+    model: Regressors, present: np.ndarray, block: np.ndarray, *also: np.ndarray, level: float = 0.0
+) -> Gain:
     """What `block` adds to the mean of `present`, given the model's columns and `also` those.
 
-    All three are `(rows, columns)`. The p-value is the larger of the F test's and the robust one.
+    All three are `(rows, columns)`. The log p-value is the larger of the F test's and the robust
+    one, which is spared if the first is above `level`.
     """
     given = np.vstack([model.columns, *(centred(each).T for each in also)])
     model = Regressors(given) if also else model
@@ -150,11 +153,14 @@ def added(model: Regressors, present: np.ndarray, block: np.ndarray, *also: np.n
     unexplained = np.maximum(1 - np.linalg.svd(overlap, compute_uv=False) ** 2, NEGLIGIBLE)
     rest = model.residual_df - width
     usual = f_log_p(rest * float((1 / unexplained - 1).sum()), overlap.size, rest)
+    bits = -float(np.log2(unexplained).sum()) / 2
+    if usual > level:
+        return Gain(usual, bits)
     whole = Regressors(np.vstack([inputs.T, given]))
     blocks = np.arange(width)[None]
     found = directions(whole, errors.T, blocks, np.eye(width)[None])
     scores, _ = robust_scores(whole, found, blocks, np.array([overlap.size]))
-    return Gain(max(usual, scores.log_p.item()), -float(np.log2(unexplained).sum()) / 2)
+    return Gain(max(usual, scores.log_p.item()), bits)
 
 
 def _by_row(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, counted, warn
+from sparsedig.keywords import option
 from sparsedig.readers.names import PSEUDOTIME
 from sparsedig.readers.options import ReadOptions
 from sparsedig.recording import Clock, Recording
 from sparsedig.recording.clock import elapsed, known, spell, typical
-from sparsedig.recording.keywords import option
 from sparsedig.recording.transforms import ClockedRecording
 
 DAY = 86_400.0

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparsedig.errors import InputError
-from sparsedig.recording.keywords import option
+from sparsedig.keywords import option
 
 MAX_NODES = 50_000
 MAX_ROWS = 100_000_000

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from sparsedig.errors import InputError, listed
-from sparsedig.recording.keywords import option
+from sparsedig.keywords import option
 
 # The options that each kind of input can honour. Any other is refused, but for the range
 # and the step of the clock, which apply once the input is read.

@@ -12,6 +12,7 @@ from typing import IO, Any, Literal
 import numpy as np
 
 from sparsedig.errors import InputError, listed
+from sparsedig.keywords import option
 from sparsedig.readers.clock import on_clock
 from sparsedig.readers.limits import NOT_READ, check_size
 from sparsedig.readers.names import library
@@ -39,7 +40,6 @@ from sparsedig.readers.tables.text import read_text
 from sparsedig.readers.tables.workbooks import SUFFIXES, read_parquet, read_workbook
 from sparsedig.recording import Recording
 from sparsedig.recording.joining import check_steps, join, side_by_side
-from sparsedig.recording.keywords import option
 from sparsedig.recording.resampling import between, resampled
 from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.recording.transforms import parse_transforms, transformed

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import warn
-from sparsedig.recording.keywords import option
+from sparsedig.keywords import option
 from sparsedig.recording.spikes import SpikeRecording
 
 # In seconds. No synapse is this quick.
@@ -31,9 +31,9 @@ def without_double_counts(recording: SpikeRecording) -> SpikeRecording:
     chance = spikes[sources] * spikes[targets] * WINDOW / max(recording.seconds, WINDOW)
     close = np.bincount(codes)
     keep, found = np.ones(len(times), bool), []
-    if len(suspects := np.flatnonzero(close > MIN_EXCESS * chance + MIN_SPIKES)):
+    if len(candidates := np.flatnonzero(close > MIN_EXCESS * chance + MIN_SPIKES)):
         trains = _trains(recording)
-    for pair in suspects:
+    for pair in candidates:
         source, target = sources[pair], targets[pair]
         expected = _nearby_rate(trains[source], trains[target])
         if close[pair] > MIN_EXCESS * expected + MIN_SPIKES:

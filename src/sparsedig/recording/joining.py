@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
+from sparsedig.keywords import option
 from sparsedig.recording.clock import Clock
-from sparsedig.recording.keywords import option
 from sparsedig.recording.recording import Recording
 from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.recording.transforms import ClockedRecording, skipped_steps

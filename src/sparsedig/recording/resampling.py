@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
+from sparsedig.keywords import option
 from sparsedig.recording.clock import elapsed, spell, typical
-from sparsedig.recording.keywords import option
 from sparsedig.recording.recording import Recording
 from sparsedig.recording.transforms import keep_rows
 

@@ -16,7 +16,7 @@ from sparsedig.design.rows import thinned
 from sparsedig.selection.panel import Panel
 
 FALSE_BREAKS = 0.005
-GRAIN, WIDTHS = 4, (4, 2, 16, 64)  # rows are summed in grains, and blocks are these many grains
+GRAIN, WIDTHS = 4, (4, 16, 64)  # rows are summed in grains, and blocks are these many grains
 MIN_BLOCKS = 12
 MAX_BREAKS = 50  # more are the series' own dynamics
 MAX_SAMPLE = 256
@@ -41,7 +41,7 @@ def find_breaks(
     np.cumsum(sums, axis=0, out=sums)
     breaks: list[int] = []
     for width in (each for each in WIDTHS if grains >= MIN_BLOCKS * each):
-        places = np.arange(2 * width, grains - 2 * width + 1, max(width // 4, 1))
+        places = np.arange(2 * width, grains - 2 * width + 1, width // 2)
         places = places[
             trials[(places - 2 * width) * GRAIN] == trials[(places + 2 * width) * GRAIN - 1]
         ]

@@ -11,7 +11,7 @@ from sparsedig.design.deterministic import (
     Season,
     Timeline,
     Trend,
-    baselines,
+    backfit,
 )
 from sparsedig.design.nuisance import Nuisance
 from sparsedig.design.rows import has_missing, thinned
@@ -37,7 +37,7 @@ def find_terms(
     panel = panel_of(values, pairs)
 
     def less(*terms: DeterministicTerm) -> np.ndarray:
-        return _even(measured - baselines(measured, terms, time), weights) if terms else values
+        return _even(measured - backfit(measured, terms, time), weights) if terms else values
 
     levels: list[DeterministicTerm] = []
     shared: list[DeterministicTerm] = []
@@ -57,16 +57,16 @@ def find_terms(
 
     # A step bends a trend and leaks into a season, and a sharp season is a run of steps.
     breaks, stepless = with_breaks()
-    degree, seasons = _smooth_terms(stepless, time, panel, runner)
+    degree, seasons = _trend_and_seasons(stepless, time, panel, runner)
     if seasons:
-        seasons = _smooth_terms(left, time, panel, runner)[1] if breaks else seasons
+        seasons = _trend_and_seasons(left, time, panel, runner)[1] if breaks else seasons
         breaks, stepless = with_breaks(*seasons)
         if breaks:
-            degree, seasons = _smooth_terms(stepless, time, panel, runner)
+            degree, seasons = _trend_and_seasons(stepless, time, panel, runner)
         if seasons and (first := varying_season(seasons[0], stepless, time)).gains:
             # A changing size spreads a line over its neighbours, which are then no seasons.
             rest = stepless - first.fitted(stepless - stepless.mean(axis=0), time)
-            degree, others = _smooth_terms(rest, time, panel, runner)
+            degree, others = _trend_and_seasons(rest, time, panel, runner)
             seasons = [first, *others]
     # Even an unproved drift goes out with a season, whose fit it would otherwise bend.
     degree = max(degree, bool(seasons) and not time.stretches[-1])
@@ -93,7 +93,7 @@ def _even(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     return (values - centre) * np.sqrt(weights)[:, None]
 
 
-def _smooth_terms(
+def _trend_and_seasons(
     values: np.ndarray, time: Timeline, panel: Panel, runner: Runner
 ) -> tuple[int, list[Season]]:
     """The degree of the trend, and the seasons.

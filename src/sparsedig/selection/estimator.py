@@ -11,6 +11,7 @@ from sparsedig.errors import InputError, listed
 from sparsedig.estimators import BY_NAME, Discrete, Estimator, Gaussian, Mixed, Nonlinear, Spikes
 from sparsedig.estimators.encoding import nodes_with_states
 from sparsedig.execution import Runner
+from sparsedig.keywords import option
 from sparsedig.options import Options
 from sparsedig.recording import Recording
 from sparsedig.recording.spikes import SpikeRecording
@@ -41,18 +42,18 @@ class Candidates(NamedTuple):
 
 def candidates_for(recording: Recording, options: Options) -> Candidates:
     """The first choice, from the kinds of values alone."""
-    option = options.estimator
-    if not isinstance(option, Estimator | str) or (
-        isinstance(option, str) and option not in ("auto", *BY_NAME)
+    named = options.estimator
+    if not isinstance(named, Estimator | str) or (
+        isinstance(named, str) and named not in ("auto", *BY_NAME)
     ):
         raise InputError(
             f"estimator must be one of {listed(['auto', *BY_NAME], 20)}, or an object of a "
-            f"subclass of sparsedig.Estimator, not {option!r}."
+            f"subclass of sparsedig.Estimator, not {named!r}."
         )
-    automatic = option == "auto"
+    automatic = named == "auto"
     if automatic:
-        option = Spikes() if isinstance(recording, SpikeRecording) else Gaussian()
-    estimator = BY_NAME[option]() if isinstance(option, str) else option
+        named = Spikes() if isinstance(recording, SpikeRecording) else Gaussian()
+    estimator = BY_NAME[named]() if isinstance(named, str) else named
     if not len(nodes := estimator.usable_nodes(recording, options)):
         raise NothingVaries("No column varies, so there is nothing to explain.")
     if not automatic or isinstance(recording, SpikeRecording):
@@ -62,7 +63,7 @@ def candidates_for(recording: Recording, options: Options) -> Candidates:
     return Candidates(nodes, Mixed() if nodes_with_states(live) else Gaussian(), Nonlinear())
 
 
-def tables_or_lines(
+def discrete_or_linear(
     first: Candidates, design: Design, covered: np.ndarray, options: Options, runner: Runner
 ) -> Candidates:
     """For series of states: whether to count them, or to take them as quantities.
@@ -80,12 +81,12 @@ def tables_or_lines(
         return first
     note = (
         "Estimator: mixed, since straight lines show many links that tables of states miss. If the "
-        "numbers are only labels, use --estimator discrete (estimator=)."
+        f"numbers are only labels, use {option('estimator', 'discrete')}."
     )
     return Candidates(first.nodes, Mixed(), Nonlinear(), (note,))
 
 
-def curves_or_lines(
+def nonlinear_or_linear(
     first: Candidates, design: Design, covered: np.ndarray, options: Options, runner: Runner
 ) -> Candidates:
     """With a linear estimator's lags settled: whether to change to the richer one."""

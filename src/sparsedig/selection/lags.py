@@ -14,6 +14,7 @@ from sparsedig.estimators.covariance.diagnostics import SLOW
 from sparsedig.estimators.scorer import Outcome, Scorer
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.execution import Grace, Runner, Stopped
+from sparsedig.keywords import option
 from sparsedig.options import Options
 from sparsedig.search import Choices, ParentTable, Search
 from sparsedig.statistics.timed_tests import TimedTests
@@ -62,6 +63,7 @@ def settle_lags(
     if (options.lag != "auto" and not own_too) or runner.deadline.passed:
         return Lags(lag, own_lags)
     longest = longest_lag(design.history, design.nodes, estimator.takes_states)
+    longest = min(longest, options.max_lag or longest)
     if longest == 1:
         return Lags(lag, own_lags, ("The rows or the trials are too short to try lags above 1.",))
     widest = design.with_lags(longest, own_lags)
@@ -70,7 +72,7 @@ def settle_lags(
         own_lags = np.minimum(own_lags, max(lag, delay, lag_keeping(design.history, KEPT_FOR_OWN)))
     note = f"Lags up to {longest} were tried."
     if options.lag == "auto" and delay == longest:
-        note += " The longest was needed, so a longer --lag (lag=) may find more."
+        note += f" The longest was needed, so a longer {option('lag')} may find more."
     return Lags(delay if options.lag == "auto" else lag, own_lags, (note,))
 
 

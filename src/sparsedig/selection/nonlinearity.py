@@ -22,12 +22,12 @@ from sparsedig.estimators.nonlinear.splines import spline_basis, standard_scores
 from sparsedig.estimators.robust import Gain, added
 
 FALSE_ALARMS = 3e-4  # for all curves, and again for all products
-TEST_LIMIT = 4.0  # standard deviations: a bend has to show among the ordinary rows
-# A bend is worth the wider model from this many bits. In a node's own past it hides no link
-# unless it is strong.
+TEST_LIMIT = 4.0  # standard deviations: a nonlinearity has to show among the ordinary rows
+# A nonlinearity is worth the wider model from this many bits. In a node's own past it hides no
+# link unless it is strong.
 CLEAR_BITS, CLEAR_OWN_BITS = 0.01, 0.1
 MIN_ROWS, ENOUGH_ROWS, MAX_CELLS, MAX_COLUMNS = 50, 2000, 400_000, 4000
-MAX_GIVEN, STRONGEST_GIVEN, SCREEN_WORK, TRIED = 200, 30, 2e8, 8
+MAX_GIVEN, STRONGEST_GIVEN, SCREEN_WORK, RESCORED, TRIED = 200, 30, 2e8, 12, 8
 
 
 class Candidate(NamedTuple):
@@ -55,14 +55,14 @@ def clear_nonlinearity(
         rivals = math.comb(len(sample.past_nodes), len(candidate.past))
         return math.log(FALSE_ALARMS / (len(sample.present_nodes) * rivals))
 
-    candidates = sorted(sample.best_curves() + sample.best_products(), reverse=True)
-    # Bends in a node's own past must not crowd out those between nodes.
+    candidates = sorted(sample.best_transforms() + sample.best_interactions(), reverse=True)
+    # Nonlinearities in a node's own past must not crowd out those between nodes.
     for own, bits in ((False, CLEAR_BITS), (True, CLEAR_OWN_BITS)):
         # A score is about twice a log p-value. With few rows it is rougher, and tests are cheap.
         share = 1 if len(sample.past) > ENOUGH_ROWS / 2 else 0.5
         likely = (each for each in candidates if each.score > -share * threshold(each))
         for candidate in [each for each in likely if sample.is_own(each) == own][:TRIED]:
-            gain = sample.test(candidate)
+            gain = sample.test(candidate, threshold(candidate))
             if gain.log_p < threshold(candidate) and gain.bits > bits:
                 nodes = sample.past_nodes[list(candidate.past)].tolist()
                 return sample.present_nodes.item(candidate.present), tuple(dict.fromkeys(nodes))
@@ -89,16 +89,18 @@ class Sample:
         self.columns = screen_columns(self.scores)
         allowed = covered | np.diag(covered.any(axis=0))
         self.allowed = allowed[np.ix_(self.past_nodes, self.present_nodes)].T
-        self.complete = len(self.past_nodes) <= min(len(rows) // 4, MAX_GIVEN)
+        is_cheap = len(self.past_nodes) <= min(len(rows) // 4, MAX_GIVEN)
+        self.whole_past = self._model(slice(None)) if is_cheap else None
         self.errors = self._errors()
+
+    def _model(self, given: np.ndarray | slice) -> Regressors:
+        return Regressors.of_blocks(len(self.past), [self.past[:, given], self.nuisance])
 
     def _errors(self) -> np.ndarray:
         """The residuals as rows: given all the past where that is cheap, or else a node's own."""
         present = centred(self.present)
-        if self.complete:
-            errors = (
-                Regressors.of_blocks(len(present), [self.past, self.nuisance]).residuals(present).T
-            )
+        if self.whole_past:
+            errors = self.whole_past.residuals(present).T
         else:
             errors = regress_each(
                 present.T, list(self.past.T.reshape(-1, *present.T.shape))
@@ -107,16 +109,16 @@ class Sample:
         scale = (sizes > NEGLIGIBLE * before) / np.sqrt(np.where(sizes > 0, sizes, 1))
         return np.multiply(errors, scale[:, None], dtype=np.float32, order="C", casting="same_kind")
 
-    def best_curves(self) -> list[Candidate]:
-        """For each present, the column with the best even or odd bend."""
+    def best_transforms(self) -> list[Candidate]:
+        """For each present, the column with the best even or odd transform."""
         columns, rows = self.columns, self.columns.shape[1]
         scores = np.zeros(self.allowed.shape, np.float32)
-        for bend in (np.abs(columns), np.tanh(2 * columns)):
-            bend -= bend.mean(axis=1, keepdims=True)
-            bend -= np.vecdot(bend, columns)[:, None] / rows * columns
-            bend /= np.maximum(np.sqrt(np.vecdot(bend, bend) / rows), 1e-3)[:, None]
-            spread = np.square(self.errors) @ np.square(bend).T
-            scores += np.square(self.errors @ bend.T) / np.maximum(spread, 1)
+        for shape in (np.abs(columns), np.tanh(2 * columns)):
+            shape -= shape.mean(axis=1, keepdims=True)
+            shape -= np.vecdot(shape, columns)[:, None] / rows * columns
+            shape /= np.maximum(np.sqrt(np.vecdot(shape, shape) / rows), 1e-3)[:, None]
+            spread = np.square(self.errors) @ np.square(shape).T
+            scores += np.square(self.errors @ shape.T) / np.maximum(spread, 1)
         scores *= self.allowed
         own = self.past_nodes == self.present_nodes[:, None]
         return [
@@ -125,7 +127,7 @@ class Sample:
             for present, past in enumerate(part.argmax(axis=1).tolist())
         ]
 
-    def best_products(self) -> list[Candidate]:
+    def best_interactions(self) -> list[Candidate]:
         """For each present, the best product of two columns."""
         most, candidates = factors_within(SCREEN_WORK, *self.errors.shape[::-1]), []
         hints = spread_hints(self.errors, np.square(self.columns))
@@ -135,10 +137,14 @@ class Sample:
             if len(places) > most:
                 places = places[np.argpartition(-hints[present, places], most)[:most]]
             if len(places) > 1:
-                columns = self.columns[places]
-                scores = screen(errors, columns, columns)
+                columns = self.columns if len(places) == len(self.columns) else self.columns[places]
+                # Variances cost as much again as sums, so only the best few factors get theirs.
+                sums = np.abs((columns * errors) @ columns.T)
+                np.fill_diagonal(sums, 0)
+                few = np.argsort(-sums.max(axis=1))[:RESCORED]
+                scores = screen(errors, columns[few], columns[few])
                 np.fill_diagonal(scores, 0)
-                pair = places[list(divmod(int(scores.argmax()), len(places)))]
+                pair = places[few[list(divmod(int(scores.argmax()), len(few)))]]
                 candidates.append(
                     Candidate(float(scores.max()), present, tuple(sorted(pair.tolist())))
                 )
@@ -148,15 +154,15 @@ class Sample:
         nodes = self.past_nodes[list(candidate.past)]
         return bool((nodes == self.present_nodes[candidate.present]).all())
 
-    def test(self, candidate: Candidate) -> Gain:
+    def test(self, candidate: Candidate, level: float) -> Gain:
         """What a candidate adds to the linear past that could explain it away."""
         nodes = [self.present_nodes[candidate.present], *self.past_nodes[list(candidate.past)]]
-        given = np.isin(self.past_nodes, nodes) | self.complete
+        given = np.isin(self.past_nodes, nodes)
         strengths = np.abs(self.columns @ self.errors[candidate.present])
         given[np.argsort(-strengths)[: min(STRONGEST_GIVEN, len(self.past) // 8)]] = True
         scores = self.scores[:, list(candidate.past)].clip(-TEST_LIMIT, TEST_LIMIT)
         block = (
             spline_basis(scores[:, 0], 2) if len(scores.T) == 1 else scores.prod(axis=1)[:, None]
         )
-        linear = Regressors.of_blocks(len(block), [self.past[:, given], self.nuisance])
-        return added(linear, self.present[:, [candidate.present]], block)
+        linear = self.whole_past or self._model(given)
+        return added(linear, self.present[:, [candidate.present]], block, level=level)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsedig.design.deterministic import Timeline, baselines
+from sparsedig.design.deterministic import Timeline, backfit
 from sparsedig.design.nuisance import Nuisance
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
@@ -31,7 +31,7 @@ def find_nuisance(recording: Recording, takes_states: bool, runner: Runner) -> N
         return found
     # What stood out may have been part of a season or a response, and those may have hidden more.
     time = Timeline.of(recording, found.row_weights(len(measured)))
-    fitted = baselines(found.measured(recording), found.terms, time)
+    fitted = backfit(found.measured(recording), found.terms, time)
     fitted[:, list(found.exempt)] = 0
     plain = replace(plain, terms=found.terms, exempt=found.exempt)
     return find_outliers(recording, measured - fitted, plain, runner)

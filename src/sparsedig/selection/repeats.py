@@ -19,71 +19,103 @@ FALSE_OUTAGES = 1e-4  # the chance of any in a series
 COMMON = 0.1  # where this share of a series' values repeat, long runs of them are its nature
 MIN_UPDATES = 20
 ROUNDING = 1e-4  # the share by which the steps of a straight line may differ
-FAR = 2.0
+STRIDE = 4  # rows, between those that are looked at first
+FAR, MAX_SAMPLE = 2.0, 200  # a code lies this many ranges of the other values away from them
+
+Runs = list[tuple[int, int]]
 LOOKED_LAGS, MAX_CELLS = 3, 1_000_000
 
 
 def find_repeats(
     recording: Recording, takes_states: bool
 ) -> tuple[tuple[Sampling, ...], tuple[Span, ...]]:
-    """The series that are sampled more slowly than the rows, and the runs that are outages."""
+    """The series that are sampled more slowly than the rows, and what is no measurement."""
     values, ages = recording.values, recording.ages()
     same = values[1:] == values[:-1]
     same[ages[1:] == 0] = False
-    outages = [Span(start, stop) for start, stop in _long_runs(same.all(axis=1))]
-    if takes_states:
-        return (), tuple(outages)
-    straight, codes = _straight(values, ages), _codes(values)
-    held, in_all = [], np.zeros(len(values), bool)
-    outages += [Span(start + 1, stop) for start, stop in _long_runs(straight.all(axis=1))]
-    outages += [Span(*span) for span in np.transpose(runs(codes.all(axis=1))).tolist()]
-    for start, stop, _ in outages:
-        in_all[start:stop] = True
-    suspects = np.flatnonzero(same.any(axis=0) | straight.any(axis=0) | codes.any(axis=0))
-    for node in np.setdiff1d(
-        suspects, nodes_with_states(recording) if len(suspects) else []
-    ).tolist():
-        updates = np.flatnonzero(~same[:, node]) + 1
-        spacing = np.diff(updates)[ages[updates[1:]] > np.diff(updates)]
-        period = int(np.gcd.reduce(spacing)) if len(spacing) >= MIN_UPDATES else 1
-        found = np.transpose(runs(codes[:, node])).tolist()
-        if period > 1 and _acts_when_fresh(recording, node, np.r_[True, ~same[:, node]]):
-            held.append(Sampling(node, period))
-        else:
-            found += _long_runs(same[:, node])
-            found += [(start + 1, stop) for start, stop in _long_runs(straight[:, node])]
-        outages += [Span(*span, node) for span in found if not in_all[slice(*span)].all()]
-    return tuple(held), tuple(outages)
+    repeating = np.flatnonzero(same.any(axis=0)) if same.any() else np.empty(0, np.int64)
+    outages = _long_runs(same.all(axis=1)) if len(repeating) == values.shape[1] else []
+    held, own = [], {}
+    if not takes_states:
+        own = _codes(values)
+        for node, spans in _straight_lines(values, ages).items():
+            own[node] = own.get(node, []) + spans
+        states = nodes_with_states(recording) if len(repeating) else []
+        for node in np.setdiff1d(repeating, states).tolist():
+            updates = np.flatnonzero(~same[:, node]) + 1
+            spacing = np.diff(updates)[ages[updates[1:]] > np.diff(updates)]
+            period = int(np.gcd.reduce(spacing)) if len(spacing) >= MIN_UPDATES else 1
+            if period > 1 and _acts_when_fresh(recording, node, np.r_[True, ~same[:, node]]):
+                held.append(Sampling(node, period))
+            else:
+                own[node] = own.get(node, []) + _long_runs(same[:, node])
+        own = {node: spans for node, spans in own.items() if node not in states}
+    return tuple(held), _merged(outages, own, values.shape)
 
 
-def _straight(values: np.ndarray, ages: np.ndarray) -> np.ndarray:
-    """For each row after the second, whether it moves by just as much as the row before it did."""
+def _merged(shared: Runs, own: dict[int, Runs], shape: tuple[int, ...]) -> tuple[Span, ...]:
+    """The spans of all series, with those that every series has of its own, and then the rest."""
+    if not shared and not own:
+        return ()
+    counts = np.zeros(shape[0], np.int64)
+    for start, stop in (span for spans in own.values() for span in spans):
+        counts[start:stop] += 1
+    for start, stop in shared:
+        counts[start:stop] = shape[1]
+    in_all = counts >= shape[1]
+    return (
+        *(Span(*span) for span in np.transpose(runs(in_all)).tolist()),
+        *(
+            Span(start, stop, node)
+            for node, spans in sorted(own.items())
+            for start, stop in spans
+            if not in_all[start:stop].all()
+        ),
+    )
+
+
+def _straight_lines(values: np.ndarray, ages: np.ndarray) -> dict[int, Runs]:
+    """The rows that were filled in by linear interpolation."""
+
+    def straight(values: np.ndarray) -> np.ndarray:
+        steps = np.diff(values, axis=0)
+        return np.abs(np.diff(steps, axis=0)) < ROUNDING * np.abs(steps[1:])
+
     if values.dtype.kind != "f":
-        return np.zeros((len(values) - 2, values.shape[1]), bool)
-    steps = np.diff(values, axis=0)
-    bends = np.abs(np.diff(steps, axis=0))
-    return (bends < ROUNDING * np.abs(steps[1:], out=steps[1:])) & (ages[2:, None] > 1)
+        return {}
+    coarse = straight(values[::STRIDE])
+    return {
+        node: [
+            (start + 1, stop)
+            for start, stop in _long_runs(straight(values[:, node]) & (ages[2:] > 1))
+        ]
+        for node in np.flatnonzero((coarse[1:] & coarse[:-1]).any(axis=0)).tolist()
+    }
 
 
-def _codes(values: np.ndarray) -> np.ndarray:
-    """The cells with a series' highest or lowest value, where that recurs and lies far off.
+def _codes(values: np.ndarray) -> dict[int, Runs]:
+    """The rows with a series' highest or lowest value, where that recurs and lies far off."""
+    extremes = np.array([np.fmax.reduce(values), np.fmin.reduce(values)], float)
 
-    Far is `FAR` times the range of all other values.
-    """
-    codes = np.zeros(values.shape, bool)
-    for extremes in (np.fmax.reduce(values), np.fmin.reduce(values)):
-        marked = values == extremes
-        counts = marked.sum(axis=0)
-        elsewhere = np.isin(extremes, (ordered := np.sort(extremes))[1:][np.diff(ordered) == 0])
-        for node in np.flatnonzero(((counts > 1) | elsewhere) & (counts < len(values) / 2)):
-            others = values[~marked[:, node], node].astype(float)
-            low, high = np.fmin.reduce(others), np.fmax.reduce(others)
-            if 0 < FAR * (high - low) < max(low - extremes[node], extremes[node] - high):
-                codes[:, node] |= marked[:, node]
-    return codes
+    def are_far(values: np.ndarray, extremes: np.ndarray) -> np.ndarray:
+        others = np.where((values == extremes[0]) | (values == extremes[1]), np.nan, values)
+        low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+        return (np.array([extremes[0] - high, low - extremes[1]]) > FAR * (high - low)) & (
+            high > low
+        )
+
+    found: dict[int, Runs] = {}
+    sample = values[thinned(np.arange(len(values)), MAX_SAMPLE)]
+    for node in np.flatnonzero(are_far(sample, extremes).any(axis=0)).tolist():
+        for code in extremes[are_far(values[:, node], extremes[:, node]), node]:
+            marked = values[:, node] == code
+            recurs = marked.sum() + np.count_nonzero(extremes == code) > 2
+            if recurs and marked.mean() < 0.5:
+                found.setdefault(node, []).extend(map(tuple, np.transpose(runs(marked)).tolist()))
+    return found
 
 
-def _long_runs(repeats: np.ndarray) -> list[tuple[int, int]]:
+def _long_runs(repeats: np.ndarray) -> Runs:
     """The rows of the runs that a geometric law of run lengths makes all but impossible."""
     starts, stops = runs(repeats)
     if not len(starts):

@@ -19,8 +19,8 @@ from sparsedig.selection import notes
 from sparsedig.selection.estimator import (
     Candidates,
     candidates_for,
-    curves_or_lines,
-    tables_or_lines,
+    discrete_or_linear,
+    nonlinear_or_linear,
 )
 from sparsedig.selection.factors import factors_to_try, pilot_fit
 from sparsedig.selection.lags import settle_lags
@@ -125,7 +125,9 @@ def select(
 
     def terms_for(base: Design, candidates: Candidates) -> _Terms:
         lags = settle_lags(base, candidates.estimator, choices, options, runner)
-        richer = curves_or_lines(candidates, base.with_lags(*lags[:2]), covered, options, runner)
+        richer = nonlinear_or_linear(
+            candidates, base.with_lags(*lags[:2]), covered, options, runner
+        )
         if richer is not candidates:
             lags = settle_lags(base, richer.estimator, choices, options, runner)
         design = base.with_lags(lags.lag, np.array(given) if given else lags.own_lags)
@@ -133,7 +135,7 @@ def select(
         return _Terms(richer, design, scorer, lags.notes)
 
     nuisance, base = adjusted(estimator)
-    if (lines := tables_or_lines(candidates, base, covered, options, runner)) is not candidates:
+    if (lines := discrete_or_linear(candidates, base, covered, options, runner)) is not candidates:
         candidates, (nuisance, base) = lines, adjusted(lines.estimator)
     terms, pilot = terms_for(base, candidates), None
     if nuisance is not None:

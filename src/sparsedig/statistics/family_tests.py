@@ -71,7 +71,7 @@ class FamilyTests:
             evidence, target = self.joint(parents), self.choices.target
             log_p = np.array(evidence.log_p)
             if self.tests.must_recur and log_p.min() < HOPELESS:
-                log_p = np.maximum(log_p, reversal_log_p(self.fits, target, parents, log_p))
+                log_p = np.maximum(log_p, reversal_log_p(self.fits.design, target, parents, log_p))
                 if scores := self.tests.scores(target, parents):
                     log_p = np.maximum(log_p, recurrence_log_p(scores))
             if self.tests.must_show_alone and len(parents) > 1:

@@ -34,7 +34,7 @@ class Diagnostics:
             left *= scale[:, None]
             return np.array([slopes[:, 0], rows * np.vecdot(left, left), lagged])
 
-        blocks = by_blocks(measure, design.nodes, rows, lambda work, tasks, _: map(work, tasks))
+        blocks = by_blocks(measure, design.nodes, rows)
         self.autocorrelation, self.kurtosis, self.residual_autocorrelation = np.hstack(blocks)
         excess = (self.kurtosis - 3 * (rows - 1) / (rows + 1)) * math.sqrt(rows / 24)
         # Mild but common heavy tails show only in the sum.

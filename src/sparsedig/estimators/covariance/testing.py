@@ -34,7 +34,7 @@ class Classical(NamedTuple):
     statistics: np.ndarray  # Wald's, which is F times `degrees`
     degrees: np.ndarray
     residual_df: int
-    price: np.ndarray  # the log of the number of views that it stands for
+    multiplicity: np.ndarray  # the log of the number of views that it stands for
     views: np.ndarray  # (parents, block, block), as rows in the whitened columns
     wandering: np.ndarray  # the share of a statistic that is left after `Diagnostics.discount`
     lags: np.ndarray
@@ -46,6 +46,7 @@ class CovarianceTests(Tests):
 
     def __init__(self, scorer: "CovarianceScorer") -> None:
         self._scorer, self._columns, self._design = scorer, scorer.columns, scorer.design
+        self._latest: dict[int, tuple[Parents, Classical]] = {}  # whose scores are wanted next
         self.must_recur = scorer.design.adjusted
         self.must_show_alone = scorer.design.nuisance is not None
 
@@ -55,6 +56,7 @@ class CovarianceTests(Tests):
 
     def evidence(self, target: int, parents: Parents) -> Evidence:
         tests, noise = self._classical(target, parents), self.diagnostics
+        self._latest[target] = parents, tests
         serial, log_p = np.ones(len(parents)), np.full(len(parents), -np.inf)
         doubtful = tests.statistics.min() < BEYOND_DOUBT or not self._design.own_lags[target]
         if not noise.gaussian[target] or (doubtful and noise.may_be_serial(target, tests.nodes)):
@@ -66,11 +68,14 @@ class CovarianceTests(Tests):
                 (tests.statistics / serial).tolist(), tests.degrees.tolist(), strict=True
             )
         ]
-        log_p = np.minimum(np.maximum(usual + tests.price, log_p), 0.0)
+        log_p = np.minimum(np.maximum(usual + tests.multiplicity, log_p), 0.0)
         return Evidence(log_p.tolist(), {"lag": tests.lags.tolist(), "sign": tests.signs.tolist()})
 
     def scores(self, target: int, parents: Parents) -> Scores:
-        return self._scores(target, parents, self._classical(target, parents), False)[0]
+        tested, tests = self._latest.get(target, (None, None))
+        if tests is None or tested != parents:
+            tests = self._classical(target, parents)
+        return self._scores(target, parents, tests, False)[0]
 
     def _scores(
         self, target: int, parents: Parents, tests: Classical, with_serial: bool = True
@@ -85,7 +90,7 @@ class CovarianceTests(Tests):
             return robust.plain_scores(found, tests.degrees), serial
         scores, statistics = robust.robust_scores(model, found, blocks, tests.degrees)
         log_p = robust.robust_log_p(statistics * tests.wandering / serial, tests.degrees)
-        return scores._replace(log_p=np.minimum(log_p + tests.price, 0.0)), serial
+        return scores._replace(log_p=np.minimum(log_p + tests.multiplicity, 0.0)), serial
 
     def _classical(self, target: int, parents: Parents) -> Classical:
         scorer, design, width = self._scorer, self._design, self._columns.block
@@ -103,9 +108,9 @@ class CovarianceTests(Tests):
             0 * each,
             cross[:, 0, 0, 0],
         )
-        prices = np.zeros((len(each), 1))
+        multiplicities = np.zeros((len(each), 1))
         if lags > 1:
-            narrow, prices = self._narrow_views(parents, nodes)
+            narrow, multiplicities = self._narrow_views(parents, nodes)
             narrow_cross = narrow @ cross
             found = _explained(narrow @ own @ narrow.mT, narrow_cross, variance)
             shares, ranks = np.hstack([shares, found[0]]), np.hstack([ranks, found[1]])
@@ -131,7 +136,7 @@ class CovarianceTests(Tests):
                 ]
                 for at, pair in enumerate(rivals.tolist())
             ]
-            best = rivals[each, (log_p + prices[each[:, None], rivals]).argmin(axis=1)]
+            best = rivals[each, (log_p + multiplicities[each[:, None], rivals]).argmin(axis=1)]
             narrowed = np.flatnonzero(best)
             views[narrowed] = 0
             views[narrowed, : width // lags] = narrow[narrowed, best[narrowed] - 1]
@@ -145,7 +150,7 @@ class CovarianceTests(Tests):
             statistics[each, best],
             ranks[each, best] * responses,
             residual_df * responses,
-            prices[each, best],
+            multiplicities[each, best],
             views,
             statistics[each, best] * reciprocal(wald[each, best]),
             terms[each, place % lags, 1],
@@ -153,7 +158,7 @@ class CovarianceTests(Tests):
         )
 
     def _narrow_views(self, parents: Parents, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each lag and each change as `(parents, views, features, block)`, and all views' prices.
+        """Each lag and change as `(parents, views, features, block)`, and all multiplicities.
 
         The whole block gets half of the error rate. Only slow series are tested by their changes.
         """
@@ -162,9 +167,11 @@ class CovarianceTests(Tests):
         changes = (by_lag[:, :-1] - by_lag[:, 1:]) * slow[:, None, None, None]
         views = np.concatenate([by_lag, changes], axis=1) if slow.any() else by_lag
         views = views * reciprocal(np.linalg.norm(views, axis=3, keepdims=True))
-        prices = np.log(2 * (lags + slow * (lags - 1)))[:, None].repeat(1 + views.shape[1], axis=1)
-        prices[:, 0] = math.log(2)
-        return views, prices
+        multiplicities = np.log(2 * (lags + slow * (lags - 1)))[:, None].repeat(
+            1 + views.shape[1], axis=1
+        )
+        multiplicities[:, 0] = math.log(2)
+        return views, multiplicities
 
     @cached_property
     def _lag_views(self) -> np.ndarray:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from sparsedig.errors import InputError, import_extra
+from sparsedig.keywords import option
 from sparsedig.readers.limits import check_hdf5, load_npy, npy_shape, parsing
 from sparsedig.readers.options import ReadOptions, find
 from sparsedig.readers.signals.objects import from_numpy, from_object
 from sparsedig.readers.spikes.tables import from_archive
 from sparsedig.recording import Recording
-from sparsedig.recording.keywords import option
 
 
 def read_npy(path: Path, options: ReadOptions) -> Recording:

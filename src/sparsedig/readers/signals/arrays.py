@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from sparsedig.errors import InputError, warn
+from sparsedig.keywords import option
 from sparsedig.readers.limits import check_size
 from sparsedig.readers.options import ReadOptions, check_distinct, chosen
 from sparsedig.recording import Recording
-from sparsedig.recording.keywords import option
 
 AXES = ("trials", "time", "nodes")
 # Panels with more genes than samples are real, but not by this factor.

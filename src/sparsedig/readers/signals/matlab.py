@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from sparsedig.errors import InputError, import_extra, listed
+from sparsedig.keywords import either, option
 from sparsedig.readers.limits import parsing
 from sparsedig.readers.options import ARRAY, SELECTION, SPIKES, ReadOptions
 from sparsedig.readers.signals.archives import pick_variable
@@ -19,7 +20,6 @@ from sparsedig.readers.signals.objects import dense, from_numpy
 from sparsedig.readers.spikes.events import assemble, from_trains
 from sparsedig.readers.spikes.tables import stated_rate
 from sparsedig.recording import Recording
-from sparsedig.recording.keywords import either, option
 
 _TRIAL_COUNT = re.compile("subj|trial|session|run", re.IGNORECASE)
 _TRIAL_LENGTH = re.compile("time|sample|length", re.IGNORECASE)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
+from sparsedig.keywords import option
 from sparsedig.readers.clock import on_clock
 from sparsedig.readers.limits import check_shape, check_size, parsing
 from sparsedig.readers.names import MAYBE_TIME, TIME, TRIAL, library, plain
@@ -33,7 +34,6 @@ from sparsedig.readers.tables.frames import from_frame, from_table, on_keys
 from sparsedig.readers.tables.roles import Roles
 from sparsedig.readers.tables.stamps import read_stamps
 from sparsedig.recording import Recording
-from sparsedig.recording.keywords import option
 
 
 def from_object(data: Any, options: ReadOptions) -> Recording:

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
+from sparsedig.keywords import option
 from sparsedig.readers.clock import on_clock
 from sparsedig.readers.options import ReadOptions, check_distinct
 from sparsedig.recording import Recording
 from sparsedig.recording.joining import side_by_side
-from sparsedig.recording.keywords import option
 
 
 def sampled(

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sparsedig.errors import InputError, listed, warn
+from sparsedig.keywords import option
 from sparsedig.readers.limits import check_size
 from sparsedig.readers.options import ReadOptions, check_distinct, chosen_or_usable, number_above
 from sparsedig.recording import Recording
 from sparsedig.recording.double_counts import without_double_counts
-from sparsedig.recording.keywords import option
 from sparsedig.recording.spikes import SpikeRecording
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from sparsedig.errors import InputError, import_extra, listed
+from sparsedig.keywords import option
 from sparsedig.readers.limits import check_hdf5, load_npy, parsing
 from sparsedig.readers.options import ReadOptions, find
 from sparsedig.readers.spikes.events import Found, as_times, assemble
 from sparsedig.readers.spikes.tables import from_columns
 from sparsedig.recording import Recording
-from sparsedig.recording.keywords import option
 
 TIMES, PARAMETERS = "spike_times.npy", "params.py"
 # The curated clusters come before the sorter's templates.

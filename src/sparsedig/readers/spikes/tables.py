@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
+from sparsedig.keywords import option
 from sparsedig.readers.names import NEURON, ROW_INDEX, SPIKE_TIME, SPIKE_UNIT, TICKS, TRIAL, plain
 from sparsedig.readers.options import SPIKES, ReadOptions, matching
 from sparsedig.readers.spikes.events import Found, as_times, assemble, from_trains
@@ -23,7 +24,6 @@ from sparsedig.readers.tables.cells import (
     spellings,
 )
 from sparsedig.recording import Recording
-from sparsedig.recording.keywords import option
 
 # Fewer rows cannot show by their values alone that they are spikes.
 MIN_UNNAMED_ROWS = 20

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
+from sparsedig.keywords import option
 from sparsedig.readers.options import ReadOptions, several
 from sparsedig.readers.tables.units import without_suffixes
-from sparsedig.recording.keywords import option
 
 MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null"}

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError
+from sparsedig.keywords import either, option
 from sparsedig.readers.options import ReadOptions
 from sparsedig.readers.tables.cells import Table, missing_marks, spellings, tidy
-from sparsedig.recording.keywords import either, option
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = re.compile(r"^(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?!\d),?")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
+from sparsedig.keywords import option
 from sparsedig.readers.clock import on_clock
 from sparsedig.readers.limits import check_size
 from sparsedig.readers.options import ReadOptions, check_distinct, chosen
@@ -17,7 +18,6 @@ from sparsedig.readers.tables.long import from_long
 from sparsedig.readers.tables.orientation import upright
 from sparsedig.readers.tables.roles import Roles
 from sparsedig.recording import Recording
-from sparsedig.recording.keywords import option
 
 
 def from_frame(frame: pd.DataFrame, options: ReadOptions) -> Recording:

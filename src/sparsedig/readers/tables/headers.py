@@ -8,11 +8,11 @@ from itertools import accumulate
 import pandas as pd
 
 from sparsedig.errors import InputError
+from sparsedig.keywords import either
 from sparsedig.readers.names import MAYBE_TIME, SPIKE_TIME, TIME, YEAR, plain
 from sparsedig.readers.options import ReadOptions
 from sparsedig.readers.tables.cells import MISSING_NUMBER, Table, is_number, missing_marks, number
 from sparsedig.readers.tables.dates import is_date
-from sparsedig.recording.keywords import either
 
 Rows = list[list[str]]
 # Enough columns to tell a header from data, however wide the table is.

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
+from sparsedig.keywords import option
 from sparsedig.readers.clock import on_clock, report_repeats
 from sparsedig.readers.limits import check_size
 from sparsedig.readers.options import ReadOptions
@@ -12,7 +13,6 @@ from sparsedig.readers.tables.cells import Table, series, series_names
 from sparsedig.readers.tables.roles import Roles
 from sparsedig.recording import Recording
 from sparsedig.recording.clock import spell
-from sparsedig.recording.keywords import option
 from sparsedig.recording.resampling import in_rounds
 
 

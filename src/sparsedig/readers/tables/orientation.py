@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
+from sparsedig.keywords import either
 from sparsedig.readers.names import ENTITY, MAYBE_TIME, ROW_INDEX, SERIES, TIME, YEAR, plain
 from sparsedig.readers.options import ReadOptions, several
 from sparsedig.readers.signals.arrays import check_orientation
@@ -21,7 +22,6 @@ from sparsedig.readers.tables.cells import (
 )
 from sparsedig.readers.tables.dates import holds_dates, is_date
 from sparsedig.readers.tables.stamps import runs_like_a_clock
-from sparsedig.recording.keywords import either
 
 # A time within a sample's name, as in "2 h" or "t4_rep1".
 _TIME_POINT = re.compile(

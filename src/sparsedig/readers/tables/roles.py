@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
+from sparsedig.keywords import option
 from sparsedig.readers.names import ENTITY, MACHINE, ROW_INDEX, SERIES, TIME, TRIAL, VALUE, plain
 from sparsedig.readers.options import ReadOptions, matching
 from sparsedig.readers.tables import stamps
 from sparsedig.readers.tables.cells import Table, combined, fewest, is_number, label_codes
 from sparsedig.readers.tables.dates import holds_dates
 from sparsedig.recording.clock import elapsed, typical
-from sparsedig.recording.keywords import option
 
 MAX_KEYS = 8
 _NAMING = re.compile(f"{SERIES.pattern}|{MACHINE.pattern}")

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed, warn
+from sparsedig.keywords import option
 from sparsedig.readers.names import CALENDAR, MAYBE_TIME, PSEUDOTIME, TIME, TRIAL, plain
 from sparsedig.readers.options import ReadOptions
 from sparsedig.readers.tables.cells import Table, series, spellings
 from sparsedig.readers.tables.dates import dates_from_numbers, holds_dates, parse_dates
 from sparsedig.recording.clock import known, typical
-from sparsedig.recording.keywords import option
 
 
 def find_time(table: Table, free: dict[int, str], dates: list[int], index: list[int]) -> list[int]:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from sparsedig.errors import InputError
+from sparsedig.keywords import option
 from sparsedig.readers.limits import check_size
 from sparsedig.readers.options import ReadOptions
 from sparsedig.readers.tables.cells import Table, decimal_mark, is_number, missing_marks
@@ -17,7 +18,6 @@ from sparsedig.readers.tables.frames import from_table
 from sparsedig.readers.tables.headers import Heading, find_heading, headed, is_footer, usual_width
 from sparsedig.readers.tables.lines import TextFile, guess_separator, split
 from sparsedig.recording import Recording
-from sparsedig.recording.keywords import option
 
 SAMPLE_LINES = 100
 # Older pandas takes three times as long to get the last digit or two of a float right.

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from sparsedig.errors import InputError, listed
-from sparsedig.recording.keywords import option
+from sparsedig.keywords import option
 
 _SUFFIXED = re.compile(
     r"([-+−\d.,]*\d(?:[eE][-+]?\d+)?+|:)( ?(?:(?:[kKMGT] )?[^\d\s.,()-]\S{0,7}|\([a-z]+\)))"

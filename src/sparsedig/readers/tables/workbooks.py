@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from sparsedig.errors import InputError, import_extra, listed
+from sparsedig.keywords import option
 from sparsedig.readers.limits import check_shape, check_size, parsing
 from sparsedig.readers.options import ReadOptions, find
 from sparsedig.readers.tables.cells import Table, is_number, missing_marks
 from sparsedig.readers.tables.frames import from_frame, from_table
 from sparsedig.readers.tables.headers import find_heading, headed
 from sparsedig.recording import Recording
-from sparsedig.recording.keywords import option
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SAMPLE_ROWS = 100

@@ -28,6 +28,8 @@ def option(name: str, value: bool | str | None = None) -> str:
     """
     if not _as_flags.get():
         return f"{name}={'' if value is None else repr(value)}"
+    if len(name) == 1:
+        return f"-{name}"
     flag = name.replace("_", "-")
     if value is False:
         return "--month-first" if name == "day_first" else f"--no-{flag}"

@@ -9,6 +9,7 @@ from typing import Any
 from sparsedig.analyses.budgets import Columns, budgets_of
 from sparsedig.analyses.calls import read_for
 from sparsedig.analyses.caveats import warn_of_graph
+from sparsedig.analyses.delays import with_delays
 from sparsedig.design.screening import within_range
 from sparsedig.errors import collected_warnings, warn
 from sparsedig.estimators import Estimator
@@ -184,7 +185,7 @@ def fit_recording(recording: Recording, options: Options) -> Network:
         "seed": None if options.seed is None else int(options.seed),
     }
     kept = f"Kept the edges that the data supports at an error rate of {options.alpha:.3g}."
-    return Network(
+    network = Network(
         recording.names,
         budgets,
         settings,
@@ -193,6 +194,7 @@ def fit_recording(recording: Recording, options: Options) -> Network:
         edge_columns=("bits", *tests) + ("stability",) * (shares is not None),
         specification=json_value(selection.specification.as_json()),
     )
+    return with_delays(network, selection, recording)
 
 
 def _search(selection: Selection, options: Options, runner: Runner) -> tuple[list[Graph], Tested]:

@@ -6,7 +6,7 @@ import io
 
 import pandas as pd
 
-from sparsedig.output.wording import closing_lines, readable
+from sparsedig.output.wording import closing_lines, readable, shown
 from sparsedig.results import Network
 from sparsedig.results.names import visible
 from sparsedig.results.tables import edge_table
@@ -33,7 +33,7 @@ def as_html(graph: Network) -> str:
 
 
 def _strongest(graph: Network) -> pd.DataFrame:
-    return readable(edge_table(graph).head(_MAX_EDGES))
+    return readable(edge_table(shown(graph)).head(_MAX_EDGES))
 
 
 def _remarks(graph: Network) -> list[str]:

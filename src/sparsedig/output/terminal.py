@@ -9,7 +9,7 @@ import click
 import pandas as pd
 from rich.cells import cell_len, chop_cells
 
-from sparsedig.output.wording import closing_lines, readable
+from sparsedig.output.wording import closing_lines, readable, shown
 from sparsedig.results import Network
 from sparsedig.results.names import visible
 from sparsedig.results.tables import edge_table
@@ -43,7 +43,7 @@ def print_table(table: pd.DataFrame) -> None:
 def print_graph(graph: Network) -> None:
     """Print every edge, then the totals and the certificate."""
     if graph.k:
-        print_table(edge_table(graph))
+        print_table(edge_table(shown(graph)))
         print_line("")
     for line in closing_lines(graph):
         print_line(line)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from sparsedig.errors import counted
-from sparsedig.results import Budget, Network
+from sparsedig.keywords import option
+from sparsedig.results import Budget, Family, Network
 from sparsedig.results.names import visible
 from sparsedig.results.tables import is_missing
 
@@ -19,20 +21,23 @@ _NUMBER_FORMATS: dict[object, str] = {
     "raw_p_value": ".2g",
     "stability": ".2f",
     "lag": ".0f",
+    "delay": ".6g",
     "mean": ".1f",
     "std": ".1f",
 }
+_DURATIONS = {"days": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "µs": 1e-6}
 _SETTING_TITLES = {
     "k": "Edges asked for",
     "in_degree": "Parents for each node",
     "connected": "One root reaches every node",
     "estimator": "Estimator",
     "lag": "Steps of each source's past",
+    "max_lag": "Longest delay sought, in steps",
     "target_lag": "Steps of each target's own past",
     "correction": "Corrected for small-sample bias",
     "max_parents": "Most parents allowed",
     "alpha": "Error rate",
-    "adjust": "Looked for trends, seasons and trial effects",
+    "adjust": "Looked for outliers, trends, seasons and hidden factors",
     "adjusted_for": "Allowed for",
     "rows": "Rows used",
     "structure": "Kind of graph",
@@ -103,7 +108,7 @@ def setting_rows(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [
         (_SETTING_TITLES.get(name, visible(name).replace("_", " ").capitalize()), _setting(value))
         for name, value in settings.items()
-        if value is not None
+        if value is not None and not name.startswith("clock_")
     ]
 
 
@@ -128,8 +133,41 @@ def cell_text(column: object, value: Any) -> str:
     if column == "significant":
         return "yes" if value else "no"
     if isinstance(value, float):
-        return format(value, _NUMBER_FORMATS.get(column, "#.4g")).removesuffix(".")
+        return format(value, _NUMBER_FORMATS.get(str(column).split(" (")[0], "#.4g")).removesuffix(
+            "."
+        )
     return visible(value)
+
+
+def duration_unit(seconds: float) -> tuple[float, str]:
+    """The seconds in the largest unit that a duration fills, and that unit.
+
+    >>> duration_unit(900), duration_unit(0.004)
+    ((60.0, 'min'), (0.001, 'ms'))
+    """
+    unit = next((name for name, size in _DURATIONS.items() if seconds >= size), "µs")
+    return _DURATIONS[unit], unit
+
+
+def shown(graph: Network) -> Network:
+    """The network for a person to read: `delay` in a handy unit, unless it repeats a column."""
+    if "delay" not in graph.edge_columns:
+        return graph
+    unit, size = graph.settings.get("clock_unit"), 1.0
+    titles = {each: each for each in graph.edge_columns}
+    if unit == "duration":
+        size, unit = duration_unit(graph.settings.get("clock_step", 1))
+        titles["delay"] = f"delay ({unit})"
+    elif unit != "number":
+        del titles["delay"]
+
+    def family(old: Family) -> Family:
+        delays = tuple(each / size for each in old.columns.get("delay", ()))
+        columns = {**old.columns, "delay": delays}
+        return replace(old, columns={new: columns.get(each, ()) for each, new in titles.items()})
+
+    budgets = (replace(each, changes=tuple(map(family, each.changes))) for each in graph.budgets)
+    return replace(graph, budgets=tuple(budgets), edge_columns=tuple(titles.values()))
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
@@ -147,7 +185,7 @@ def closing_lines(graph: Network) -> list[str]:
     found_nothing = not graph.k and graph.settings.get("k") == "auto"
     return [
         summary(graph.budgets[-1], len(graph.nodes)),
-        *(["To see the strongest edges, supported or not, give -k (k=)."] if found_nothing else []),
+        *([f"To see the strongest edges, supported or not, give {option('k')}."] * found_nothing),
         *([f"{caution} (significant: no)."] if weak else []),
         method_line(graph, graph.budgets[-1]),
     ]

@@ -52,6 +52,10 @@ def to_json(graph: Network) -> str:
             for budget in graph.budgets
             for family in budget.changes
         ],
+        "profiles": [
+            {"source": source, "target": target, "correlations": values}
+            for (source, target), values in graph.profiles.items()
+        ],
     }
     entries = (f' "{key}": {_lines(value)}' for key, value in json_value(document).items())
     return "{\n" + ",\n".join(entries) + "\n}\n"

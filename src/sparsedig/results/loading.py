@@ -12,7 +12,7 @@ from sparsedig.results.budget import Budget, Certificate, Family
 from sparsedig.results.document import FORMAT, FORMAT_VERSION, label_from_json
 from sparsedig.results.network import Network
 
-_REAL_COLUMNS = ("bits", "p_value", "stability", "bits_per_second")
+_REAL_COLUMNS = ("bits", "p_value", "stability", "bits_per_second", "delay")
 _WHOLE_COLUMNS = ("lag", "sign")
 
 
@@ -89,7 +89,9 @@ def _graph(document: dict[str, Any]) -> Network:
         tuple(map(str, _field(document, "warnings", list))),
         tuple(map(str, _field(document, "edge_columns", list, absent=[]))),
         _field(document, "specification", dict, absent={}),
+        dict(map(_profile, _field(document, "profiles", list, absent=[]))),
     )
+    _require(_field(network.settings, "clock_step", int, float, absent=1) > 0, "its step is 0")
     _check_columns(network)
     return network
 
@@ -123,6 +125,12 @@ def _family(record: Any, node_count: int) -> Family:
         "a family's columns do not match its parents",
     )
     return Family(target, tuple(parents), _real(record, "information"), columns)
+
+
+def _profile(record: Any) -> tuple[tuple[int, int], tuple[float, ...]]:
+    values = _field(record, "correlations", list)
+    _require(all(type(each) in (int, float) for each in values), "a profile holds no numbers")
+    return (_field(record, "source", int), _field(record, "target", int)), tuple(map(float, values))
 
 
 def _cell(column: str, value: Any) -> Any:

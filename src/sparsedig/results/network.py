@@ -1,7 +1,7 @@
 """The result of a fit: a graph, the best graphs for smaller budgets, and what is proved of each."""
 
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Positions = Mapping[Hashable, ArrayLike]
-
-# The types of the edge columns that do not hold real numbers, for a table with no rows.
-_COLUMN_TYPES = {"significant": bool, "lag": "int64", "sign": "int64"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +42,9 @@ class Network:
         The columns of `edges` after `source` and `target`. By default, those of the families.
     specification : mapping
         The model that was applied to the data, in JSON's types.
+    profiles : mapping
+        What `delay_profiles` is made of: for the positions of a source and a target, their
+        correlation at each lag from 1.
 
     Examples
     --------
@@ -68,6 +68,7 @@ class Network:
     warnings: tuple[str, ...] = ()
     edge_columns: tuple[str, ...] = ()
     specification: Mapping[str, Any] = field(default_factory=dict)
+    profiles: Mapping[tuple[int, int], tuple[float, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.edge_columns:
@@ -110,23 +111,22 @@ class Network:
         """One row for each edge, strongest first: `source`, `target` and the `edge_columns`.
 
         `bits` is what the source adds to the target's other parents. With no edges, the table has
-        the same columns and types.
+        the same columns and types. Where the clock has dates or durations, `delay` is a duration.
         """
-        # All the labels set the type of the first two columns, whichever of them have edges.
-        mixed = len(set(map(type, self.nodes))) > 1
-        labels = pd.Series(self.nodes, dtype=object if mixed else None)
-        sources = [parent for family in self.families for parent in family.parents]
-        targets = [family.target for family in self.families for _ in family.parents]
-        columns = {
-            "source": labels.iloc[sources].reset_index(drop=True),
-            "target": labels.iloc[targets].reset_index(drop=True),
-        }
-        for name in self.edge_columns:
-            values = [value for family in self.families for value in family.columns[name]]
-            kind = None if values else _COLUMN_TYPES.get(name, float)
-            columns[name] = pd.Series(values, dtype=kind)
-        table = pd.DataFrame(columns).astype({"bits": float})
-        return table.sort_values("bits", ascending=False, kind="stable", ignore_index=True)
+        from sparsedig.results.tables import in_clock, stored_edges
+
+        return in_clock(self, stored_edges(self))
+
+    @property
+    def delay_profiles(self) -> pd.DataFrame:
+        """Each edge over a range of delays: `source`, `target`, `lag`, `delay` and `correlation`.
+
+        The correlation is between the two series once each is freed of its own last steps. It
+        shows a link that is a rise or a fall, and not one such as XOR. Spikes have no profiles.
+        """
+        from sparsedig.results.tables import in_clock, profile_table
+
+        return in_clock(self, profile_table(self))
 
     @property
     def curve(self) -> pd.DataFrame:
@@ -303,6 +303,34 @@ class Network:
         from sparsedig.output.figures.curve import plot_curve
 
         return plot_curve(self, ax)
+
+    def plot_delays(
+        self, ax: "Axes | None" = None, *, edges: Iterable[tuple[Hashable, Hashable]] | None = None
+    ) -> "Axes":
+        """Draw the `delay_profiles` of some edges, with a dot at each edge's own delay.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure of a suitable size.
+        edges : iterable of (source, target), optional
+            By default, the six strongest.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import sparsedig as sd
+        >>> from matplotlib.figure import Figure
+        >>> net = sd.fit(sd.simulate.var(4, seed=0).recording)
+        >>> net.plot_delays(Figure().subplots()).get_xlabel()
+        'Delay (steps)'
+        """
+        from sparsedig.output.figures.delays import plot_delays
+
+        return plot_delays(self, edges, ax)
 
     def plot_matrix(self, ax: "Axes | None" = None, *, column: str = "bits") -> "Axes":
         """Draw an edge column as a matrix. Rows are sources, and absent edges are white.

@@ -11,13 +11,43 @@ from sparsedig.errors import InputError, listed
 from sparsedig.results.names import node_names
 from sparsedig.results.network import Network
 
+# The types of the edge columns that do not hold real numbers, for a table with no rows.
+_COLUMN_TYPES = {"significant": bool, "lag": "int64", "sign": "int64"}
 # One missing value would otherwise turn a whole column into floats.
 _NULLABLE_TYPES = {"lag": "Int64", "sign": "Int64", "significant": "boolean"}
 
 
+def stored_edges(graph: Network) -> pd.DataFrame:
+    """One row for each edge, strongest first. A `delay` on a clock of dates is in seconds."""
+    # All the labels set the type of the first two columns, whichever of them have edges.
+    mixed = len(set(map(type, graph.nodes))) > 1
+    labels = pd.Series(graph.nodes, dtype=object if mixed else None)
+    sources = [parent for family in graph.families for parent in family.parents]
+    targets = [family.target for family in graph.families for _ in family.parents]
+    columns = {
+        "source": labels.iloc[sources].reset_index(drop=True),
+        "target": labels.iloc[targets].reset_index(drop=True),
+    }
+    for name in graph.edge_columns:
+        values = [value for family in graph.families for value in family.columns[name]]
+        kind = None if values else _COLUMN_TYPES.get(name, float)
+        columns[name] = pd.Series(values, dtype=kind)
+    table = pd.DataFrame(columns).astype({"bits": float})
+    return table.sort_values("bits", ascending=False, kind="stable", ignore_index=True)
+
+
+def in_clock(graph: Network, table: pd.DataFrame) -> pd.DataFrame:
+    """The table with `delay` as a duration, where the clock has dates or durations."""
+    if "delay" not in table or graph.settings.get("clock_unit") != "duration":
+        return table
+    return table.assign(delay=pd.to_timedelta(table["delay"], "s").astype("m8[ns]"))
+
+
 def edge_table(graph: Network, names: Sequence[Hashable] | None = None) -> pd.DataFrame:
-    """`graph.edges` with other names for the nodes: by default, their names as safe text."""
-    table = replace(graph, nodes=node_names(graph.nodes) if names is None else tuple(names)).edges
+    """`stored_edges` with other names for the nodes: by default, their names as safe text."""
+    table = stored_edges(
+        replace(graph, nodes=node_names(graph.nodes) if names is None else tuple(names))
+    )
     return table.astype({name: kind for name, kind in _NULLABLE_TYPES.items() if name in table})
 
 
@@ -32,6 +62,21 @@ def edge_records(graph: Network) -> list[tuple[int, int, dict[str, Any]]]:
         )
         for row in rows
     ]
+
+
+def profile_table(graph: Network) -> pd.DataFrame:
+    """The profile of each edge that has one, strongest edge first, with a row for each lag."""
+    profiles = [
+        graph.profiles.get((source, target), ()) for source, target, _ in edge_records(graph)
+    ]
+    pairs = stored_edges(graph)[["source", "target"]]
+    table = pairs.loc[pairs.index.repeat([len(each) for each in profiles])].reset_index(drop=True)
+    lags = np.array([lag for each in profiles for lag in range(1, len(each) + 1)], np.int64)
+    return table.assign(
+        lag=lags,
+        delay=lags * float(graph.settings.get("clock_step", 1)),
+        correlation=np.array([value for each in profiles for value in each], float),
+    )
 
 
 def is_missing(value: object) -> bool:

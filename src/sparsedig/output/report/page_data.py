@@ -17,6 +17,7 @@ _COLUMN_HELP = {
     "raw_p_value": "The chance that noise alone gives this one pair an edge this strong",
     "significant": "Whether the edge beats noise",
     "lag": "The delay, in steps, at which the source matters most",
+    "delay": "The same delay, on the recording's clock",
     "sign": "Whether the source raises (+) or lowers (-) the target",
     "stability": "The share of resamples in which the edge was chosen",
     "bits_per_second": "What the source adds to the target's other parents, in bits per second",
@@ -26,6 +27,7 @@ _UNADJUSTED_HELP = _COLUMN_HELP | {"p_value": _COLUMN_HELP["raw_p_value"]}
 
 
 def page_data(graph: Network) -> dict[str, Any]:
+    graph = wording.shown(graph)
     families = [family for budget in graph.budgets for family in budget.changes]
     columns = list(graph.edge_columns)
     rows = [row for family in families for row in _rows(family)]
@@ -53,7 +55,9 @@ def page_data(graph: Network) -> dict[str, Any]:
         ],
         "routes": [[*pair, *_on_page(curve)] for pair, curve in scene.routes.items()],
         "bounds": {"x": left, "y": -top, "width": right - left, "height": top - bottom},
-        "columns": [{"name": visible(name), "help": helps.get(name, "")} for name in columns],
+        "columns": [
+            {"name": visible(name), "help": helps.get(name.split(" (")[0], "")} for name in columns
+        ],
         "budgets": [
             {
                 "k": budget.k,

@@ -30,6 +30,12 @@ class Sampling(NamedTuple):
     node: int
     period: int
 
+    def fresh(self, recording: Recording) -> np.ndarray:
+        """The rows of its measurements. Each change is one, and so is every `period` rows on."""
+        rows, series = np.arange(len(recording.values)), recording.values[:, self.node]
+        known = np.r_[True, series[1:] != series[:-1]] | (recording.ages() == 0)
+        return (rows - np.maximum.accumulate(rows * known)) % self.period == 0
+
 
 @dataclass(frozen=True)
 class Nuisance:
@@ -61,8 +67,8 @@ class Nuisance:
         if not (self.logged or self.held or self.masked):
             return recording.values
         values = recording.values.astype(float)
-        for node, _ in self.held:
-            values[1:, node][np.diff(values[:, node]) == 0] = np.nan
+        for each in self.held:
+            values[~each.fresh(recording), each.node] = np.nan
         for start, stop, which in self.masked:
             values[start:stop, slice(None) if which is None else which] = np.nan
         values[:, list(self.logged)] = np.log(values[:, list(self.logged)])

@@ -80,17 +80,28 @@ def find_terms(
 
 
 def _even(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """The values with one variance throughout, and with the nearest value in each gap."""
+    """The values with one variance throughout, and with no gaps."""
     if has_missing(values):
-        values, places = values.copy(), np.arange(len(values))
-        for series in values.T:
-            known = np.flatnonzero(~np.isnan(series))
-            nearest = np.searchsorted((known[1:] + known[:-1]) / 2, places)
-            series[:] = series[known[nearest]] if len(known) else 0
+        values = np.column_stack([_bridged(series) for series in values.T])
     if weights is None:
         return values
     centre = weights @ values / weights.sum()
     return (values - centre) * np.sqrt(weights)[:, None]
+
+
+def _bridged(series: np.ndarray) -> np.ndarray:
+    """A missing value takes the level on its nearer side, from more values the further that is."""
+    series, is_missing = series.copy(), np.isnan(series)
+    known, gaps = np.flatnonzero(~is_missing), np.flatnonzero(is_missing)
+    if not len(known):
+        return np.zeros_like(series)
+    nearest = np.searchsorted((known[1:] + known[:-1]) / 2, gaps)
+    further = (nearest + 2 * (known[nearest] - gaps)).clip(0, len(known) - 1)
+    further = further - np.sign(further - nearest)
+    first, last = np.minimum(nearest, further), np.maximum(nearest, further) + 1
+    sums = np.r_[0, series[known].cumsum(dtype=float)]
+    series[gaps] = (sums[last] - sums[first]) / (last - first)
+    return series
 
 
 def _trend_and_seasons(
@@ -118,7 +129,7 @@ def _trend_and_seasons(
     seasons = find_seasons(values, steps, panel, runner.each)
     for season in seasons:
         values = values - season.fitted_alike(values[None], steps)[0]
-    return trend_degree(values, steps, panel, runner.each), seasons
+    return trend_degree(values, steps, panel, runner.each, len(starts) > 1), seasons
 
 
 def _blurred(values: np.ndarray, left: np.ndarray, ages: np.ndarray, size: int) -> tuple[int, ...]:

@@ -5,19 +5,21 @@ sensors that are held between updates.
 """
 
 import math
+from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
 from sparsedig.design.autoregression import autoregression, by_series
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.nuisance import Sampling, Span
-from sparsedig.design.rows import runs, thinned
+from sparsedig.design.rows import ranges, runs, thinned
 from sparsedig.estimators.encoding import nodes_with_states
 from sparsedig.recording import Recording
 
 FALSE_OUTAGES = 1e-4  # the chance of any in a series
 COMMON = 0.1  # where this share of a series' values repeat, long runs of them are its nature
-MIN_UPDATES = 20
+MIN_UPDATES, MIN_RUN, MAX_ROWS = 20, 16, 1000
 ROUNDING = 1e-4  # the share by which the steps of a straight line may differ
 STRIDE = 4  # rows, between those that are looked at first
 FAR, MAX_SAMPLE = 2.0, 200  # a code lies this many ranges of the other values away from them
@@ -35,31 +37,61 @@ def find_repeats(
     same[ages[1:] == 0] = False
     repeating = np.flatnonzero(same.any(axis=0)) if same.any() else np.empty(0, np.int64)
     outages = _long_runs(same.all(axis=1)) if len(repeating) == values.shape[1] else []
-    held, own = [], {}
+    own: dict[int, Runs] = defaultdict(list)
     if not takes_states:
-        own = _codes(values)
-        for node, spans in _straight_lines(values, ages).items():
-            own[node] = own.get(node, []) + spans
-        states = nodes_with_states(recording) if len(repeating) else []
-        for node in np.setdiff1d(repeating, states).tolist():
-            updates = np.flatnonzero(~same[:, node]) + 1
-            spacing = np.diff(updates)[ages[updates[1:]] > np.diff(updates)]
-            period = int(np.gcd.reduce(spacing)) if len(spacing) >= MIN_UPDATES else 1
-            if period > 1 and _acts_when_fresh(recording, node, np.r_[True, ~same[:, node]]):
-                held.append(Sampling(node, period))
-            else:
-                own[node] = own.get(node, []) + _long_runs(same[:, node])
-        own = {node: spans for node, spans in own.items() if node not in states}
+        for node, spans in (*_codes(values).items(), *_straight_lines(values, ages).items()):
+            own[node] += spans * (node not in recording.categories)
+    if not len(repeating):
+        return (), _merged(outages, own, values.shape)
+    held = list(_slow_sensors(recording, same, ages))
+    states = range(values.shape[1]) if takes_states else nodes_with_states(recording)
+    others = np.setdiff1d(repeating, [each.node for each in held])
+    for node in np.setdiff1d(others, states).tolist():
+        own[node] += _long_runs(same[:, node])
+    for node, spans in _runs_together(same, others[np.isin(others, states)]).items():
+        own[node] += spans
     return tuple(held), _merged(outages, own, values.shape)
+
+
+def _slow_sensors(recording: Recording, same: np.ndarray, ages: np.ndarray) -> Iterator[Sampling]:
+    """The series that change only at every so many rows."""
+    changes = ~same[:MAX_ROWS] & (ages[1 : MAX_ROWS + 1, None] > 0)
+    for node in np.flatnonzero(~(changes[1:] & changes[:-1]).any(axis=0)).tolist():
+        updates = np.flatnonzero(~same[:, node]) + 1
+        spacing = np.diff(updates)[ages[updates[1:]] > np.diff(updates)]
+        period = int(np.gcd.reduce(spacing)) if len(spacing) >= MIN_UPDATES else 1
+        sampling = Sampling(node, period)
+        if period > 1 and _acts_when_fresh(recording, node, sampling.fresh(recording)):
+            yield sampling
+
+
+def _runs_together(same: np.ndarray, nodes: np.ndarray) -> dict[int, Runs]:
+    """States stand still by nature, so a long run counts only where another series has one too."""
+    whole = same[: len(same) // MIN_RUN * MIN_RUN].reshape(-1, MIN_RUN, same.shape[1]).all(axis=1)
+    whole = whole[:, nodes]
+    stuck = nodes[whole[whole.sum(axis=1) > 1].any(axis=0)].tolist()
+    found = {node: _long_runs(same[:, node]) for node in stuck}
+    counts = _coverage(found, len(same) + 1)
+    return {
+        node: [span for span in spans if np.median(counts[slice(*span)]) > 1]
+        for node, spans in found.items()
+    }
+
+
+def _coverage(found: dict[int, Runs], rows: int) -> np.ndarray:
+    """How many series have a run at each row."""
+    counts = np.zeros(rows, np.int64)
+    for spans in filter(None, found.values()):
+        starts, stops = np.transpose(spans)
+        counts[ranges(starts, stops - starts)] += 1
+    return counts
 
 
 def _merged(shared: Runs, own: dict[int, Runs], shape: tuple[int, ...]) -> tuple[Span, ...]:
     """The spans of all series, with those that every series has of its own, and then the rest."""
-    if not shared and not own:
+    if not shared and not any(own.values()):
         return ()
-    counts = np.zeros(shape[0], np.int64)
-    for start, stop in (span for spans in own.values() for span in spans):
-        counts[start:stop] += 1
+    counts = _coverage(own, shape[0])
     for start, stop in shared:
         counts[start:stop] = shape[1]
     in_all = counts >= shape[1]

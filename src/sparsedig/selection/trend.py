@@ -11,12 +11,16 @@ from sparsedig.selection.panel import Panel
 
 DEGREES = (1, 3, 7, 15)
 NEIGHBOURS = 32  # the next polynomials show how much slow variation the series has anyway
-MIN_TREND = 5.0  # ordinary memory makes slow terms a few times stronger than their neighbours
+# Ordinary autocorrelation makes slow terms a few times stronger than their neighbours. A drift of
+# each trial harms sooner than one of the whole recording, since it is there many times.
+MIN_TREND, MIN_DRIFT = 5.0, 2.5
 ROWS_PER_TERM = 12
 MIN_STRETCH = 40  # rows, to tell a course of their own from the dynamics
 
 
-def trend_degree(values: np.ndarray, steps: np.ndarray, panel: Panel, mapper: Mapper) -> int:
+def trend_degree(
+    values: np.ndarray, steps: np.ndarray, panel: Panel, mapper: Mapper, in_trials: bool
+) -> int:
     """The top degree of the last polynomials that help some series beyond its last step.
 
     All degrees come from one set of running sums, where `autoregression` would take a fit for each.
@@ -53,7 +57,12 @@ def trend_degree(values: np.ndarray, steps: np.ndarray, panel: Panel, mapper: Ma
             (left[degree] - left[further]) / (further - degree), left[further] / len(rows)
         )
         ratios = (left[lower] - left[degree]) / (degree - lower) / usual
-        if panel.log_odds(ratios, degree - lower, further - degree, MIN_TREND) < 0:
+        if (
+            panel.log_odds(
+                ratios, degree - lower, further - degree, MIN_DRIFT if in_trials else MIN_TREND
+            )
+            < 0
+        ):
             chosen = degree
     # What a trend leaves just below notice still adds up over many pairs, and terms are cheap.
     return 2 * chosen + 1 if 0 < chosen < len(values) / 200 else chosen

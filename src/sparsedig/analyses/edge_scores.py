@@ -77,7 +77,7 @@ def _averaged_odds(
             scorer = selection.scorer
             if place or base is not design:
                 scorer = estimator.scorer(
-                    base.with_lags(base.lag, own_lags), options.correction, runner
+                    base.with_lags(base.lag, own_lags, base.delays), options.correction, runner
                 )
             odds[:, targets] += log_odds(scorer, selection.choices, runner)[:, targets]
     return odds / len(models)

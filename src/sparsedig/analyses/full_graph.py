@@ -165,6 +165,6 @@ def _given_all(scorer: Scorer, choices: Choices) -> list[float]:
 def _robust_log_p(scorer: Scorer, family: tuple[int, Parents]) -> np.ndarray | float:
     if (scores := scorer.tests.scores(*family)) is None:
         return -math.inf
-    return np.maximum(
-        scores.log_p, recurrence_log_p(scores) if scorer.tests.must_recur else -np.inf
-    )
+    if not scorer.tests.must_recur:
+        return scores.log_p
+    return np.maximum(scores.log_p, recurrence_log_p(scores, scorer.tests.search_costs(*family)))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from sparsedig.analyses.calls import ESTIMATING, prepared_call
+from sparsedig.design.delays import Window
 from sparsedig.errors import InputError, warn
 from sparsedig.estimators.scorer import TIE
 from sparsedig.execution import Runner
@@ -22,6 +23,7 @@ from sparsedig.selection import Selection, select
 from sparsedig.selection.estimator import estimator_from_settings
 
 EdgeSet = set[tuple[int, int]]
+Windows = Mapping[tuple[str, str], Window]
 
 
 @dataclass(frozen=True)
@@ -90,22 +92,30 @@ def score_graph(data: Any, graph: Any, truth: Any = None, **options: Any) -> Gra
     if isinstance(graph, str | os.PathLike) and Path(graph).suffix.lower() == ".json":
         graph = load(graph)
     own_lags: dict[str, int] = {}
+    windows: Windows = {}
     if isinstance(graph, Network):
         inherited = _inherited(graph.settings, options)
+        if "lag" in inherited and (model := graph.specification or {}).get("delays"):
+            names = [str(graph.nodes[node]) for node in model["nodes"]]
+            inherited["lag"] = model["lag"]
+            windows = {
+                (names[each["source"]], names[each["target"]]): tuple(each["lags"])
+                for each in model["delays"]
+            }
         if isinstance(lags := inherited.get("target_lag"), list):
             own_lags = dict(zip(map(str, graph.nodes), lags, strict=True))
             inherited["target_lag"] = max(lags)
         options = inherited | options
     allowed = (*ESTIMATING, "covariates")
     with prepared_call("score_graph", data, options, allowed) as call:
-        return _score(*call, graph, truth, own_lags)
+        return _score(*call, graph, truth, own_lags, windows)
 
 
 def _inherited(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that make a score comparable with the fit that has these settings."""
     names = ["correction", "adjust", "covariates"]
     # A target's history follows a lag that is given.
-    names += [] if "lag" in given else ["lag", "target_lag"]
+    names += [] if given.keys() & {"lag", "max_lag"} else ["lag", "target_lag"]
     inherited = {name: settings[name] for name in names if name in settings.keys() - given}
     if "estimator" in settings and "estimator" not in given:
         inherited["estimator"] = estimator_from_settings(settings)
@@ -119,14 +129,16 @@ def _score(
     graph: Any,
     truth: Any,
     own_lags: Mapping[str, int],
+    windows: Windows,
 ) -> GraphScore:
     """Both graphs are valued by one scorer, and so on the same rows.
 
-    `own_lags` shortens the own history of some nodes, by their spelling.
+    `own_lags` shortens the own history of some nodes, and `windows` gives some pairs their own
+    delays, by their spelling.
     """
     edges = _edges("graph", graph, recording)
     true_edges = None if truth is None else _edges("truth", truth, recording)
-    selection = select(recording, options, runner, own_lags)
+    selection = select(recording, options, runner, own_lags, windows)
     covariates = read_nodes(options.covariates, recording)
     values = _values(selection, edges, covariates, recording, runner)
     information, compared = float(values.sum()), {}

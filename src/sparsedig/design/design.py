@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 
+from sparsedig.design.delays import Delays
 from sparsedig.design.least_squares import whitened
 from sparsedig.design.reversal import Reversal
 from sparsedig.design.rows import bootstrap_rows, unbroken_history, whole_rows
@@ -19,6 +20,8 @@ from sparsedig.recording import Recording
 
 Parents = tuple[int, ...]
 Term = tuple[int, int]  # a node, and how many steps ago. Lag 0 is the present.
+# A long delay may cost the rows that it reaches back from, as long as this share is left.
+KEPT_FOR_DELAYS = 0.88
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +34,11 @@ class Design:
     Attributes:
         recording: The series, with their deterministic terms partialled out and gaps filled.
         rows: The rows with a whole window behind them: one trial, no gap, nothing missing.
-        lag: Sources enter with lags 1 to `lag`.
+        lag: Sources enter with the shared window, lags 1 to `lag`, except as `delays` says.
         own_lags: The length of each target's own history.
-        covariates: Nodes whose past, to `lag`, every target is conditioned on.
+        covariates: Nodes that every target is conditioned on, as on a parent.
+        delays: The pairs that have windows of their own. An engine numbers each such window as a
+            further source, after the nodes.
         separate_lags: Make each lag of a node a source of its own, numbered
             `(lag - 1) * nodes + node`. Delays are found this way.
         reach: How many rows before a window's oldest sample the estimator also reads.
@@ -60,6 +65,7 @@ class Design:
     strata: dict[int, np.ndarray] = field(default_factory=dict)
     fitted_terms: int = 0
     slow_terms: int = 0
+    delays: Delays = field(default_factory=Delays)
 
     @property
     def nodes(self) -> int:
@@ -67,12 +73,46 @@ class Design:
 
     @property
     def depth(self) -> int:
-        """How far back the window reaches."""
+        """How far back the shared window and the own histories reach."""
         return max(self.lag, int(self.own_lags.max()))
 
     @property
     def sources(self) -> int:
-        return self.nodes * self.lag if self.separate_lags else self.nodes
+        if self.separate_lags:
+            return self.nodes * self.lag
+        return self.nodes + len(self.delays.sources)
+
+    @property
+    def width(self) -> int:
+        """The most terms that any source has."""
+        return 1 if self.separate_lags else max(self.lag, self.delays.widest)
+
+    @cached_property
+    def source_numbers(self) -> np.ndarray:
+        """`[target, node]`: the source that stands for a node in a target's model."""
+        numbers = np.tile(np.arange(self.nodes), (self.nodes, 1))
+        for (source, target), lags in self.delays.windows.items():
+            numbers[target, source] = self.nodes + self.delays.sources[source, lags]
+        return numbers
+
+    @cached_property
+    def source_nodes(self) -> np.ndarray:
+        return np.array([self.source_terms(source)[0][0] for source in range(self.sources)])
+
+    @cached_property
+    def _own_windows(self) -> list[list[Term]]:
+        return [[(node, lag) for lag in lags] for node, lags in self.delays.sources]
+
+    @cached_property
+    def far_terms(self) -> list[Term]:
+        """The terms beyond `depth` that some source has."""
+        terms = {term for window in self._own_windows for term in window}
+        return sorted(term for term in terms if term[1] > self.depth)
+
+    @cached_property
+    def is_padded(self) -> bool:
+        """Whether some term reaches back past the start of some row's trial."""
+        return bool(self.far_terms) and self.history[self.rows].min() < self.delays.longest
 
     @cached_property
     def history(self) -> np.ndarray:
@@ -83,16 +123,23 @@ class Design:
     def reversal(self) -> Reversal:
         return Reversal(self)
 
-    def with_lags(self, lag: int, own_lags: np.ndarray) -> Self:
-        """The design with these lags, on all the rows that they allow."""
-        rows = whole_rows(self.history, max(lag, int(own_lags.max())))
-        design = replace(self, rows=rows, lag=lag, own_lags=own_lags)
+    def with_lags(self, lag: int, own_lags: np.ndarray, delays: Delays | None = None) -> Self:
+        """The design with these lags, on all the rows that they allow.
+
+        Short trials keep their opening rows however long the `delays` are. See `earlier`.
+        """
+        rows, delays = whole_rows(self.history, max(lag, int(own_lags.max()))), delays or Delays()
+        if delays.windows:
+            whole = rows[self.history[rows] >= delays.longest]
+            rows = whole if len(whole) >= KEPT_FOR_DELAYS * len(rows) else rows
+        design = replace(self, rows=rows, lag=lag, own_lags=own_lags, delays=delays)
         vars(design)["history"] = self.history
         return design
 
     def identity(self) -> list[object]:
         """What tells apart the designs of one recording. Checkpoints depend on the order."""
-        return [self.rows, self.lag, self.own_lags, self.covariates, self.separate_lags]
+        parts = [self.rows, self.lag, self.own_lags, self.covariates, self.separate_lags]
+        return parts + [sorted(self.delays.windows.items())] * bool(self.delays.windows)
 
     def settings(self) -> dict[str, object]:
         """What to record of the design in a result."""
@@ -103,31 +150,58 @@ class Design:
         rows, trials = len(self.recording.values), len(self.recording.trial_starts)
         return f"{rows:,} rows in {counted(trials, 'trial')}; {len(self.rows):,} rows used"
 
+    def sources_of(self, target: int, nodes: Parents) -> Parents:
+        """The sources that stand for some nodes in a target's model."""
+        if not self.delays.windows:
+            return nodes
+        return tuple(self.source_numbers[target, list(nodes)].tolist())
+
     def source_terms(self, source: int) -> list[Term]:
         """The terms that a source enters with."""
         if self.separate_lags:
             return [(source % self.nodes, source // self.nodes + 1)]
+        if source >= self.nodes:
+            return self._own_windows[source - self.nodes]
         return [(source, lag) for lag in range(1, self.lag + 1)]
 
     def parent_terms(self, parents: Parents) -> list[Term]:
+        """The terms of some sources. For nodes, see `edge_terms`."""
         return [term for parent in parents for term in self.source_terms(parent)]
+
+    def edge_terms(self, target: int, nodes: Parents) -> list[Term]:
+        """The terms that some nodes enter a target's model with."""
+        return self.parent_terms(self.sources_of(target, nodes))
 
     def given_terms(self, target: int) -> list[Term]:
         """The terms that a target is always conditioned on."""
         own = [(target, lag) for lag in range(1, self.own_lags[target] + 1)]
+        if self.delays.windows:
+            return own + self.edge_terms(target, self.covariates)
         return own + [(node, lag) for node in self.covariates for lag in range(1, self.lag + 1)]
+
+    def earlier(self, rows: np.ndarray, lags: np.ndarray | int) -> np.ndarray:
+        """The rows `lags` steps before `rows`, or the first of the trial where it is too young."""
+        return rows - (np.minimum(lags, self.history[rows]) if self.is_padded else lags)
 
     def rows_before(self, lag: int) -> slice | np.ndarray:
         """The rows `lag` steps before each window's present: a slice, if none is left out."""
         rows = self.rows
-        if rows[-1] - rows[0] == len(rows) - 1:
+        if rows[-1] - rows[0] == len(rows) - 1 and not self.is_padded:
             return slice(rows[0] - lag, rows[-1] + 1 - lag)
-        return rows - lag
+        return self.earlier(rows, lag)
+
+    def term_values(self, values: np.ndarray, rows: np.ndarray, terms: list[Term]) -> np.ndarray:
+        """Some terms of `(time, nodes)` or `(time, features, nodes)`, as `(rows, terms, ...)`."""
+        nodes, lags = np.array(terms, np.int64).reshape(-1, 2).T
+        return values[self.earlier(rows[:, None], lags), ..., nodes]
+
+    def term_columns(self, features: np.ndarray, rows: np.ndarray, terms: list[Term]) -> np.ndarray:
+        """The features of some terms side by side, as `(rows, terms × features)`."""
+        return self.term_values(features, rows, terms).reshape(len(rows), -1)
 
     def samples(self, terms: list[Term]) -> np.ndarray:
         """The values of some terms, as `(rows, terms)`."""
-        nodes, lags = np.array(terms, np.int64).reshape(-1, 2).T
-        return self.recording.values[self.rows[:, None] - lags, nodes]
+        return self.term_values(self.recording.values, self.rows, terms)
 
     def nuisance_at(self, rows: np.ndarray) -> np.ndarray:
         """The nuisance columns at some rows of the recording, as `(rows, columns)`."""
@@ -160,8 +234,9 @@ class Design:
 
     def resampled(self, random: np.random.Generator) -> Self:
         """A bootstrap resample. Runs of windows come with their history, so none spans a seam."""
-        recording, depth = self.recording, self.depth + self.reach
-        rows, starts = bootstrap_rows(self.rows, recording.trial_of_rows(), depth, random)
+        recording = self.recording
+        depths = np.minimum(max(self.depth, self.delays.longest), self.history) + self.reach
+        rows, starts, used = bootstrap_rows(self.rows, recording.trial_of_rows(), depths, random)
         resample = Recording(
             recording.values[rows], recording.names, starts, categories=recording.categories
         )
@@ -172,7 +247,7 @@ class Design:
         return replace(
             self,
             recording=resample,
-            rows=np.flatnonzero(resample.ages() >= depth),
+            rows=used,
             nuisance=nuisance,
             weights=weights,
             missing=missing,

@@ -102,3 +102,18 @@ def design_covariance(design: Design, features: np.ndarray, mapper: Mapper) -> L
         for lag, block in enumerate((found.present, *found.past)):
             block -= np.tensordot(shared[:, lag], shared[:, -block.shape[1] :], (0, 0))
     return found
+
+
+def covariance_with_lags(
+    design: Design, features: np.ndarray, columns: np.ndarray, lags: range, mapper: Mapper
+) -> np.ndarray:
+    """Of `columns` that `partial_out` has been through, with `(rows, features)` at some lags.
+
+    The result is `(columns, lags, features)`.
+    """
+    weighted, centre = columns * (design.root_weights / len(design.rows)), features[design.rows[0]]
+
+    def multiply(lag: int) -> np.ndarray:
+        return weighted @ np.subtract(features[design.rows_before(lag)], centre, dtype=np.float64)
+
+    return np.stack(list(mapper(multiply, list(lags), 0.03 * weighted.size * len(centre))), axis=1)

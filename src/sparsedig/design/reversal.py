@@ -16,7 +16,7 @@ from sparsedig.design.rows import block_starts
 from sparsedig.design.same_step import FALSE_ALARMS, chance_correlation
 
 if TYPE_CHECKING:
-    from sparsedig.design.design import Design, Parents
+    from sparsedig.design.design import Design, Parents, Term
 
 # The first rows show how series move together, and the first series what the recording is like.
 MIN_ROWS, MAX_CELLS, MAX_SERIES = 3000, 300_000, 200
@@ -26,7 +26,7 @@ SHORTLIST = 4
 class Leads(NamedTuple):
     """For each parent: the mix of its lags that fits best, and chi-squares of that mix's slope."""
 
-    mixes: np.ndarray
+    mixes: list[np.ndarray]
     forward: np.ndarray
     lead: np.ndarray  # of the slope less the one with time reversed
 
@@ -36,16 +36,20 @@ class Reversal:
         self._design = design
 
     def leads(self, target: int, parents: "Parents") -> Leads:
-        forward = self._columns(target, parents)
-        model, lags = Regressors(forward[1:]), self._design.lag
-        mixes = (model.precision @ (model.columns @ forward[0]))[: len(parents) * lags]
-        ahead = _slopes(forward, mixes := mixes.reshape(-1, lags))
+        design, forward = self._design, self._columns(target, parents)
+        model = Regressors(forward[1:])
+        ends = np.cumsum([len(design.edge_terms(target, (parent,))) for parent in parents])
+        mixes = np.split(model.precision @ (model.columns @ forward[0]), ends)[:-1]
+        ahead = _slopes(forward, mixes)
         behind = _slopes(self._columns(target, parents, reverse=True), mixes)
         return Leads(mixes, _chi_squares(ahead), _chi_squares(ahead - behind))
 
-    def along(self, target: int, source: int, mix: np.ndarray) -> float:
-        """The chi-square of a given mix of one source's lags, or 0 if its slope is negative."""
-        return _chi_squares(_slopes(self._columns(target, (source,)), mix[None])).item()
+    def mirrored(self, target: int, source: int, mix: np.ndarray) -> float:
+        """The chi-square of an edge's mix of lags with its ends swapped, or 0 if that is negative."""
+        design = self._design
+        terms = [(target, lag) for _, lag in design.edge_terms(target, (source,))]
+        columns = self._samples([(source, 0), *terms, *design.given_terms(source)], False)
+        return _chi_squares(_slopes(columns, [mix])).item()
 
     def same_step(self, target: int, parents: "Parents") -> tuple[np.ndarray, int]:
         """How each parent's innovations correlate with the target's, and in how many rows."""
@@ -66,12 +70,18 @@ class Reversal:
         for lag in range(1, min(design.lag, series.shape[1] - 1) + 1):
             products = series[:, lag:] @ series[:, :-lag].T
             sizes = np.maximum(sizes, np.abs(products) - np.abs(products.T))
-        limit = chdtri(design.lag, FALSE_ALARMS / math.perm(design.nodes, 2))
-        likeliest = (divmod(int(each), len(sizes)) for each in np.argsort(-sizes, None)[:SHORTLIST])
+        order = np.argsort(-sizes, None)[:SHORTLIST]
+        likeliest = [divmod(int(each), len(sizes)) for each in order]
+        likeliest += [(target, source) for source, target in design.delays.windows][:SHORTLIST]
         return not any(
-            target != source and self.leads(target, (source,)).lead.item() > limit
-            for target, source in likeliest
+            target != source and self._leads_clearly(target, source) for target, source in likeliest
         )
+
+    def _leads_clearly(self, target: int, source: int) -> bool:
+        design, found = self._design, self.leads(target, (source,))
+        level = FALSE_ALARMS / math.perm(design.nodes, 2)
+        level *= math.exp(-design.delays.search_cost(source, target))
+        return bool(found.lead.item() > chdtri(len(found.mixes[0]), level))
 
     @cached_property
     def _innovations(self) -> np.ndarray:
@@ -90,16 +100,24 @@ class Reversal:
     def _columns(self, target: int, parents: "Parents", reverse: bool = False) -> np.ndarray:
         """The target's present, its parents' terms and its given terms, as `(columns, rows)`."""
         design = self._design
-        terms = [(target, 0), *design.parent_terms(parents), *design.given_terms(target)]
+        terms = [(target, 0), *design.edge_terms(target, parents), *design.given_terms(target)]
+        return self._samples(terms, reverse)
+
+    def _samples(self, terms: "list[Term]", reverse: bool) -> np.ndarray:
+        """On the rows that have all the terms. Time is reversed within the span of those."""
+        design = self._design
+        span = max(design.depth, *(lag for _, lag in terms))
+        whole = design.history[design.rows] >= span if span > design.depth else slice(None)
         if reverse:
-            terms = [(node, design.depth - lag) for node, lag in terms]
-        return centred(design.samples(terms)).T * design.root_weights
+            terms = [(node, span - lag) for node, lag in terms]
+        samples = design.term_values(design.recording.values, design.rows[whole], terms)
+        return centred(samples).T * design.root_weights[whole]
 
 
-def _slopes(columns: np.ndarray, mixes: np.ndarray) -> np.ndarray:
+def _slopes(columns: np.ndarray, mixes: list[np.ndarray]) -> np.ndarray:
     """For a mix of each parent's lags: its slope, and each block of time's part in its error."""
-    lags = columns[1 : 1 + mixes.size].reshape(*mixes.shape, -1)
-    model = Regressors(np.vstack([np.einsum("pl,plr->pr", mixes, lags), columns[1 + mixes.size :]]))
+    *lags, given = np.split(columns[1:], np.cumsum(list(map(len, mixes))))
+    model = Regressors(np.vstack([*map(np.matmul, mixes, lags), given]))
     weights = model.precision[: len(mixes)] @ model.columns
     errors = weights * model.residuals(columns[:1].T).T
     by_block = np.add.reduceat(errors, block_starts(columns.shape[1]), axis=1)

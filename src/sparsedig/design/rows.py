@@ -52,11 +52,12 @@ def block_starts(rows: int) -> np.ndarray:
 
 
 def bootstrap_rows(
-    rows: np.ndarray, trials: np.ndarray, depth: int, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+    rows: np.ndarray, trials: np.ndarray, depths: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Draw whole trials, or blocks where trials are few (the block bootstrap).
 
-    Returns the rows that were drawn, each run with `depth` rows before it, and where runs start.
+    Each run comes after as many earlier rows as `depths` has for its first row. Returns all those
+    rows, where each run starts among them, and which of them were drawn.
     """
     starts = np.flatnonzero(np.diff(trials[rows], prepend=-1))
     if len(starts) < MIN_RESAMPLED_TRIALS:
@@ -65,8 +66,10 @@ def bootstrap_rows(
     lengths, picks = np.diff(starts, append=len(rows)), random.integers(0, len(starts), len(starts))
     drawn = rows[ranges(starts[picks], lengths[picks])]
     firsts = np.flatnonzero(np.diff(drawn, prepend=-2) != 1)
-    sizes = np.diff(firsts, append=len(drawn)) + depth
-    return ranges(drawn[firsts] - depth, sizes), sizes.cumsum() - sizes
+    lengths, before = np.diff(firsts, append=len(drawn)), depths[drawn[firsts]]
+    sizes = lengths + before
+    starts = sizes.cumsum() - sizes
+    return ranges(drawn[firsts] - before, sizes), starts, ranges(starts + before, lengths)
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

@@ -5,26 +5,30 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsedig.design.delays import Delays
 from sparsedig.design.design import Design
 from sparsedig.design.duplicates import duplicate_groups
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.screening import usable_nodes
 from sparsedig.errors import InputError
-from sparsedig.estimators.encoding import frequency_ranks
+from sparsedig.estimators.delayed import DelayScorer
+from sparsedig.estimators.encoding import frequency_ranks, with_indicators
 from sparsedig.estimators.samples import SampleScorer
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
+from sparsedig.keywords import option
 from sparsedig.options import Options, is_whole
 from sparsedig.recording import Recording
 from sparsedig.recording.spikes import SpikeRecording
 
 
 class Lags(NamedTuple):
-    """The sources' lag, each target's own, and what to tell the user of how they came about."""
+    """The sources' lag, each target's own, what to tell the user of them, and any pairs' own."""
 
     lag: int
     own_lags: np.ndarray
     notes: tuple[str, ...] = ()
+    delays: Delays = Delays()
 
 
 class Estimator:
@@ -40,6 +44,7 @@ class Estimator:
 
     name = "custom"
     takes_states = False
+    is_linear = False  # then cross-correlation shows every delay that it could use
     takes_spikes = False  # then a table is read as (unit, time) rows
 
     def information(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:
@@ -51,8 +56,8 @@ class Estimator:
             The target now.
         history : ndarray of shape (rows, columns)
             The target's own past, the covariates' past and any nuisance columns.
-        sources : ndarray of shape (rows, parents × lag)
-            The parents' past.
+        sources : ndarray of shape (rows, columns)
+            The parents' past, each at its lags.
 
         Returns
         -------
@@ -76,8 +81,8 @@ class Estimator:
         if isinstance(recording, SpikeRecording):
             raise InputError(
                 f"The data is spike times, which estimator {self.name!r} cannot take. Leave the "
-                "estimator out, or count the spikes in bins of some seconds with --bin-width "
-                "(bin_width= of read or from_spikes)."
+                "estimator out, or count the spikes in bins of some seconds, by "
+                f"reading them with {option('bin_width')}."
             )
         return usable_nodes(recording, fills=options.adjusts)
 
@@ -106,8 +111,26 @@ class Estimator:
         """The lags, if the estimator has its own rule for them. Otherwise a pilot fit chooses."""
         return None
 
+    def screened_features(self, design: Design) -> tuple[np.ndarray, int]:
+        """What is cross-correlated to find delays, as `(rows, features, nodes)`.
+
+        The second result says how many of the features stand for a target's present.
+        """
+        linear = with_indicators(design.recording, design.recording.values)
+        if self.is_linear:
+            return linear, linear.shape[1]
+        # Most curves that are no line have a part that is even.
+        sizes = np.abs(linear[:, :1] - np.nanmean(linear[:, :1], axis=0))
+        sizes[:, :, list(design.recording.categories)] = 0.0
+        return np.concatenate([linear, sizes], axis=1), linear.shape[1]
+
     def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         """Bind to a design."""
+        engine = self.engine(design, correction, runner)
+        return DelayScorer(engine, design) if design.delays.windows else engine
+
+    def engine(self, design: Design, correction: bool, runner: Runner) -> Scorer:
+        """A scorer of the design's sources, among which a node may have several windows."""
         return SampleScorer(self.information, design)
 
 

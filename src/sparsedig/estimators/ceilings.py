@@ -14,7 +14,6 @@ import numpy as np
 from sparsedig.design.design import Design, Parents
 from sparsedig.design.least_squares import Regressors, centred, whitened
 from sparsedig.estimators.encoding import state_counts
-from sparsedig.estimators.fits import term_columns
 from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 from sparsedig.estimators.wrapping import WrappingScorer
 
@@ -26,7 +25,7 @@ def entropy_left(design: Design, features: np.ndarray, responses: int, target: i
     counts = state_counts(design.recording, target)
     entropy = float(-(counts / counts.sum()) @ np.log2(counts / counts.sum()))
     present = whitened(centred(features[design.rows, :responses, target]))
-    given = term_columns(features, design.rows, design.given_terms(target))
+    given = design.term_columns(features, design.rows, design.given_terms(target))
     left = Regressors.of_blocks(len(present), [given]).residuals(present)
     known = -math.log2(max(np.linalg.det(left.T @ left), 1e-300)) / 2
     return max(entropy * math.exp(-known / max(entropy, MIN_CEILING)), MIN_CEILING)

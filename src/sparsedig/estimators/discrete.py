@@ -8,12 +8,15 @@ import pandas as pd
 from sparsedig.design.design import Design
 from sparsedig.errors import InputError
 from sparsedig.estimators.base import Estimator, check_whole
+from sparsedig.estimators.encoding import frequency_ranks
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
+from sparsedig.keywords import option
 from sparsedig.recording import Recording
 from sparsedig.recording.transforms import bin_values
 
 MAX_STATES = 65_536
+SCREENED_STATES = 2
 MAX_PATTERN = 8  # 40,320 orders
 BLOCK, TILE = 64, 512  # columns and rows turned over at a time, which stay in the cache
 
@@ -59,7 +62,17 @@ class Discrete(Estimator):
     def design(self, recording: Recording) -> Design:
         return replace(super().design(recording), reach=self.ordinal - 1 if self.ordinal else 0)
 
-    def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
+    def screened_features(self, design: Design) -> tuple[np.ndarray, int]:
+        """The states as numbers, and indicators of the commonest beside those."""
+        values = design.recording.values
+        if self.ordinal or np.nanmax(values) - np.nanmin(values).astype(float) <= 1:
+            return values[:, None], 1
+        ranks = np.column_stack([frequency_ranks(column.astype(float)) for column in values.T])
+        marked = np.arange(np.clip(ranks.max() - 1, 0, SCREENED_STATES))[:, None]
+        indicators = (ranks[:, None] == marked) & (marked < ranks.max(axis=0) - 1)
+        return np.concatenate([values[:, None], indicators], axis=1), 1 + len(marked)
+
+    def engine(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         from sparsedig.estimators.counting.engine import CountingScorer
 
         return CountingScorer(design, self.codes(design.recording, runner), correction)
@@ -95,16 +108,22 @@ class Discrete(Estimator):
         if (fractions := states[states != np.round(states)]).size:
             raise InputError(
                 f"{name!r} holds fractions such as {fractions[0]:g}, and the discrete estimator "
-                "needs states. Bin them with --bins (estimator=Discrete(bins=4)), or use the "
-                "gaussian estimator."
+                f"needs states. {_how_to_bin()}"
             )
         if len(states) > MAX_STATES:
             raise InputError(
-                f"{name!r} has {len(states):,} states, and the limit is {MAX_STATES:,}. Bin them "
-                "with --bins (estimator=Discrete(bins=4)), or use the gaussian estimator."
+                f"{name!r} has {len(states):,} states, and the limit is {MAX_STATES:,}. "
+                + _how_to_bin()
             )
         # No window reads a missing value, so any label will do for it.
         return by_frequency(np.maximum(labels, 0).astype(np.uint32), len(states))[0]
+
+
+def _how_to_bin() -> str:
+    return (
+        f"Bin them with the discrete estimator's {option('bins')}, or use "
+        f"{option('estimator', 'gaussian')}."
+    )
 
 
 def ordinal_patterns(values: np.ndarray, length: int, ages: np.ndarray) -> np.ndarray:

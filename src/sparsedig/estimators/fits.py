@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparsedig.design.design import Design, Parents, Term
+from sparsedig.design.design import Design, Parents
 from sparsedig.design.least_squares import Regressors
 
 
@@ -38,16 +38,10 @@ class LeastSquaresFits(Fits):
         """The regressors of a family at some rows of the recording."""
         design = self.design
         terms = design.given_terms(target) + design.parent_terms(parents)
-        return [design.nuisance_at(rows), term_columns(self.features, rows, terms)]
+        return [design.nuisance_at(rows), design.term_columns(self.features, rows, terms)]
 
     def residuals(self, target: int, parents: Parents, places: np.ndarray) -> np.ndarray:
         rows = self.design.rows[places]
         model = Regressors.of_blocks(len(rows), self.blocks(target, parents, rows))
         left = model.residuals(self.features[rows, :1, target])[:, 0]
         return left * self.design.root_weights[places]
-
-
-def term_columns(features: np.ndarray, rows: np.ndarray, terms: list[Term]) -> np.ndarray:
-    """The features of some terms side by side, as `(rows, terms × features)`."""
-    nodes, lags = np.array(terms, np.int64).reshape(-1, 2).T
-    return features[rows[:, None] - lags, :, nodes].reshape(len(rows), -1)

@@ -26,8 +26,9 @@ class Gaussian(Estimator):
     """
 
     name = "gaussian"
+    is_linear = True
 
-    def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
+    def engine(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         from sparsedig.estimators.covariance.engine import CovarianceScorer
 
         features, responses = self.features(design)

@@ -62,6 +62,10 @@ class Tests:
         """The log p-value of each of many sources given all the rest. May raise `TooFewRows`."""
         return self.evidence(target, sources).log_p
 
+    def search_costs(self, target: int, parents: Parents) -> np.ndarray:
+        """What any further test of each parent must add to its log p-value, as these tests do."""
+        return np.zeros(len(parents))
+
     def scores(self, target: int, parents: Parents) -> Scores | None:
         """`None` where the evidence is no sum over rows."""
         return None

@@ -95,7 +95,7 @@ def nonlinear_or_linear(
     # The linear pilot cannot see a nonlinear link's delay, so the look reaches further back.
     lag = min(longest_lag(design.history, design.nodes, takes_states=False), LOOKED_LAGS)
     if options.lag == "auto" and lag > design.depth:
-        design = design.with_lags(lag, design.own_lags)
+        design = design.with_lags(lag, design.own_lags, design.delays)
     if (link := clear_nonlinearity(design, Gaussian().features(design)[0], covered)) is None:
         return first
     (target, sources), names = link, design.recording.names

@@ -1,4 +1,4 @@
-"""Choose how far back to look: each target's own history, and the sources' lag."""
+"""How far back to look: each target's own history, the shared window, and each link's."""
 
 import math
 from contextlib import suppress
@@ -6,37 +6,47 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparsedig.design.delays import Delays
 from sparsedig.design.design import Design, Parents
-from sparsedig.design.rows import thinned, whole_rows
-from sparsedig.estimators import Estimator, Gaussian
+from sparsedig.design.rows import whole_rows
+from sparsedig.errors import counted, warn
+from sparsedig.estimators import Estimator
 from sparsedig.estimators.base import Lags
-from sparsedig.estimators.covariance.diagnostics import SLOW
-from sparsedig.estimators.scorer import Outcome, Scorer
-from sparsedig.estimators.tails import chi_square_log_p
+from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Grace, Runner, Stopped
 from sparsedig.keywords import option
 from sparsedig.options import Options
 from sparsedig.search import Choices, ParentTable, Search
+from sparsedig.selection.delays import OWN_ALPHA, DelaySearch, Model, windows_of
+from sparsedig.selection.distributed_lags import akaike_order
 from sparsedig.statistics.timed_tests import TimedTests
 from sparsedig.structures.penalty import L0Penalty
 
-MAX_LAG, MAX_LAG_FOR_STATES = 10, 5
-ROWS_PER_LAG = 20
-# Short trials lose rows to a long window. These shares are kept in seeking a delay, and where only
-# some target's own history would be longer.
-KEPT_SHARE, KEPT_FOR_OWN = 0.75, 0.88
+# How far own histories and the shared window go. So does the pilot, unless the estimator is linear.
+MAX_LAG, MAX_LAG_FOR_STATES, LINEAR_PILOT_LAG = 10, 5, 3
+MAX_DELAY, MAX_CORRELATIONS = 300, 3 * 10**8  # unless `max_lag` says otherwise
+ROWS_PER_LAG, ROWS_PER_DELAY = 20, 10
+# Short trials lose rows to a long window. These shares are kept in testing one link's delay, in the
+# pilot, and where only some target's own history would be longer.
+KEPT_FOR_DELAY, KEPT_SHARE, KEPT_FOR_OWN = 0.5, 0.75, 0.88
 MAX_COLUMNS, MAX_CELLS = 4000, 4 * 10**8
 MAX_PILOT_PARENTS = 8
 PILOT_SHARE = 0.5  # of a search's budget
-# The chances, over the whole pilot, of a needless own lag and of a false delay. The second would
-# lengthen every source.
-OWN_ALPHA, DELAY_ALPHA = 0.05, 0.005
+DELAY_ALPHA = 0.005  # the chance of a false delay, over the whole pilot
+MAX_WINDOW_COLUMNS = 12_000  # sources times their lags
 
 
-def lag_keeping(history: np.ndarray, share: float) -> int:
-    """The longest lag that keeps this share of the rows that a lag of 1 has."""
-    rows = np.bincount(np.clip(history, 0, MAX_LAG))[:0:-1].cumsum()
+def lag_keeping(history: np.ndarray, share: float, most: int = MAX_LAG) -> int:
+    """The longest lag, up to `most`, that keeps this share of the rows that a lag of 1 has."""
+    rows = np.bincount(np.clip(history, 0, min(most, len(history))))[:0:-1].cumsum()
     return int(np.count_nonzero(rows >= share * rows[-1]))
+
+
+def furthest_delay(design: Design, max_lag: int | None) -> int:
+    """How far delays are sought: as asked or as is affordable, within what the trials allow."""
+    affordable = min(MAX_DELAY, max(MAX_CORRELATIONS // design.nodes**2, MAX_LAG))
+    by_rows = int(np.count_nonzero(design.history > 0)) // ROWS_PER_DELAY
+    return lag_keeping(design.history, KEPT_FOR_DELAY, max_lag or max(min(affordable, by_rows), 1))
 
 
 def longest_lag(history: np.ndarray, nodes: int, takes_states: bool) -> int:
@@ -64,22 +74,52 @@ def settle_lags(
         return Lags(lag, own_lags)
     longest = longest_lag(design.history, design.nodes, estimator.takes_states)
     longest = min(longest, options.max_lag or longest)
-    if longest == 1:
-        return Lags(lag, own_lags, ("The rows or the trials are too short to try lags above 1.",))
-    widest = design.with_lags(longest, own_lags)
-    delay, own_lags = _pilot_lags(widest, estimator.pilot(), choices, own_too, runner)
+    reach = furthest_delay(design, options.max_lag) if options.lag == "auto" else 0
+    if longest == 1 and (options.max_lag is None or reach == 1):
+        short = "The rows or the trials are too short to try lags above 1."
+        return Lags(lag, own_lags, (short,) * (options.max_lag != 1), Delays({}, min(reach, 1)))
+    near = min(longest, LINEAR_PILOT_LAG) if reach and estimator.is_linear else longest
+    models = _pilot(design.with_lags(near, own_lags), estimator.pilot(), choices, own_too, runner)
+    delays, notes = Delays(), [f"Own histories up to {longest} were tried."]
+    if reach:
+        first = design.with_lags(1, own_lags.clip(0, 1))
+        search = DelaySearch(first, estimator, choices, reach, longest * own_too, runner)
+        models = search.refined(models)
+        lag, delays = windows_of(models, design, estimator.takes_states, longest, reach)
     if own_too:
-        own_lags = np.minimum(own_lags, max(lag, delay, lag_keeping(design.history, KEPT_FOR_OWN)))
-    note = f"Lags up to {longest} were tried."
-    if options.lag == "auto" and delay == longest:
-        note += f" The longest was needed, so a longer {option('lag')} may find more."
-    return Lags(delay if options.lag == "auto" else lag, own_lags, (note,))
+        needed = max([lag, *(each for model in models for _, each in model.terms if each <= near)])
+        own_lags = np.array([model.own_lag for model in models])
+        own_lags = np.minimum(own_lags, max(needed, lag_keeping(design.history, KEPT_FOR_OWN)))
+    if reach:
+        delays, notes = _affordable(delays, design.nodes, max(own_lags.max() - lag, 0), lag)
+    return Lags(lag, own_lags, tuple(notes), delays)
 
 
-def _pilot_lags(
+def _affordable(delays: Delays, nodes: int, own: int, lag: int) -> tuple[Delays, list[str]]:
+    """The windows that a covariance matrix can hold, the nearest first, and what to say of them."""
+    most = max(MAX_WINDOW_COLUMNS // (max(lag, delays.widest) + own) - nodes, 0)
+    note = f"Delays up to {delays.max_lag:,} were searched."
+    if count := len(delays.windows):
+        note += (
+            f" Own delays, up to {delays.longest:,}, were chosen for {counted(count, 'pair')}, "
+            "and the tests pay for that search."
+        )
+    if len(delays.sources) > most:
+        kept = sorted(delays.windows.items(), key=lambda each: each[1][-1])[:most]
+        warn(
+            f"Only the {most:,} shortest of {count:,} delays fit in memory, so links at longer "
+            "ones may be missing. Use fewer nodes."
+        )
+        delays = Delays(dict(kept), delays.max_lag)
+    if max(lag, delays.longest) == delays.max_lag:
+        note += f" The longest was needed, so a larger {option('max_lag')} may find more."
+    return delays, [note]
+
+
+def _pilot(
     design: Design, estimator: Estimator, choices: list[Choices], own_too: bool, runner: Runner
-) -> tuple[int, np.ndarray]:
-    """The sources' lag and each target's own, from a pilot fit in which every lag is a source.
+) -> list[Model]:
+    """Each target's own history and short delays, from a fit in which every lag is a source.
 
     `design` has the longest lag to try and, with `own_too`, the shortest own histories.
     """
@@ -119,72 +159,34 @@ def _pilot_lags(
         search.fill(table, goal)
     else:
         search.grow(table, goal)
-        _offer_changes(table, design, level, runner)
     grace = Grace(runner.deadline)
     pilots = [
         ((each, sets[size], own_level, math.log(level), grace), cost * (size + 1))
         for each, sets, size in zip(rows, table.sets, goal.sizes(table).tolist(), strict=True)
     ]
-    lag, own_lags = 1, design.own_lags.copy()
+    models = [Model(own_lag, []) for own_lag in design.own_lags.tolist()]
     with suppress(Stopped):
         for (each, *_), parents in runner.map(_confirm, scorer, pilots):
-            for node, delay in design.parent_terms(parents):
-                if node == each.target:
-                    own_lags[node] = max(own_lags[node], delay)
-                else:
-                    lag = max(lag, delay)
+            terms = design.parent_terms(parents)
+            own = [lag for node, lag in terms if node == each.target]
+            models[each.target] = Model(
+                max([models[each.target].own_lag, *own]),
+                sorted(term for term in terms if term[0] != each.target),
+            )
             if grace.is_over():
                 break
-    return lag, own_lags
-
-
-def _offer_changes(table: ParentTable, design: Design, level: float, runner: Runner) -> None:
-    """Propose links between the changes of slow series, as pairs of neighbouring lags.
-
-    Where one price follows the moves of another, no single lag of the level tells anything. Only
-    a straight line in the changes is one in the levels too, so the proposals are linear.
-    """
-    values, sample = design.recording.values, thinned(design.rows, 500)
-    now, before = (values[sample - lag].astype(float) for lag in (0, 1))
-    if not ((now - before).var(axis=0) < 2 * (1 - SLOW) * now.var(axis=0)).any():
-        return
-    steps = np.diff(values.astype(float), axis=0, prepend=0.0)
-    steps[:, list(design.recording.categories)] = values[:, list(design.recording.categories)]
-    lag, nodes = design.lag - 1, design.nodes
-    changes = replace(
-        design,
-        recording=replace(design.recording, values=steps),
-        lag=lag,
-        own_lags=design.own_lags.clip(0, 1),
-    )
-    rows = []
-    for each in table.choices:
-        sources = each.candidates[each.candidates < lag * nodes]
-        rows.append(Choices(each.target, (), sources, min(each.most // 2, len(sources))))
-    proposals = ParentTable(Gaussian().scorer(changes, True, runner), rows, MAX_PILOT_PARENTS)
-    goal = L0Penalty(proposals, level)
-    Search(runner, "greedy").grow(proposals, goal)
-    for row, size in enumerate(goal.sizes(proposals).tolist()):
-        found, (target, history, *_) = proposals.sets[row][size], table.choices[row]
-        parents = tuple(sorted({*history, *found, *(source + nodes for source in found)}))
-        table.offer(row, Outcome(table.scorer.information(target, parents), parents))
+    return models
 
 
 def _own_history(scorer: Scorer, task: tuple[int, Parents, Parents, float]) -> Parents:
-    """The target's further lags that are worth having beside some sources.
-
-    If any are significant, Akaike's criterion says how many. It errs on the long side, which is
-    the safe one.
-    """
+    """The target's further lags that are worth having beside some sources."""
     target, lags, sources, level = task
     lags = lags[: int(min(len(lags), scorer.capacity // 2))]
     sets = [(*sources, *lags[:length]) for length in range(len(lags) + 1)]
     degrees = scorer.degrees(target, np.array([scorer.width(each) for each in sets]))
     values = np.array([scorer.information(target, each) for each in sets])
     added, excess = degrees - degrees[0], 2 * math.log(2) * scorer.rows * (values - values[0])
-    if min(map(chi_square_log_p, excess + added, added)) > level:
-        return ()
-    return lags[: int(np.argmax(excess - added))]
+    return lags[: akaike_order(excess + added, added, level)]
 
 
 def _confirm(scorer: Scorer, task: tuple[Choices, Parents, float, float, Grace]) -> Parents:

@@ -84,6 +84,11 @@ class Sample:
         self.past_nodes = np.tile(self.present_nodes, len(lags))
         self.present = flat[rows].take(live, axis=1)
         self.past = np.hstack([flat[rows - lag].take(live, axis=1) for lag in lags])
+        if far := design.far_terms:
+            nodes = np.repeat([node for node, _ in far], features.shape[1])
+            self.past_nodes = np.r_[self.past_nodes, nodes]
+            self.past = np.hstack([self.past, design.term_columns(features, rows, far)])
+        self._near = len(live) * len(lags)
         self.nuisance = design.nuisance_at(rows)
         self.scores = standard_scores(self.past)
         self.columns = screen_columns(self.scores)
@@ -103,7 +108,7 @@ class Sample:
             errors = self.whole_past.residuals(present).T
         else:
             errors = regress_each(
-                present.T, list(self.past.T.reshape(-1, *present.T.shape))
+                present.T, list(self.past.T[: self._near].reshape(-1, *present.T.shape))
             ).residuals
         sizes, before = np.vecdot(errors, errors), np.einsum("rc,rc->c", present, present)
         scale = (sizes > NEGLIGIBLE * before) / np.sqrt(np.where(sizes > 0, sizes, 1))

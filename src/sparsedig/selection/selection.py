@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsedig.design.delays import Delays, Window
 from sparsedig.design.design import Design
 from sparsedig.design.nuisance import Nuisance, factor_prediction, with_factors
 from sparsedig.errors import InputError, counted, listed, warn
@@ -58,9 +59,9 @@ class Selection:
         return np.array(self.specification.nodes)
 
     def with_lags(self, lag: int, own_lags: np.ndarray, runner: Runner) -> "Selection":
-        """The same model with other lags."""
+        """The same model with another shared window and other own histories."""
         specification = replace(self.specification, lag=lag, own_lags=tuple(own_lags.tolist()))
-        design = self.design.with_lags(lag, own_lags)
+        design = self.design.with_lags(lag, own_lags, specification.delays)
         scorer = specification.estimator.scorer(design, specification.correction, runner)
         return replace(self, specification=specification, design=design, scorer=scorer)
 
@@ -71,11 +72,13 @@ class Selection:
         own_lags = np.full(self.node_count, min(specification.own_lags))
         own_lags[self.positions] = specification.own_lags
         chosen = {
-            "lag": specification.lag,
+            "lag": max(specification.lag, specification.delays.longest),
             "target_lag": own_lags.tolist() if np.ptp(own_lags) else own_lags.item(0),
             "correction": specification.correction,
             "adjust": specification.nuisance is not None,
         }
+        if specification.delays.max_lag:
+            chosen["max_lag"] = specification.delays.max_lag
         return specification.estimator.settings() | chosen | self.design.settings() | self.facts
 
     def check_capacity(self, parents: int) -> None:
@@ -98,12 +101,16 @@ class _Terms(NamedTuple):
 
 
 def select(
-    recording: Recording, options: Options, runner: Runner, own_lags: Mapping[str, int] = {}
+    recording: Recording,
+    options: Options,
+    runner: Runner,
+    own_lags: Mapping[str, int] = {},
+    windows: Mapping[tuple[str, str], Window] = {},
 ) -> Selection:
     """Choose the estimator, the nuisance terms and the lags, in that order.
 
     Hidden factors come last, as they show in what the rest leaves. The lags are then chosen again.
-    `own_lags` fixes the own history of nodes, by their spelling.
+    `own_lags` fixes the own history of nodes, and `windows` the lags of pairs, by their spelling.
     """
     candidates = candidates_for(recording, options)
     usable = candidates.nodes
@@ -116,6 +123,12 @@ def select(
     given = [
         own_lags.get(str(name), min(own_lags.values())) for name in raw.recording.names if own_lags
     ]
+    places = {str(name): place for place, name in enumerate(raw.recording.names)}
+    known = {
+        (places[source], places[target]): lags
+        for (source, target), lags in windows.items()
+        if source in places and target in places and lags[-1] < raw.history.max()
+    }
 
     def adjusted(estimator: Estimator) -> tuple[Nuisance | None, Design]:
         if not options.adjusts:
@@ -126,11 +139,12 @@ def select(
     def terms_for(base: Design, candidates: Candidates) -> _Terms:
         lags = settle_lags(base, candidates.estimator, choices, options, runner)
         richer = nonlinear_or_linear(
-            candidates, base.with_lags(*lags[:2]), covered, options, runner
+            candidates, base.with_lags(*lags[:2], lags.delays), covered, options, runner
         )
         if richer is not candidates:
             lags = settle_lags(base, richer.estimator, choices, options, runner)
-        design = base.with_lags(lags.lag, np.array(given) if given else lags.own_lags)
+        delays = Delays(known, max(each[-1] for each in known.values())) if known else lags.delays
+        design = base.with_lags(lags.lag, np.array(given) if given else lags.own_lags, delays)
         scorer = richer.estimator.scorer(design, options.correction, runner)
         return _Terms(richer, design, scorer, lags.notes)
 
@@ -161,6 +175,7 @@ def select(
         design.covariates,
         bool(options.correction),
         nuisance,
+        design.delays,
     )
     allowed = notes.allowances(nuisance, raw.recording) if nuisance else []
     lines_of_notes = (

@@ -1,9 +1,10 @@
 """The model of a recording, with every automatic choice made."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from sparsedig.design.delays import Delays
 from sparsedig.design.design import Design
 from sparsedig.design.nuisance import Nuisance
 from sparsedig.estimators import Estimator
@@ -18,6 +19,7 @@ class Specification:
     Attributes:
         nodes: The recording's position of each node that takes part. All else numbers these.
         nuisance: `None` where nothing is allowed for.
+        lag: The shared window, of the pairs that have no `delays` of their own.
     """
 
     nodes: tuple[int, ...]
@@ -27,6 +29,7 @@ class Specification:
     covariates: tuple[int, ...]
     correction: bool
     nuisance: Nuisance | None
+    delays: Delays = field(default_factory=Delays)
 
     def design(self, recording: Recording, runner: Runner) -> Design:
         """Apply the specification to a recording."""
@@ -35,8 +38,13 @@ class Specification:
         design = replace(design, covariates=self.covariates)
         if self.nuisance is not None:
             design = self.nuisance.apply(design, estimator.takes_states, runner)
-        return design.with_lags(self.lag, np.array(self.own_lags))
+        return design.with_lags(self.lag, np.array(self.own_lags), self.delays)
 
     def as_json(self) -> dict[str, object]:
         nuisance = None if self.nuisance is None else self.nuisance.as_json()
-        return vars(self) | {"estimator": self.estimator.settings(), "nuisance": nuisance}
+        return vars(self) | {
+            "estimator": self.estimator.settings(),
+            "nuisance": nuisance,
+            "delays": self.delays.as_json(),
+            "max_lag": self.delays.max_lag,
+        }

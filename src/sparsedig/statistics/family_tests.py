@@ -73,7 +73,8 @@ class FamilyTests:
             if self.tests.must_recur and log_p.min() < HOPELESS:
                 log_p = np.maximum(log_p, reversal_log_p(self.fits.design, target, parents, log_p))
                 if scores := self.tests.scores(target, parents):
-                    log_p = np.maximum(log_p, recurrence_log_p(scores))
+                    costs = self.tests.search_costs(target, parents)
+                    log_p = np.maximum(log_p, recurrence_log_p(scores, costs))
             if self.tests.must_show_alone and len(parents) > 1:
                 log_p = np.maximum(log_p, self._alone(parents, evidence))
             self._final[parents] = evidence._replace(log_p=log_p.tolist())

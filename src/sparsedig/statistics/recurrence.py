@@ -14,7 +14,7 @@ from sparsedig.estimators.tests import Scores
 HETEROGENEITY, MIN_EFFECTIVE_BLOCKS = 0.01, 4
 
 
-def recurrence_log_p(scores: Scores) -> np.ndarray:
+def recurrence_log_p(scores: Scores, search_costs: np.ndarray | float = 0.0) -> np.ndarray:
     """For each parent, the log p-value with blocks of time as the units, or −∞ if that is spared.
 
     Agreement is judged by Cochran's Q. The test is the cluster jackknife.
@@ -32,4 +32,5 @@ def recurrence_log_p(scores: Scores) -> np.ndarray:
     if spared.all():
         return np.full(len(sums), -np.inf)
     statistics = jackknife_statistics(sums, sizes)
-    return np.where(spared, -np.inf, [chi_square_log_p(each, 1) for each in statistics])
+    log_p = np.array([chi_square_log_p(each, 1) for each in statistics]) + search_costs
+    return np.where(spared, -np.inf, np.minimum(log_p, 0.0))

@@ -34,10 +34,11 @@ def reversal_log_p(design: Design, target: int, parents: Parents, log_p: np.ndar
         return result
     mixes, linear, leads = reversal.leads(target, parents)
     for place in np.flatnonzero(doubted & (linear > claimed / 2)):
-        opposite = reversal.along(parents[place], target, mixes[place])
+        opposite = reversal.mirrored(target, parents[place], mixes[place])
         if opposite < max(CLEAR, claimed[place] / 4):
-            result[place] = chi_square_log_p(leads[place], design.lag)
+            result[place] = chi_square_log_p(leads[place], len(mixes[place]))
+            result[place] += design.delays.search_cost(parents[place], target)
     # As in Fisher's protected test: once some series is known to lead, each pair is judged alone.
     if np.isfinite(result).any() and not reversal.is_reversible:
         result -= math.log(math.perm(design.nodes, 2))
-    return result
+    return np.minimum(result, 0.0)

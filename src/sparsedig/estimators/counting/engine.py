@@ -86,7 +86,7 @@ class CountingScorer(Scorer):
 
     def _source_symbols(self) -> tuple[np.ndarray, np.ndarray]:
         terms = [self.design.source_terms(source) for source in range(self.design.sources)]
-        most = min(int(self.alphabets.max()) ** len(terms[0]), len(self.codes[0]))
+        most = min(int(self.alphabets.max()) ** self.design.width, len(self.codes[0]))
         symbols = np.empty((len(terms), self.rows), np.min_scalar_type(most - 1))
         states = np.empty(len(terms), np.int64)
         for source, samples in enumerate(terms):

@@ -33,7 +33,7 @@ class TableFits(Fits):
         """Name the targets whose table has more states than there are rows."""
         scorer, design = self._scorer, self.design
         bits = scorer.widths / WIDTH_PER_BIT
-        own = bits * (design.own_lags + 1) / design.lag
+        own = bits[: design.nodes] * (design.own_lags + 1) / design.lag
         thin = [
             design.recording.names[target]
             for target, sources in enumerate(parents)

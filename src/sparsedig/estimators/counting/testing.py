@@ -100,16 +100,20 @@ class CountingTests(Tests):
 def _evidence(counts: "CountingScorer", target: int, parents: Parents) -> Evidence:
     design, side, sources = counts.design, counts.target(target), np.array(parents, np.int64)
     cells, sizes = occupied_cells(counts.sources, side, sources)
-    terms = np.array([design.source_terms(parent) for parent in parents])
-    nodes, rows, lags = terms[:, :, :1], design.rows[cells], terms.shape[1]
+    windows = [design.source_terms(parent) for parent in parents]
+    lags = max(map(len, windows))
+    # A narrower window repeats its last term.
+    terms = np.array([each + each[-1:] * (lags - len(each)) for each in windows])
+    nodes, rows = terms[:, :, :1], design.rows[cells]
+    earlier = design.earlier(rows, terms[:, :, 1:])
     shape = len(parents), lags + (lags > 1), 2, len(cells)
     views, values = np.empty(shape, np.uint32), np.zeros(shape)
-    views[:, -lags:, 0] = counts.codes[nodes, rows - terms[:, :, 1:]]
+    views[:, -lags:, 0] = counts.codes[nodes, earlier]
     views[:, 0, 0], views[:, :, 1] = (
         counts.sources.symbols[sources[:, None], cells],
         side.present[cells],
     )
-    values[:, -lags:, 0] = design.recording.values[rows - terms[:, :, 1:], nodes]
+    values[:, -lags:, 0] = design.recording.values[earlier, nodes]
     values[:, :, 1] = design.recording.values[rows, target]
     values -= values[..., :1]
     statistics = parent_statistics(
@@ -117,19 +121,18 @@ def _evidence(counts: "CountingScorer", target: int, parents: Parents) -> Eviden
     )
 
     result, categories = Evidence([], {"lag": [], "sign": []}), design.recording.categories
-    for parent, tests, (node, *_), delays in zip(
-        parents, statistics.tolist(), nodes[:, :, 0].tolist(), terms[:, :, 1].tolist(), strict=True
-    ):
+    for parent, tests, window in zip(parents, statistics.tolist(), windows, strict=True):
         singles = [_best_log_p(*test) for test in tests[-lags:]]
         place = singles.index(log_p := min(singles))
-        if lags > 1:
-            log_p = min(log_p + math.log(lags), _table_log_p(*tests[0][:3])) + math.log(2)
+        node, lag = window[place]
+        if len(window) > 1:
+            log_p = min(log_p + math.log(len(window)), _table_log_p(*tests[0][:3])) + math.log(2)
         if log_p < -3 and _is_slow(counts.sources.symbols[parent]):
             log_p = max(log_p, _shifted_log_p(counts, side, sources, parent, tests[0][1]))
         g, _, _, pooled, _, covariance = tests[place - lags]
         has_sign = (pooled > min(9, g / 2)) and not {node, target} & categories.keys()
         result.log_p.append(min(log_p, 0.0))
-        result.columns["lag"].append(delays[place])
+        result.columns["lag"].append(lag)
         result.columns["sign"].append(has_sign * ((covariance > 0) - (covariance < 0)))
     return result
 

@@ -58,7 +58,8 @@ class Collinearity:
             return math.inf
         if self._sources_are_sound and self._is_sound(self._columns.given(target)):
             return math.inf
-        given = [target, *self._columns.design.covariates]
+        design = self._columns.design
+        given = [target, *design.sources_of(target, design.covariates)]
         held = shares[given].sum() + np.r_[0, np.sort(np.delete(shares, given))[::-1].cumsum()]
         return int(np.count_nonzero(held[1:] < NEARLY_ALL)) if held[-1] >= NEARLY_ALL else math.inf
 
@@ -100,13 +101,10 @@ class Collinearity:
         if not vectors.shape[1]:
             return np.zeros(stride)
         # Only the samples can tell an exact dependency from a near one.
-        design, features = self._columns.design, self._columns.features
+        design = self._columns.design
         rows = thinned(design.rows, max(4 * vectors.shape[1], 1000))
-        past = features[rows[:, None] - np.arange(1, design.depth + 1)] - features[rows[0]].astype(
-            float
-        )
         left = Regressors.of_blocks(len(rows), [design.nuisance_at(rows)]).residuals(
-            self._columns.whitened(past) @ vectors
+            self._columns.whitened_at(rows) @ vectors
         )
         _, sizes, mixes = np.linalg.svd(left / len(rows) ** 0.5, full_matrices=False)
         near = vectors @ mixes[sizes > 10 * ROUNDING].T

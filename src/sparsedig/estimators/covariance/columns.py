@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from sparsedig.design.autoregression import by_series
-from sparsedig.design.design import Design, Parents, Term
-from sparsedig.design.gram import design_covariance
+from sparsedig.design.design import Design, Parents
+from sparsedig.design.gram import covariance_with_lags, design_covariance
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.errors import InputError
 from sparsedig.estimators.covariance.moments import Moments
@@ -21,9 +21,11 @@ MIN_SHARE = 1e-7
 
 
 class Columns:
-    """Every feature of every lag of every node, numbered `place * stride + source`.
+    """Every feature of every term, numbered `place * stride + source`.
 
-    A source has the first `block` places. With separate lags, a source is one lag of a node.
+    A source has the first `block` places, and those that its window does not fill are void. The
+    lags that only own histories have come after them. With separate lags, a source is one lag of
+    a node.
 
     Args:
         features: `(rows of the recording, features, nodes)`. A node with fewer features than the
@@ -35,32 +37,27 @@ class Columns:
         self, design: Design, features: np.ndarray, responses: int, mapper: Mapper
     ) -> None:
         self.design, self.features, self.responses = design, features, responses
-        depth, (each, nodes) = design.depth, features.shape[1:]
-        if (size := depth * each * nodes) > MAX_COLUMNS:
+        each, nodes = features.shape[1:]
+        self.nodes, self.lags = _layout(design)
+        self.block, self.stride = each * design.width, len(self.nodes)
+        if (size := self.lags.size * each) > MAX_COLUMNS:
             raise InputError(
-                f"{nodes} nodes at {depth} lags make {size:,} columns, and the limit is "
-                f"{MAX_COLUMNS:,}. Use fewer nodes or a shorter lag."
+                f"{nodes} nodes at {max(design.depth, design.width)} lags make {size:,} columns, "
+                f"and the limit is {MAX_COLUMNS:,}. Use fewer nodes or a shorter lag."
             )
-        self.block = each * len(design.source_terms(0))
-        self.stride = depth * nodes if design.separate_lags else nodes
-        self._axes, self._shape = (
-            (1, 0, 2) if design.separate_lags else (0, 1, 2),
-            (depth, each, nodes),
-        )
-        self._numbers = np.argsort(self._reordered(np.arange(size)[None])[0]).reshape(self._shape)
+        self._order = self._raw_numbers()
         # `[response, place, node]`: what is taken off a present, as a mix of the node's raw lags.
         self._own_fit: np.ndarray | None = None
 
-        present, past = design_covariance(design, features.reshape(len(features), -1), mapper)
-        places = np.arange(responses * nodes).reshape(responses, nodes).T
-        past = past.reshape(self._shape * 2).transpose(*self._axes, *np.add(self._axes, 3))
-        matrix = past.reshape(size, size)
+        matrix, cross, variance = self._covariances(mapper)
         self.basis, live, shares = whiten(matrix, self.stride)
-        variance = present[places[:, :, None], 0, places[:, None, :]]
-        cross = self.whitened(present[places.ravel(), 1:]).reshape(nodes, responses, size)
+        cross = in_basis(cross, self.basis).reshape(nodes, responses, size)
         self._scale = np.ones((nodes, responses))
-        if not design.separate_lags and min(shares.min(), _own_share(variance, cross)) < MIN_SHARE:
-            del matrix, past
+        if (
+            not design.separate_lags
+            and min(shares.min(), _own_share(variance, cross, self.stride)) < MIN_SHARE
+        ):
+            del matrix
             matrix, live, cross, variance = self._orthogonalised(mapper)
 
         spread = np.einsum("nrr->nr", variance)
@@ -71,17 +68,62 @@ class Columns:
         cross = np.ascontiguousarray(cross * scale[:, :, None])
         self.moments = Moments(matrix, cross, variance, live, len(design.rows))
 
+    def _raw_numbers(self) -> np.ndarray:
+        """Each column's place among those of `(lag, feature, node)`, then of `(far term, feature)`.
+
+        A void column has −1.
+        """
+        design, (each, nodes) = self.design, self.features.shape[1:]
+        lags, features = self.lags[:, None], np.arange(each)[:, None]
+        numbers = ((lags - 1) * each + features) * nodes + self.nodes
+        far = {term: design.depth * nodes + place for place, term in enumerate(design.far_terms)}
+        for place, source in np.argwhere(self.lags > design.depth).tolist():
+            first = far[self.nodes.item(source), self.lags.item(place, source)] * each
+            numbers[place, :, source] = first + np.arange(each)
+        return np.where(lags > 0, numbers, -1).ravel()
+
+    def _covariances(self, mapper: Mapper) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Among the raw columns, of the responses with those, and among each node's responses."""
+        design, flat = self.design, self.features.reshape(len(self.features), -1)
+        present, past = design_covariance(design, flat, mapper)
+        places = np.arange(self.responses * design.nodes).reshape(self.responses, -1).T
+        variance = present[places[:, :, None], 0, places[:, None, :]]
+        matrix = past.reshape(design.depth * flat.shape[1], -1)
+        cross = present[places.ravel(), 1:].reshape(places.size, -1)
+        if design.far_terms:  # only these are multiplied out, and not the lags between them
+            far = self._far_samples()
+            lagged = covariance_with_lags(design, flat, far, range(design.depth + 1), mapper)
+            near = lagged[:, 1:].reshape(len(far), -1)
+            matrix = np.block([[matrix, near.T], [near, far @ far.T / len(design.rows)]])
+            cross = np.hstack([cross, lagged[:, 0, places.ravel()].T])
+        if not np.array_equal(self._order, np.arange(len(matrix))):
+            matrix = self._reordered(self._reordered(matrix).T)
+        return matrix, self._reordered(cross), variance
+
+    def _far_samples(self) -> np.ndarray:
+        far = [
+            self.series[:, node, self.design.rows_before(lag)]
+            for node, lag in self.design.far_terms
+        ]
+        return self.design.partial_out(np.concatenate(far))
+
     def _orthogonalised(self, mapper: Mapper) -> tuple[np.ndarray, ...]:
-        basis, covariance = orthogonalise(self.design, self.features, self.responses, mapper)
-        places, size = len(basis) - self.responses, self._numbers.size
+        design, size = self.design, len(self._order)
+        own = np.zeros(self.stride, np.int64)
+        own[: design.nodes] = [self._own_places(node) for node in range(design.nodes)]
+        basis, covariance = orthogonalise(
+            design, self.features, self.responses, (self.nodes, self.lags, own), mapper
+        )
+        places = len(basis) - self.responses
         matrix = covariance[:size, :size].copy()
         polish, live, _ = whiten(matrix, self.stride)
         self.basis = np.einsum("abs,bcs->acs", polish, basis[:places, :places])
         self._own_fit, self._scale = (
             basis[places:, :places],
-            np.einsum("rrn->nr", basis[places:, places:]).copy(),
+            np.einsum("rrn->nr", basis[places:, places:, : design.nodes]).copy(),
         )
         presents = size + np.arange(self.responses * self.stride).reshape(self.responses, -1).T
+        presents = presents[: design.nodes]
         cross = in_basis(covariance[presents.ravel(), :size], polish).reshape(*presents.shape, size)
         return matrix, live, cross, covariance[presents[:, :, None], presents[:, None]]
 
@@ -89,18 +131,55 @@ class Columns:
     def is_orthogonalised(self) -> bool:
         return self._own_fit is not None
 
-    def whitened(self, rows: np.ndarray) -> np.ndarray:
-        """Rows of `(lag, feature, node)` values, as the matrix's columns."""
-        return in_basis(self._reordered(rows), self.basis)
+    def whitened_at(self, rows: np.ndarray) -> np.ndarray:
+        """All of the matrix's columns at some rows of the recording."""
+        design, centre = self.design, self.features[rows[0]].astype(float)
+        near = self.features[rows[:, None] - np.arange(1, design.depth + 1)] - centre
+        far = design.term_values(self.features, rows, design.far_terms)
+        far = far - centre.T[[node for node, _ in design.far_terms]]
+        raw = np.hstack([each.reshape(len(rows), -1) for each in (near, far)])
+        return in_basis(self._reordered(raw), self.basis)
 
-    def _reordered(self, rows: np.ndarray) -> np.ndarray:
-        by_term = rows.reshape(len(rows), *self._shape)
-        return by_term.transpose(0, *np.add(self._axes, 1)).reshape(len(rows), -1)
+    def covariance_with(self, samples: np.ndarray, mapper: Mapper) -> np.ndarray:
+        """Of `(samples, rows)` that `partial_out` has been through, with the matrix's columns."""
+        design, flat = self.design, self.features.reshape(len(self.features), -1)
+        near = covariance_with_lags(design, flat, samples, range(1, design.depth + 1), mapper)
+        raw = near.reshape(len(samples), -1)
+        if design.far_terms:
+            raw = np.hstack([raw, samples @ self._far_samples().T / len(design.rows)])
+        return in_basis(self._reordered(raw), self.basis)
+
+    def _reordered(self, raw: np.ndarray) -> np.ndarray:
+        columns = raw.take(self._order, axis=1)
+        columns[:, self._order < 0] = 0.0
+        return columns
+
+    def _own_places(self, node: int) -> int:
+        """How many of a node's first places it takes to hold its own history."""
+        design, own = self.design, self.design.own_lags.item(node)
+        return own + (design.width - design.lag) * (own > design.lag)
+
+    def _given_groups(self, target: int) -> list[tuple[int, int]]:
+        """What a target is always conditioned on, as sources and how many of their first places."""
+        design = self.design
+        if design.separate_lags:
+            return [
+                ((lag - 1) * design.nodes + node, 1) for node, lag in design.given_terms(target)
+            ]
+        covariates = design.sources_of(target, design.covariates)
+        return [(target, self._own_places(target)), *((each, design.width) for each in covariates)]
 
     def given(self, target: int) -> np.ndarray:
         """The columns that a target is always conditioned on."""
-        nodes, lags = np.array(self.design.given_terms(target), np.int64).reshape(-1, 2).T
-        given = self._numbers[lags - 1, :, nodes].ravel()
+        each = self.features.shape[1]
+        given = np.array(
+            [
+                place * self.stride + source
+                for source, count in self._given_groups(target)
+                for place in range(count * each)
+            ],
+            np.int64,
+        )
         return given[self.moments.live[given]]
 
     def of_sources(self, sources: Parents) -> np.ndarray:
@@ -114,48 +193,50 @@ class Columns:
         series -= series[:, self.design.rows[:1]]
         return series.reshape(*self.features.shape[1:], -1)
 
-    def _raw(self, node: int, lags: range) -> np.ndarray:
-        rows = (self.series[:, node, self.design.rows_before(lag)] for lag in lags)
-        return np.concatenate([np.empty((0, len(self.design.rows))), *rows])
-
-    def samples(self, groups: list[list[Term]]) -> np.ndarray:
-        """The whitened columns of some terms as `(columns, rows)`, less the nuisance columns.
-
-        Each group is one source's terms, or the first lags of one node.
-        """
-        if self.design.separate_lags:
-            groups = [[term] for group in groups for term in group]
-        each, groups = self.features.shape[1], [group for group in groups if group]
-        samples, start = np.empty((each * sum(map(len, groups)), len(self.design.rows))), 0
-        for group in groups:
-            (node, first), width = group[0], each * len(group)
-            source = self._numbers[first - 1, 0, node] % self.stride
-            raw = self._raw(node, range(first, first + len(group)))
-            np.dot(self.basis[:width, :width, source], raw, out=samples[start : start + width])
-            start += width
-        return self.design.partial_out(samples)
+    def _raw(self, node: int, lags: list[int]) -> np.ndarray:
+        return np.concatenate([self.series[:, node, self.design.rows_before(lag)] for lag in lags])
 
     def family_samples(self, target: int, parents: Parents) -> np.ndarray:
-        """The parents' blocks, and then the columns that are given."""
-        design = self.design
-        given = design.given_terms(target)
-        groups = [
-            [term for term in given if term[0] == node] for node in (target, *design.covariates)
-        ]
-        return self.samples([*map(design.source_terms, parents), *groups])
+        """The whitened columns of the parents' blocks and then of what is given.
+
+        They come as `(columns, rows)`, less the nuisance columns.
+        """
+        design, each, start = self.design, self.features.shape[1], 0
+        groups = [*((parent, design.width) for parent in parents), *self._given_groups(target)]
+        samples = np.empty((each * sum(count for _, count in groups), len(design.rows)))
+        for source, count in groups:
+            if width := each * count:
+                # The basis takes nothing from a void place.
+                raw = self._raw(self.nodes.item(source), self.lags[:count, source].tolist())
+                np.dot(self.basis[:width, :width, source], raw, out=samples[start : start + width])
+            start += width
+        return design.partial_out(samples)
 
     def present_samples(self, target: int) -> np.ndarray:
         """A target's responses as `(responses, rows)`, on the scale of the moments."""
-        present = self._raw(target, range(1))[: self.responses] * self._scale[target, :, None]
+        present = self._raw(target, [0])[: self.responses] * self._scale[target, :, None]
         if self._own_fit is not None:
             present += self._own_fit[:, :, target] @ self._raw(
-                target, range(1, self.design.depth + 1)
+                target, self.lags[:, target].tolist()
             )
         return self.design.partial_out(present)
 
 
-def _own_share(variance: np.ndarray, cross: np.ndarray) -> float:
+def _layout(design: Design) -> tuple[np.ndarray, np.ndarray]:
+    """The node of each source, and the lag at each `[place, source]`, which is 0 where void."""
+    nodes, lag, depth = design.nodes, design.lag, design.depth
+    if design.separate_lags:
+        return np.tile(np.arange(nodes), depth), np.repeat(np.arange(1, depth + 1), nodes)[None]
+    shared = np.r_[1 : lag + 1, np.zeros(design.width - lag, np.int64), lag + 1 : depth + 1]
+    lags = np.zeros((len(shared), design.sources), np.int64)
+    lags[:, :nodes] = shared[:, None]
+    for source, (_, window) in enumerate(design.delays.sources, nodes):
+        lags[: len(window), source] = window
+    return design.source_nodes, lags
+
+
+def _own_share(variance: np.ndarray, cross: np.ndarray, stride: int) -> float:
     """The least share of any response's variance that its node's own lags leave."""
     nodes, responses, _ = cross.shape
-    own = np.einsum("nrpn->nrp", cross.reshape(nodes, responses, -1, nodes))
+    own = np.einsum("nrpn->nrp", cross.reshape(nodes, responses, -1, stride)[..., :nodes])
     return float((1 - np.vecdot(own, own) * reciprocal(np.einsum("nrr->nr", variance))).min())

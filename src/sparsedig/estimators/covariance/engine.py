@@ -33,7 +33,7 @@ class CovarianceScorer(SweepScorer):
         super().__init__(widths, columns.block, responses, rows)
         self._targets: dict[int, Conditioning] = {}
         self._penalties: dict[tuple[int, int], np.ndarray] = {}
-        own = int(design.own_lags.max()) + design.lag * len(design.covariates)
+        own = int(design.own_lags.max()) + max(design.lag, design.width) * len(design.covariates)
         fixed = len(design.nuisance_basis) + own * features.shape[1]
         self.capacity = max(rows - fixed - responses, 0) // columns.block
 

@@ -31,18 +31,24 @@ class Orthogonal(NamedTuple):
 
 
 def orthogonalise(
-    design: Design, features: np.ndarray, responses: int, mapper: Mapper
+    design: Design,
+    features: np.ndarray,
+    responses: int,
+    layout: tuple[np.ndarray, np.ndarray, np.ndarray],
+    mapper: Mapper,
 ) -> Orthogonal:
-    (each, nodes), rows = features.shape[1:], design.rows
-    size, given = design.depth * each + responses, design.nuisance_basis
-    centre = features[rows[0]].astype(float)
+    """`layout` has each source's node, its lags by place, and the places of its own history."""
+    (series, lags, own), each, rows = layout, features.shape[1], design.rows
+    size, nodes, given = len(lags) * each + responses, len(series), design.nuisance_basis
+    centre = features[rows[0]][:, series].astype(float)
     length = max(PIECE_CELLS // (size * nodes), 4 * size)
     pieces = [slice(start, start + length) for start in range(0, len(rows), length)]
 
     def samples(piece: slice) -> np.ndarray:
         """As `(nodes, rows, columns)`."""
-        past = features[rows[piece, None] - np.arange(1, design.depth + 1)] - centre
-        present = (features[rows[piece]] - centre)[:, :responses]
+        past = features[design.earlier(rows[piece, None, None], lags), :, series].swapaxes(2, 3)
+        past = (past - centre) * (lags > 0)[:, None]
+        present = (features[rows[piece]][..., series] - centre)[:, :responses]
         columns = np.concatenate([past.reshape(len(past), -1, nodes), present], axis=1)
         return columns.transpose(2, 0, 1) * design.root_weights[piece, None]
 
@@ -55,7 +61,7 @@ def orthogonalise(
         factors = _triangles(np.concatenate([factors, found], axis=1))
     lengths = np.linalg.norm(factors[:, :, len(given) :], axis=1)
     factors = factors[:, len(given) :, len(given) :] / len(rows) ** 0.5
-    basis = _gram_schmidt(factors, lengths / len(rows) ** 0.5, responses, design.own_lags * each)
+    basis = _gram_schmidt(factors, lengths / len(rows) ** 0.5, responses, own * each)
     # The nuisance columns' part can be far larger than what is left, so it goes before multiplying.
     shared = sum(given[:, piece] @ (samples(piece) @ basis.mT) for piece in pieces)
 

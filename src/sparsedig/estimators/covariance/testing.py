@@ -100,8 +100,7 @@ class CovarianceTests(Tests):
         )
         own, cross = partial[:, None, :width, :width], partial[:, None, :width, width:]
         variance, responses = partial[:, None, width:, width:], self._columns.ranks.item(target)
-        terms = np.array([design.source_terms(parent) for parent in parents])
-        nodes, lags = terms[:, 0, 0], terms.shape[1]
+        nodes, lags = self._columns.nodes[list(parents)], design.width
         shares, ranks = _explained(own, cross, variance)
         views, place, slopes = (
             np.tile(np.eye(width), (len(each), 1, 1)),
@@ -153,7 +152,7 @@ class CovarianceTests(Tests):
             multiplicities[each, best],
             views,
             statistics[each, best] * reciprocal(wald[each, best]),
-            terms[each, place % lags, 1],
+            self._columns.lags[place % lags, list(parents)],
             signs,
         )
 
@@ -162,15 +161,18 @@ class CovarianceTests(Tests):
 
         The whole block gets half of the error rate. Only slow series are tested by their changes.
         """
-        lags, by_lag = self._design.lag, self._lag_views[list(parents)]
-        slow = self.diagnostics.autocorrelation[nodes] > SLOW
-        changes = (by_lag[:, :-1] - by_lag[:, 1:]) * slow[:, None, None, None]
+        by_lag = self._lag_views[list(parents)]
+        filled = self._columns.lags[: self._design.width, list(parents)].T > 0
+        slow, lags = self.diagnostics.autocorrelation[nodes] > SLOW, filled.sum(axis=1)
+        changes = (by_lag[:, :-1] - by_lag[:, 1:]) * (filled[:, 1:] & slow[:, None])[
+            ..., None, None
+        ]
         views = np.concatenate([by_lag, changes], axis=1) if slow.any() else by_lag
         views = views * reciprocal(np.linalg.norm(views, axis=3, keepdims=True))
         multiplicities = np.log(2 * (lags + slow * (lags - 1)))[:, None].repeat(
             1 + views.shape[1], axis=1
         )
-        multiplicities[:, 0] = math.log(2)
+        multiplicities[:, 0] = math.log(2) * (lags > 1)
         return views, multiplicities
 
     @cached_property
@@ -181,7 +183,7 @@ class CovarianceTests(Tests):
         # The basis is triangular, but for the rows of void columns, which are 0.
         void = np.einsum("saa->sa", basis) == 0
         original = np.linalg.inv(basis + void[:, None] * np.eye(width)) * ~void[:, None]
-        return original.reshape(len(basis), self._design.lag, -1, width)
+        return original.reshape(len(basis), self._design.width, -1, width)
 
     def given_all(self, target: int, sources: Parents) -> list[float]:
         """Granger's F tests, from one inverse."""
@@ -206,7 +208,9 @@ class CovarianceTests(Tests):
         own += np.eye(blocks.shape[1]) * ~used[:, :, None]
         chosen = slopes.T[places] * used[:, :, None]
         wald = (np.linalg.solve(own, chosen) * (chosen @ np.linalg.inv(variance))).sum(axis=(1, 2))
-        wald = self.diagnostics.discount(target, np.array(sources), residual_df * wald)
+        wald = self.diagnostics.discount(
+            target, self._columns.nodes[list(sources)], residual_df * wald
+        )
         responses = self._columns.ranks.item(target)
         return [
             f_log_p(statistic, width * responses, residual_df * responses)

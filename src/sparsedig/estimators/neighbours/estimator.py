@@ -45,7 +45,7 @@ class Knn(Estimator):
         blocks = (_standardised(each) for each in (present[:, None], history, sources))
         return ksg(*blocks, neighbours=self.neighbours)
 
-    def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
+    def engine(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         design = replace(design, rows=_without_repeats(design))
         rows, nodes = len(design.rows), design.nodes
         if rows <= 2 * self.neighbours:
@@ -126,7 +126,7 @@ class KnnScorer(SampleScorer):
 
     def _work(self, target: int, parents: int) -> float:
         given = len(self.design.given_terms(target))
-        columns = 1 + given + parents * len(self.design.source_terms(0))
+        columns = 1 + given + parents * self.design.width
         side = min(2 * (self.neighbours / self.rows) ** (1 / columns), 1)
         box = side * (side if given else 1) * self.rows * (1 if given > 1 else 2)
         return 1e5 + self.rows * (800 + box * (0.4 + 0.15 * columns))

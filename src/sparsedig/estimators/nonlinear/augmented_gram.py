@@ -10,19 +10,24 @@ from sparsedig.estimators.covariance.engine import CovarianceScorer
 from sparsedig.estimators.covariance.moments import Backward, Moments
 from sparsedig.estimators.covariance.sweep_scorer import Conditioning, SweepScorer
 from sparsedig.estimators.nonlinear.interactions import Interaction, Pair, product_values
+from sparsedig.execution import Mapper
 
 
 class AugmentedScorer(SweepScorer):
     """Only the products that need no source count, unless others are granted."""
 
     def __init__(
-        self, plain: CovarianceScorer, factors: np.ndarray, products: list[list[Interaction]]
+        self,
+        plain: CovarianceScorer,
+        factors: np.ndarray,
+        products: list[list[Interaction]],
+        mapper: Mapper,
     ) -> None:
         super().__init__(plain.widths, plain.block, plain.responses, plain.rows)
         self.plain, self.factors, self.products = plain, factors, products
         pairs = sorted({each.pair for found in products for each in found})
         self._places = {pair: place for place, pair in enumerate(pairs, len(plain.moments.matrix))}
-        self.moments = _augmented(plain, factors, pairs)
+        self.moments = _augmented(plain, factors, pairs, mapper)
         self._granted = np.empty(0, np.int64)
         self._targets: dict[int, Conditioning] = {}
 
@@ -53,16 +58,14 @@ class AugmentedScorer(SweepScorer):
         return np.array([self._places[each.pair] for each in products], np.int64)
 
 
-def _augmented(plain: CovarianceScorer, factors: np.ndarray, pairs: list[Pair]) -> Moments:
+def _augmented(
+    plain: CovarianceScorer, factors: np.ndarray, pairs: list[Pair], mapper: Mapper
+) -> Moments:
     """Add the standardised products' covariances with each other, the past and the responses."""
-    design, columns, flat = plain.design, plain.columns, plain.features.reshape(len(factors), -1)
-    values = design.partial_out(product_values(factors, design.rows, pairs).T.copy())
+    design, columns = plain.design, plain.columns
+    values = design.partial_out(product_values(design, factors, design.rows, pairs).T.copy())
     values *= np.sqrt(reciprocal(np.vecdot(values, values) * plain.rows))[:, None]
-    weighted, centre = values * design.root_weights, flat[design.rows[0]]
-    lagged = [
-        weighted @ (flat[design.rows_before(lag + 1)] - centre) for lag in range(design.depth)
-    ]
-    with_past = columns.whitened(np.stack(lagged, axis=1))
+    with_past = plain.rows * columns.covariance_with(values, mapper)
     with_present = np.array(
         [columns.present_samples(node) @ values.T for node in range(design.nodes)]
     )

@@ -30,7 +30,7 @@ def with_interactions(engine: CovarianceScorer, runner: Runner) -> Scorer:
     products = finder.find(runner)
     if not any(products):
         return engine
-    return InteractionScorer(engine, AugmentedScorer(engine, finder.factors, products))
+    return InteractionScorer(engine, AugmentedScorer(engine, finder.factors, products, runner.each))
 
 
 class InteractionScorer(WrappingScorer):

@@ -29,6 +29,7 @@ class Nonlinear(Mixed):
     """
 
     name = "nonlinear"
+    is_linear = False
     knots: int | None = None
     products: bool = True
 

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from sparsedig.design.design import Parents, Term
+from sparsedig.design.design import Design, Parents, Term
 from sparsedig.design.least_squares import NEGLIGIBLE, Regressors, centred, whitened
 from sparsedig.errors import warn
-from sparsedig.estimators.fits import term_columns
 from sparsedig.estimators.nonlinear.splines import standard_scores
 from sparsedig.estimators.robust import added
 from sparsedig.execution import Grace, Runner
@@ -82,7 +81,11 @@ class InteractionScreen:
         self.rows = design.rows[:: -(-len(design.rows) // MAX_ROWS)]
         lags = range(1, design.depth + 1)
         self.terms = [(node, lag) for lag in lags for node in range(design.nodes)]
-        self.columns = np.vstack([screen_columns(self.factors[self.rows - lag]) for lag in lags])
+        self.terms += design.far_terms
+        self._numbers = {term: place for place, term in enumerate(self.terms)}
+        blocks = [self.factors[self.rows - lag] for lag in lags]
+        blocks.append(design.term_values(self.factors, self.rows, design.far_terms))
+        self.columns = np.vstack(list(map(screen_columns, blocks)))
         self.squares = np.square(self.columns)
         self.most = min(factors_within(SCREEN_WORK, len(self.rows), design.nodes), len(self.terms))
 
@@ -105,12 +108,9 @@ class InteractionScreen:
         parents = self._spline_parents(target)
         known = given + design.parent_terms(parents)
         present = whitened(centred(self.engine.features[self.rows, : self.responses, target]))
-        others = np.ones(design.nodes, bool)
-        others[target] = design.separate_lags  # then its further lags are sources too
-        reachable = np.tile(others, design.depth)
-        reachable[design.lag * design.nodes :] = False
-        reachable[self._places(given)] = True
-        usable = np.flatnonzero(reachable)
+        # With separate lags, the target's further lags are sources too.
+        sources = range(design.sources) if design.separate_lags else self._other_sources(target)
+        usable = np.unique(np.array(self._places(given + design.parent_terms(tuple(sources))), int))
         # A shortlist is drawn from the data, so every pair is paid for.
         threshold = math.log(FALSE_PRODUCTS / max(design.nodes * len(usable) ** 2 / 2, 1))
         found: list[Interaction] = []
@@ -130,13 +130,14 @@ class InteractionScreen:
             known += [term for term in pair if term not in known]
         return found
 
+    def _other_sources(self, target: int) -> np.ndarray:
+        return np.delete(self.design.source_numbers[target], target)
+
     def _spline_parents(self, target: int) -> Parents:
         """Greedy parents, without which a product could be a proxy for a plain effect."""
         engine, design = self.engine, self.design
-        nodes = np.arange(design.sources) % design.nodes
-        given = np.isin(nodes, design.covariates)
-        given[target] = True
-        free = np.flatnonzero(~given)
+        free = np.arange(design.sources) if design.separate_lags else self._other_sources(target)
+        free = free[~np.isin(design.source_nodes[free], (target, *design.covariates))]
         parents: Parents = ()
         while len(free) and len(parents) < min(MAX_PARENTS, engine.capacity // 4):
             best = engine.best_extension(target, parents, free).parents
@@ -169,21 +170,23 @@ class InteractionScreen:
         design = self.design
         others = [term for term in pair if term not in design.given_terms(target)]
         if not design.separate_lags:
-            return frozenset(node for node, _ in others)
+            return frozenset(design.sources_of(target, tuple(node for node, _ in others)))
         # Delays are looked for one source at a time, so the older factor stands for both.
         return frozenset(self._places(others[-1:]))
 
     def _places(self, terms: list[Term]) -> list[int]:
-        return [(lag - 1) * self.design.nodes + node for node, lag in terms]
+        return [self._numbers[term] for term in terms]
 
     def _blocks(self, terms: list[Term]) -> list[np.ndarray]:
-        return [term_columns(self.engine.features, self.rows, terms)] if terms else []
+        return [self.design.term_columns(self.engine.features, self.rows, terms)] if terms else []
 
     def _values(self, pair: Pair) -> np.ndarray:
-        return product_values(self.factors, self.rows, [pair])
+        return product_values(self.design, self.factors, self.rows, [pair])
 
 
-def product_values(factors: np.ndarray, rows: np.ndarray, pairs: list[Pair]) -> np.ndarray:
+def product_values(
+    design: Design, factors: np.ndarray, rows: np.ndarray, pairs: list[Pair]
+) -> np.ndarray:
     """The products at some rows, as `(rows, pairs)`."""
-    terms = np.array(pairs, np.int64).reshape(-1, 2, 2)
-    return factors[rows[:, None, None] - terms[:, :, 1], terms[:, :, 0]].prod(axis=2)
+    values = design.term_values(factors, rows, [term for pair in pairs for term in pair])
+    return values[:, ::2] * values[:, 1::2]

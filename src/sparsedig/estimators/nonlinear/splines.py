@@ -54,7 +54,8 @@ def spline_basis(scores: np.ndarray, knots: int) -> np.ndarray:
 
 def affordable_knots(design: Design) -> int:
     """As many knots, up to three, as the rows can fill and the covariance matrix can hold."""
-    lags = 1 if design.separate_lags else design.lag
-    by_rows = len(design.rows) // (ROWS_PER_COLUMN * lags)
-    by_nodes = COMFORTABLE_COLUMNS // (design.nodes * design.depth)
+    by_rows = len(design.rows) // (ROWS_PER_COLUMN * design.width)
+    by_nodes = COMFORTABLE_COLUMNS // (
+        (design.nodes + len(design.delays.sources)) * max(design.depth, design.width)
+    )
     return min(max(min(by_rows, by_nodes) - 2, 0), 3)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparsedig.design.design import Parents
 from sparsedig.design.least_squares import Regressors
-from sparsedig.estimators.fits import LeastSquaresFits, term_columns
+from sparsedig.estimators.fits import LeastSquaresFits
 from sparsedig.estimators.nonlinear.augmented_gram import AugmentedScorer
 from sparsedig.estimators.nonlinear.interactions import Interaction, product_values
 from sparsedig.estimators.robust import added
@@ -26,7 +26,7 @@ class InteractionFits(LeastSquaresFits):
 
     def blocks(self, target: int, parents: Parents, rows: np.ndarray) -> list[np.ndarray]:
         pairs = [each.pair for each in self.held(target, parents)]
-        products = product_values(self._engine.factors, rows, pairs)
+        products = product_values(self.design, self._engine.factors, rows, pairs)
         return [*super().blocks(target, parents, rows), products]
 
     def warn(self, parents: Sequence[Parents]) -> None:
@@ -66,12 +66,14 @@ class InteractionTests(Tests):
         """The better of a parent's splines and its products, which pay for having been chosen."""
         fits, design, rows = self._fits, self._fits.design, self._fits.design.rows
         model = Regressors.of_blocks(len(rows), fits.blocks(target, without(parents, parent), rows))
-        splines = term_columns(fits.features, rows, design.source_terms(parent))
+        splines = design.term_columns(fits.features, rows, design.source_terms(parent))
         present = fits.features[rows, : self._engine.responses, target]
         log_p = added(model, present, splines).log_p
         if own := [each.pair for each in held if parent in each.sources]:
-            gain = added(model, present, product_values(self._engine.factors, rows, own), splines)
-            partners = design.nodes * design.lag * design.depth
+            gain = added(
+                model, present, product_values(design, self._engine.factors, rows, own), splines
+            )
+            partners = design.nodes * max(design.lag, design.width) * design.depth
             log_p = min(log_p, gain.log_p + math.log(partners)) + math.log(2)
         return min(log_p, 0.0)
 

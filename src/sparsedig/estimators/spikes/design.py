@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from sparsedig.design.delays import Delays
 from sparsedig.design.design import Design
 from sparsedig.estimators.spikes.events import Events, starts
 from sparsedig.recording.spikes import SpikeRecording
@@ -53,7 +54,7 @@ class SpikeDesign(Design):
         steps = (bins + starts(self.lengths, gap)[recording.trials])[bins >= 0]
         return Events(steps, recording.units[bins >= 0], self.lengths, gap, self.nodes)
 
-    def with_lags(self, lag: int, own_lags: np.ndarray) -> Self:
+    def with_lags(self, lag: int, own_lags: np.ndarray, delays: Delays | None = None) -> Self:
         return replace(self, lag=lag, own_lags=own_lags)
 
     def settings(self) -> dict[str, object]:

@@ -12,6 +12,7 @@ from sparsedig.estimators.base import Estimator, Lags
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.estimators.spikes.design import BASELINE_STEPS, SpikeDesign
 from sparsedig.execution import Runner
+from sparsedig.keywords import option
 from sparsedig.options import Options
 from sparsedig.recording import Recording
 from sparsedig.recording.spikes import SpikeRecording
@@ -50,8 +51,8 @@ class Spikes(Estimator):
         if not isinstance(recording, SpikeRecording):
             raise InputError(
                 "The spikes estimator needs event times, and this data is a table of samples. Read "
-                "(unit, time) rows with --spikes (spikes=True) or use sparsedig.from_spikes, with "
-                "no bin width. For counts, use the discrete estimator."
+                f"(unit, time) rows with {option('spikes', True)} or use "
+                "sparsedig.from_spikes, with no bin width. For counts, use the discrete estimator."
             )
         if options.device != "cpu":
             raise InputError(f"The spikes estimator does not run on device {options.device!r}.")
@@ -89,7 +90,7 @@ class Spikes(Estimator):
         if design.nodes > (most := math.isqrt(MAX_CELLS // (far + 2 * (window + BASELINE_STEPS)))):
             raise InputError(
                 f"At these lags the limit is {most:,} units, and there are {design.nodes:,}. "
-                "Choose some with --columns (columns=), or use shorter lags."
+                f"Choose some with {option('columns')}, or use shorter lags."
             )
         return Lags(window, np.full(design.nodes, history), tuple(notes))
 
@@ -97,7 +98,7 @@ class Spikes(Estimator):
         assert isinstance(design, SpikeDesign)
         return design.events.duplicates()
 
-    def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
+    def engine(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         from sparsedig.estimators.spikes.engine import SpikeScorer
 
         assert isinstance(design, SpikeDesign)
@@ -114,7 +115,7 @@ def _firing_units(recording: SpikeRecording) -> np.ndarray:
     if counts.max() * MAX_INTERVAL < recording.seconds:
         warn(
             f"No unit fires once in {MAX_INTERVAL} s. If the times are not in seconds, give their "
-            "--sample-rate (sample_rate=). Slow events need a longer step: Spikes(step=...)."
+            f"{option('sample_rate')}. Slow events need a longer step: Spikes(step=...)."
         )
     return np.flatnonzero(counts)
 

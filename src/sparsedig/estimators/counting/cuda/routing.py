@@ -1,12 +1,14 @@
 """Give a branch to the GPU where that pays. Importing this needs no CUDA."""
 
 import threading
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from sparsedig.errors import InputError, import_extra, warn
 from sparsedig.estimators.counting.cuda import layout
 from sparsedig.estimators.counting.engine import CountingScorer
+from sparsedig.estimators.delayed import DelayScorer
 from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 
 BRANCH_WORK = 4e9  # on a CPU core, for the largest branch that the GPU takes at once
@@ -18,9 +20,13 @@ _scanners: WeakKeyDictionary[Scorer, Any] = WeakKeyDictionary()
 _uploading = threading.Lock()
 
 
+def _engine(scorer: Scorer) -> Scorer:
+    return scorer.inner if isinstance(scorer, DelayScorer) else scorer
+
+
 def check_scorer(scorer: Scorer) -> None:
     """Refuse a scorer whose values the kernels do not compute."""
-    if type(scorer).best is not CountingScorer.best:
+    if type(_engine(scorer)).best is not CountingScorer.best:
         raise InputError(
             'device="cuda" runs only estimators that count states, such as "discrete". '
             'Choose one of those, or use device="cpu".'
@@ -41,7 +47,7 @@ def check_device() -> None:
 
 def branch_work(scorer: Any, cell: Branch) -> float:
     """The size of the branches to cut a cell into, or 0 if it is one for the CPU."""
-    if pays(scorer, cell):
+    if pays(_engine(scorer), cell):
         return BRANCH_WORK
     if cell.slots > 1 and scorer.cost(cell) > BRANCH_WORK:
         warn("Some parent sets have too many states for the GPU, so the CPU scores those.")
@@ -73,6 +79,8 @@ def pays(scorer: Any, branch: Branch) -> bool:
 
 def best(scorer: Any, branch: Branch) -> Outcome:
     """What `scorer.best` gives, to the last bit."""
+    if isinstance(scorer, DelayScorer):
+        return scorer.best_by(partial(best, scorer.inner), branch)
     if not pays(scorer, branch):
         return scorer.best(branch)
     with _uploading:

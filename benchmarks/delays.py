@@ -1,0 +1,123 @@
+"""Links at their own delays: accuracy, false edges, a flood on rivers, and the cost of reach.
+
+Run `python benchmarks/delays.py [mixed] [independent] [rivers] [cost]`. `cost` needs a process of
+its own for its memory to count.
+"""
+
+import resource
+import sys
+import time
+import warnings
+
+import numpy as np
+import outside
+from independent import KINDS
+
+import sparsedig as sd
+
+FIRST_SEED = 0
+
+
+def mixed_delays(nodes, rows, longest, seed, binary=False, strength=(0.2, 0.5)):
+    """Up to three parents each, at delays from 1 to `longest`. Returns the delay of each edge.
+
+    Continuous series are a stable autoregression. Binary ones follow a logistic model.
+    """
+    random = np.random.default_rng(seed)
+    inputs = np.tile(np.arange(nodes)[:, None], 4)
+    delays, weights, truth = np.ones((nodes, 4), int), np.zeros((nodes, 4)), {}
+    for target in range(nodes):
+        size = random.integers(0, 4)
+        inputs[target, 1 : size + 1] = random.permutation(np.delete(range(nodes), target))[:size]
+        # Half are spread evenly, and half evenly in their logarithm, so short ones occur too.
+        spread = np.where(
+            random.random(size) < 0.5,
+            random.uniform(1, longest + 1, size),
+            (longest + 1) ** random.random(size),
+        )
+        delays[target, 1 : size + 1] = spread
+        weights[target, : size + 1] = random.uniform(*strength, size + 1)
+        weights[target, 1:] *= random.choice([-1, 1], 3)
+        weights[target] *= min(0.95 / np.abs(weights[target]).sum(), 1)
+        for place in range(1, size + 1):
+            truth[inputs.item(target, place), target] = delays.item(target, place)
+    shape = rows + 4 * longest, nodes
+    values = random.logistic(size=shape) if binary else random.standard_normal(shape)
+    for row in range(longest, len(values)):
+        values[row] += np.vecdot(values[row - delays, inputs], weights) * (2 if binary else 1)
+        values[row] = np.sign(values[row]) if binary else values[row]
+    return (values[-rows:] > 0).astype(np.int8) if binary else values[-rows:], truth
+
+
+def f1(found, truth):
+    return 2 * len(set(found) & set(truth)) / max(len(found) + len(truth), 1)
+
+
+def delays_of(network):
+    edges = network.edges
+    return dict(zip(zip(edges.source, edges.target, strict=True), edges.lag, strict=True))
+
+
+def mixed(seeds=20):
+    for binary in (False, True):
+        scores, exact = [], []
+        for seed in range(FIRST_SEED, FIRST_SEED + seeds):
+            values, truth = mixed_delays(12, 4000, 150, seed, binary)
+            found = delays_of(sd.fit(values, workers=1))
+            scores.append(f1(found, truth))
+            exact += [found.get(edge) == delay for edge, delay in truth.items()]
+        print(
+            f"{'binary' if binary else 'continuous'}: F1 {np.mean(scores):.3f}, "
+            f"exact delays {np.mean(exact):.3f} of {len(exact)} true edges"
+        )
+
+
+def independent(seeds=10):
+    wrong = late = 0
+    for name, make in KINDS.items():
+        fits = [
+            sd.fit(make(np.random.default_rng(seed), 4000, 12), workers=1).edges
+            for seed in range(FIRST_SEED, FIRST_SEED + seeds)
+        ]
+        wrong += (count := sum(len(edges) > 0 for edges in fits))
+        late += sum((edges.lag > 10).any() for edges in fits)
+        print(f"{name}: {count} of {seeds}", flush=True)
+    print(f"fits with any edge: {wrong} of {seeds * len(KINDS)}; with one beyond lag 10: {late}")
+
+
+def rivers():
+    for recording, truth in outside.rivers():
+        scores = sd.edge_scores(recording).stack().sort_values(ascending=False, kind="stable")
+        hits = np.array([pair in truth for pair in scores.index if pair[0] != pair[1]])
+        precision = (hits.cumsum() / np.arange(1, len(hits) + 1))[hits].mean()
+        found = delays_of(sd.fit(recording))
+        print(
+            f"rivers: average precision {precision:.2f}, F1 {f1(found, truth):.2f}, "
+            f"{len(found)} edges, longest delay {max(found.values())}"
+        )
+
+
+def cost():
+    def timed(values, **options):
+        start = time.process_time()
+        return sd.fit(values, workers=1, **options), time.process_time() - start
+
+    sd.fit(mixed_delays(12, 4000, 150, 0)[0])  # loads the kernels
+    near, _ = mixed_delays(200, 20_000, 1, FIRST_SEED)
+    far, truth = mixed_delays(200, 20_000, 200, FIRST_SEED)
+    network, seconds = timed(far)
+    print(f"delays to 200: {seconds:.1f} s of CPU, F1 {f1(delays_of(network), truth):.3f}")
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
+    for name, (_, base) in {
+        "the same data with lag=1": timed(far, lag=1),
+        "lag-1 data with lag=1": timed(near, lag=1),
+        "lag-1 data with no settings": timed(near),
+    }.items():
+        print(f"{seconds / base:.1f} times {name} ({base:.1f} s)")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", sd.DataWarning)
+    for part in (cost, mixed, independent, rivers):
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            part()

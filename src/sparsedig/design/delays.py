@@ -1,0 +1,67 @@
+"""The pairs whose source enters at delays of its own, and what a test pays for their choice."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import pairwise
+
+Window = tuple[int, ...]  # ascending lags
+# Beside the error rate of a pair's shared window, all its other windows get this much.
+SHARE_OF_DELAYS = 0.25
+
+
+@dataclass(frozen=True)
+class Delays:
+    """Every pair that is not listed here enters with the shared window, lags 1 to `lag`.
+
+    Attributes:
+        windows: The lags of some `(source, target)` pairs.
+        max_lag: The furthest delay that was searched, or 0 if none was.
+    """
+
+    windows: Mapping[tuple[int, int], Window] = field(default_factory=dict)
+    max_lag: int = 0
+
+    @cached_property
+    def sources(self) -> dict[tuple[int, Window], int]:
+        """Number the distinct `(node, window)`. Targets that have the same one share it."""
+        distinct = sorted({(source, lags) for (source, _), lags in self.windows.items()})
+        return {each: place for place, each in enumerate(distinct)}
+
+    @cached_property
+    def longest(self) -> int:
+        return max((lags[-1] for lags in self.windows.values()), default=0)
+
+    @cached_property
+    def widest(self) -> int:
+        return max(map(len, self.windows.values()), default=0)
+
+    def search_cost(self, source: int, target: int) -> float:
+        """What to add to the log p-value of a pair, for having chosen its window."""
+        lags = self.windows.get((source, target))
+        return window_cost(lags, self.max_lag) if lags else 0.0
+
+    def as_json(self) -> list[dict[str, object]]:
+        return [
+            {"source": source, "target": target, "lags": list(lags)}
+            for (source, target), lags in sorted(self.windows.items())
+        ]
+
+
+def window_cost(lags: Sequence[int], max_lag: int) -> float:
+    """Minus the log of a window's weight in a weighted Bonferroni correction.
+
+    Each step from one lag to the next, starting at 0, has a weight in proportion to its inverse,
+    and those weights add up to a half. So all windows together have at most `SHARE_OF_DELAYS`.
+
+    >>> round(math.exp(window_cost([1], 1))), round(math.exp(window_cost([30], 300)))
+    (8, 1508)
+    """
+    steps = math.prod(later - earlier for earlier, later in pairwise((0, *lags)))
+    return math.log(steps / SHARE_OF_DELAYS) + len(lags) * math.log(2 * _harmonic(max_lag))
+
+
+@cache
+def _harmonic(count: int) -> float:
+    return sum(1 / each for each in range(1, count + 1))

@@ -1,0 +1,176 @@
+"""Give each link its own delays: screen the residuals, refit, and repeat until nothing shows."""
+
+import math
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsedig.design.autoregression import by_series
+from sparsedig.design.delays import Delays, Window
+from sparsedig.design.design import Design, Term
+from sparsedig.design.least_squares import reciprocal
+from sparsedig.design.rows import thinned
+from sparsedig.estimators import Estimator
+from sparsedig.execution import Runner
+from sparsedig.search import Choices, possible_edges
+from sparsedig.selection.delay_screen import DelayScreen
+from sparsedig.selection.distributed_lags import DistributedLags
+
+# Over all pairs, before each window's cost. It is about what the tests of edges will ask.
+WINDOW_ALPHA = 0.05
+OWN_ALPHA = 0.05  # the chance of a needless own lag, over all targets
+ROUNDS = 5
+MAX_WINDOW, MAX_WINDOW_FOR_STATES, WINDOW_COLUMNS = 10, 3, 1000
+BLOCK_CELLS = 1 << 20  # of residuals or correlations, at a time
+# The shared window covers this share of the links, counting those that start late as lag 1.
+SHARED_SHARE, LATE = 0.75, 3
+
+
+class Model(NamedTuple):
+    """One target's own history, and its sources' terms."""
+
+    own_lag: int
+    terms: list[Term]
+
+
+class DelaySearch:
+    """Forward selection by cross-correlation, and backward elimination by least squares.
+
+    Args:
+        longest_own: How far own histories may be chosen, or 0 if they are given.
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        estimator: Estimator,
+        choices: list[Choices],
+        reach: int,
+        longest_own: int,
+        runner: Runner,
+    ) -> None:
+        self._design, self._runner, self._reach = design, runner, reach
+        self._is_linear, self._longest_own = estimator.is_linear, longest_own
+        self._allowed = possible_edges(choices)
+        self._allowed[list(design.covariates)] = self._allowed.any(axis=0)
+        self._level = WINDOW_ALPHA / max(self._allowed.sum(), 1)
+        self._own_level = math.log(OWN_ALPHA / design.nodes)
+        widest = MAX_WINDOW_FOR_STATES if estimator.takes_states else MAX_WINDOW
+        self._widest = min(widest, max(WINDOW_COLUMNS // design.nodes, 2))
+        features, self._responses = estimator.screened_features(design)
+        self._series = _standardised(features, design.rows)
+        self._screen = DelayScreen(design, self._series, reach, self._level, runner.each)
+
+    def refined(self, pilot: list[Model]) -> list[Model]:
+        """Each target's model, starting from one that has only short lags."""
+        time, nodes = self._series.shape[2], self._design.nodes
+        cells = self._responses * max(self._screen.products.size * nodes * len(self._series), time)
+        size = max(BLOCK_CELLS // cells, 8)
+        blocks = [list(range(start, min(start + size, nodes))) for start in range(0, nodes, size)]
+
+        def refine(targets: list[int]) -> list[Model]:
+            return self._refined_block({target: pilot[target] for target in targets})
+
+        found = self._runner.each(refine, blocks, 20.0 * size * cells)
+        return [model for block in found for model in block]
+
+    def _refined_block(self, pilot: dict[int, Model]) -> list[Model]:
+        models, tried = dict(pilot), {target: set(each.terms) for target, each in pilot.items()}
+        if self._runner.deadline.passed:
+            return list(models.values())
+        residuals = {
+            target: self._regression(target, model).residuals(self._all_terms(target, model))
+            for target, model in pilot.items()
+        }
+        for _ in range(ROUNDS):
+            if not residuals or self._runner.deadline.passed:
+                break
+            targets = list(residuals)
+            longest = self._longest_own * self._is_linear
+            own = [range(models[target].own_lag + 1, longest + 1) for target in targets]
+            proposals = self._screen.proposals(targets, [*residuals.values()], self._allowed, own)
+            residuals = {}
+            for target, (terms, own_log_p) in zip(targets, proposals, strict=True):
+                model, is_serial = models[target], own_log_p < self._own_level / 2
+                # A history that the pilot found may be longer than the pilot could try.
+                is_serial |= longest > 1 and model.own_lag > 1 and model is pilot[target]
+                if is_serial or not tried[target].issuperset(terms):
+                    tried[target].update(terms)
+                    models[target], left = self._step(
+                        target, model, pilot[target], terms, is_serial
+                    )
+                    residuals |= {target: left} if models[target] != model else {}
+        return list(models.values())
+
+    def _step(
+        self, target: int, model: Model, pilot: Model, proposed: list[Term], is_serial: bool
+    ) -> tuple[Model, np.ndarray]:
+        """The model with the proposed terms that hold up, and its residuals."""
+        own_lag = self._longest_own if is_serial else model.own_lag
+        given = self._all_terms(target, Model(own_lag, []))
+        pool = sorted({*model.terms, *proposed}.difference(given))
+        fit = self._regression(target, Model(own_lag, pool))
+
+        def supported(terms: list[Term], protected: set[Term]) -> list[Term]:
+            return fit.supported(given, terms, protected, self._level, self._reach, self._widest)
+
+        # What a line could not see in the first place, such as a gate's inputs, it cannot drop.
+        before = [term for term in pilot.terms if term in pool]
+        unseen = set() if self._is_linear else set(before).difference(supported(before, set()))
+        terms, covariates = supported(pool, unseen), given[own_lag:]
+        if self._longest_own and own_lag > 1:
+            seen = self._is_linear or (
+                fit.own_order(covariates + before, own_lag, self._own_level) == own_lag
+            )
+            own_lag = (
+                fit.own_order(covariates + terms, own_lag, self._own_level) if seen else own_lag
+            )
+        model = Model(own_lag, terms)
+        return model, fit.residuals(self._all_terms(target, model))
+
+    def _all_terms(self, target: int, model: Model) -> list[Term]:
+        own = [(target, lag) for lag in range(1, model.own_lag + 1)]
+        return own + [(node, 1) for node in self._design.covariates] + model.terms
+
+    def _regression(self, target: int, model: Model) -> DistributedLags:
+        terms = self._all_terms(target, model)
+        return DistributedLags(self._design, self._series, self._responses, target, terms)
+
+
+def _standardised(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """As `(features, nodes, time)`, near a mean of 0 and a range of 1. What is missing is 0."""
+    series = by_series(features.reshape(len(features), -1))
+    series -= np.median(series[:, thinned(rows, 15)], axis=1, keepdims=True)
+    sizes = np.maximum(series.max(axis=1), -series.min(axis=1))
+    if np.isnan(sizes).any():
+        sizes = np.abs(np.nan_to_num(series, copy=False)).max(axis=1)
+    series *= reciprocal(sizes)[:, None]
+    return series.reshape(*features.shape[1:], -1)
+
+
+def windows_of(
+    models: list[Model], design: Design, takes_states: bool, longest: int, reach: int
+) -> tuple[int, Delays]:
+    """The length of the shared window, up to `longest`, and the windows of pairs beside it.
+
+    Short delays that are common get into the shared window, where a link that is too weak to show
+    its own delay can still be found.
+    """
+    found: dict[tuple[int, int], Window] = defaultdict(tuple)
+    for target, model in enumerate(models):
+        for node, lag in sorted(model.terms):
+            found[node, target] += (lag,)
+    extents = sorted(
+        max(lag for lag in lags if lag <= longest) if lags[0] <= min(LATE, longest) else 1
+        for lags in found.values()
+    )
+    lag = extents[math.ceil(SHARED_SHARE * (len(extents) - 1))] if extents else 1
+    shared, windows = tuple(range(1, lag + 1)), {}
+    for pair, lags in found.items():
+        if pair[0] in design.covariates:
+            lags = tuple(sorted({*shared, *lags}))
+        # A needless lag costs a regression one column, but multiplies a table of counts.
+        if lags != shared and (takes_states or lags[-1] > lag):
+            windows[pair] = lags
+    return lag, Delays(windows, reach)

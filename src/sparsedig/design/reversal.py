@@ -45,7 +45,7 @@ class Reversal:
         return Leads(mixes, _chi_squares(ahead), _chi_squares(ahead - behind))
 
     def mirrored(self, target: int, source: int, mix: np.ndarray) -> float:
-        """The chi-square of an edge's mix of lags with its ends swapped, or 0 if that is negative."""
+        """The chi-square of an edge's mix of lags with its ends swapped, or 0 if negative."""
         design = self._design
         terms = [(target, lag) for _, lag in design.edge_terms(target, (source,))]
         columns = self._samples([(source, 0), *terms, *design.given_terms(source)], False)

@@ -23,12 +23,16 @@ from sparsedig.recording.spikes import SpikeRecording
 
 
 class Lags(NamedTuple):
-    """The sources' lag, each target's own, what to tell the user of them, and any pairs' own."""
+    """The sources' lag, each target's own, what to tell the user of them, and any pairs' own.
+
+    `scorer` is one with just these lags, if their choice has built it already.
+    """
 
     lag: int
     own_lags: np.ndarray
     notes: tuple[str, ...] = ()
     delays: Delays = Delays()
+    scorer: Scorer | None = None
 
 
 class Estimator:

@@ -15,12 +15,12 @@ from sparsedig.estimators import Estimator
 from sparsedig.execution import Runner
 from sparsedig.search import Choices, possible_edges
 from sparsedig.selection.delay_screen import DelayScreen
-from sparsedig.selection.distributed_lags import DistributedLags
+from sparsedig.selection.distributed_lags import DistributedLags, Rule
 
 # Over all pairs, before each window's cost. It is about what the tests of edges will ask.
 WINDOW_ALPHA = 0.05
 OWN_ALPHA = 0.05  # the chance of a needless own lag, over all targets
-ROUNDS = 5
+ROUNDS, OWN_LENIENCY = 5, 1.5
 MAX_WINDOW, MAX_WINDOW_FOR_STATES, WINDOW_COLUMNS = 10, 3, 1000
 BLOCK_CELLS = 1 << 20  # of residuals or correlations, at a time
 # The shared window covers this share of the links, counting those that start late as lag 1.
@@ -50,17 +50,17 @@ class DelaySearch:
         longest_own: int,
         runner: Runner,
     ) -> None:
-        self._design, self._runner, self._reach = design, runner, reach
+        self._design, self._runner = design, runner
         self._is_linear, self._longest_own = estimator.is_linear, longest_own
         self._allowed = possible_edges(choices)
         self._allowed[list(design.covariates)] = self._allowed.any(axis=0)
-        self._level = WINDOW_ALPHA / max(self._allowed.sum(), 1)
+        level = WINDOW_ALPHA / max(self._allowed.sum(), 1)
         self._own_level = math.log(OWN_ALPHA / design.nodes)
         widest = MAX_WINDOW_FOR_STATES if estimator.takes_states else MAX_WINDOW
-        self._widest = min(widest, max(WINDOW_COLUMNS // design.nodes, 2))
+        self._rule = Rule(level, reach, min(widest, max(WINDOW_COLUMNS // design.nodes, 2)))
         features, self._responses = estimator.screened_features(design)
         self._series = _standardised(features, design.rows)
-        self._screen = DelayScreen(design, self._series, reach, self._level, runner.each)
+        self._screen = DelayScreen(design, self._series, reach, level, runner.each)
 
     def refined(self, pilot: list[Model]) -> list[Model]:
         """Each target's model, starting from one that has only short lags."""
@@ -92,9 +92,9 @@ class DelaySearch:
             proposals = self._screen.proposals(targets, [*residuals.values()], self._allowed, own)
             residuals = {}
             for target, (terms, own_log_p) in zip(targets, proposals, strict=True):
-                model, is_serial = models[target], own_log_p < self._own_level / 2
-                # A history that the pilot found may be longer than the pilot could try.
-                is_serial |= longest > 1 and model.own_lag > 1 and model is pilot[target]
+                model, is_serial = models[target], own_log_p < self._own_level + OWN_LENIENCY
+                # Sources that were missing may have made a history seem longer than it is.
+                is_serial |= longest > 1 and model.own_lag > 1 and not tried[target] >= set(terms)
                 if is_serial or not tried[target].issuperset(terms):
                     tried[target].update(terms)
                     models[target], left = self._step(
@@ -111,14 +111,11 @@ class DelaySearch:
         given = self._all_terms(target, Model(own_lag, []))
         pool = sorted({*model.terms, *proposed}.difference(given))
         fit = self._regression(target, Model(own_lag, pool))
-
-        def supported(terms: list[Term], protected: set[Term]) -> list[Term]:
-            return fit.supported(given, terms, protected, self._level, self._reach, self._widest)
-
         # What a line could not see in the first place, such as a gate's inputs, it cannot drop.
         before = [term for term in pilot.terms if term in pool]
-        unseen = set() if self._is_linear else set(before).difference(supported(before, set()))
-        terms, covariates = supported(pool, unseen), given[own_lag:]
+        unseen = set() if self._is_linear else set(before)
+        unseen.difference_update(fit.supported(given, before, (), self._rule) if unseen else ())
+        terms, covariates = fit.supported(given, pool, unseen, self._rule), given[own_lag:]
         if self._longest_own and own_lag > 1:
             seen = self._is_linear or (
                 fit.own_order(covariates + before, own_lag, self._own_level) == own_lag
@@ -131,7 +128,7 @@ class DelaySearch:
 
     def _all_terms(self, target: int, model: Model) -> list[Term]:
         own = [(target, lag) for lag in range(1, model.own_lag + 1)]
-        return own + [(node, 1) for node in self._design.covariates] + model.terms
+        return own + [(node, 1) for node in self._design.covariates if node != target] + model.terms
 
     def _regression(self, target: int, model: Model) -> DistributedLags:
         terms = self._all_terms(target, model)

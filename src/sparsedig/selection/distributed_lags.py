@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Collection, Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,14 @@ from sparsedig.estimators.tails import chi_square_log_p, f_log_p
 
 # A source that has earned its place gets a further lag at this level, beside what that lag costs.
 FURTHER_LAG = 0.02
+
+
+class Rule(NamedTuple):
+    """What a window must meet: the error rate of a pair, out of `reach` lags, and a width."""
+
+    level: float
+    reach: int
+    widest: int
 
 
 class DistributedLags:
@@ -53,7 +63,7 @@ class DistributedLags:
         self._gram = gram * self._scale * self._scale[:, None] + RIDGE * np.eye(len(gram))
         self._nuisance = list(range(len(terms) * self._each, len(gram) - responses))
         self._present = slice(len(gram) - responses, None)
-        self._responses = np.count_nonzero(self._scale[self._present])
+        self._responses = int(np.count_nonzero(self._scale[self._present]))
 
     def _places(self, terms: Sequence[Term]) -> list[int]:
         each = self._each
@@ -76,60 +86,61 @@ class DistributedLags:
         np.matmul(mix * self._scale, self._columns, out=left[:, self._span])
         return left
 
-    def log_p(self, terms: Sequence[Term], groups: Sequence[Sequence[Term]]) -> list[float]:
-        """The F test of each group of terms, given the rest of `terms`."""
-        places, order = self._places(terms), {term: at for at, term in enumerate(terms)}
+    def log_p(self, terms: Sequence[Term], groups: np.ndarray) -> list[float]:
+        """The F test of each row of `groups`, which are places among `terms`, given the rest."""
+        places = self._places(terms)
         precision, slopes, left = self._fit(places)
-        live = (self._scale[places] > 0).tolist()
-        residual_df = max(self.rows - 1 - sum(live), 0)
-        weighted, log_p = slopes @ np.linalg.pinv(left, hermitian=True) * residual_df, []
-        for group in groups:
-            at = [order[term] * self._each + each for term in group for each in range(self._each)]
-            at = [each for each in at if live[each]]
-            wald = np.vdot(np.linalg.solve(precision[at][:, at], slopes[at]), weighted[at])
-            degrees = len(at) * self._responses, residual_df * self._responses
-            log_p.append(f_log_p(float(wald), *degrees))
-        return log_p
+        live = self._scale[places] > 0
+        residual_df = max(self.rows - 1 - int(live.sum()), 0)
+        at = (groups[:, :, None] * self._each + np.arange(self._each)).reshape(len(groups), -1)
+        explained = np.linalg.solve(precision[at[:, :, None], at[:, None]], slopes[at])
+        weighted = slopes @ np.linalg.inv(left + NEGLIGIBLE * np.eye(len(left)))
+        walds = residual_df * (explained * weighted[at]).sum(axis=(1, 2))
+        return [
+            f_log_p(wald, width * self._responses, residual_df * self._responses)
+            for wald, width in zip(walds.tolist(), live[at].sum(axis=1).tolist(), strict=True)
+        ]
 
     def supported(
-        self,
-        given: list[Term],
-        terms: list[Term],
-        protected: Collection[Term],
-        level: float,
-        reach: int,
-        widest: int,
+        self, given: list[Term], terms: list[Term], protected: Collection[Term], rule: Rule
     ) -> list[Term]:
-        """Backward elimination, in which each window pays `window_cost` and has `widest` lags."""
+        """Backward elimination: of the lags that do not pay their cost, and then of the sources."""
         terms = sorted(terms)
-        while free := [term for term in terms if term not in protected]:
-            windows = {node: [term for term in terms if term[0] == node] for node, _ in free}
-            groups = [[term] for term in free] + list(windows.values())
-            log_p = self.log_p(given + terms, groups)
-            # How far each term, and then each whole window, falls short.
-            short = [
-                (
-                    value + _cost(windows[term[0]], reach) - _cost(windows[term[0]], reach, term),
-                    term,
-                )
-                for value, term in zip(log_p, free, strict=False)
-            ]
-            crowded = [each for each in short if len(windows[each[1][0]]) > widest]
-            if max(short)[0] > math.log(FURTHER_LAG):
-                terms.remove(max(short)[1])
-                continue
-            if crowded:
-                terms.remove(max(crowded)[1])
-                continue
-            whole = [
-                (value + _cost(window, reach), node)
-                for value, (node, window) in zip(log_p[len(free) :], windows.items(), strict=True)
-                if not any(term in protected for term in window)
-            ]
-            if not whole or max(whole)[0] <= math.log(level):
+        while free := [place for place, term in enumerate(terms) if term not in protected]:
+            log_p = self.log_p(terms + given, np.array(free)[:, None])
+            if max(log_p) > math.log(FURTHER_LAG):  # it fails whatever it costs
+                del terms[free[log_p.index(max(log_p))]]
+            elif failing := self._failing(given, terms, dict(zip(free, log_p, strict=True)), rule):
+                terms = [term for place, term in enumerate(terms) if place not in failing]
+            else:
                 break
-            terms = [term for term in terms if term[0] != max(whole)[1]]
         return terms
+
+    def _failing(
+        self, given: list[Term], terms: list[Term], log_p: dict[int, float], rule: Rule
+    ) -> list[int]:
+        """The place of the worst lag, or else the places of the worst source, if that fails."""
+
+        def cost(places: list[int]) -> float:
+            return window_cost([terms[each][1] for each in places], rule.reach) if places else 0.0
+
+        lags, crowded, sources = [], [], []
+        for _, group in groupby(range(len(terms)), lambda place: terms[place][0]):
+            window = list(group)
+            free = [place for place in window if place in log_p]
+            for place in free:
+                rest = [each for each in window if each != place]
+                lags.append((log_p[place] + cost(window) - cost(rest), [place]))
+                crowded += lags[-1:] * (len(window) > rule.widest)
+            if free == window:
+                whole = log_p[window[0]]
+                if len(window) > 1:
+                    (whole,) = self.log_p(terms + given, np.array([window]))
+                sources.append((whole + cost(window), window))
+        for tests, level in ((lags, FURTHER_LAG), (crowded, 0.0), (sources, rule.level)):
+            if tests and math.exp(min(max(tests)[0], 0)) >= level:
+                return max(tests)[1]
+        return []
 
     def own_order(self, terms: list[Term], longest: int, log_level: float) -> int:
         """How many of the target's first `longest` lags are worth having beside `terms`."""
@@ -139,11 +150,6 @@ class DistributedLags:
         counts = np.array([np.count_nonzero(self._scale[places]) for places in sets])
         statistics = (self.rows - counts) * (left[0] - left)
         return 1 + akaike_order(statistics, (counts - counts[0]) * self._responses, log_level)
-
-
-def _cost(window: list[Term], reach: int, without: Term | None = None) -> float:
-    lags = [lag for node, lag in window if (node, lag) != without]
-    return window_cost(lags, reach) if lags else 0.0
 
 
 def akaike_order(statistics: np.ndarray, degrees: np.ndarray, log_level: float) -> int:

@@ -7,10 +7,9 @@ from sparsedig.design.design import Design, Parents
 from sparsedig.design.factors import Factors
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
-from sparsedig.search import Choices, ParentTable, Search
-from sparsedig.selection.lags import longest_lag
+from sparsedig.search import Choices
+from sparsedig.selection.lags import greedy_parents, longest_lag
 from sparsedig.statistics.residual_correlation import ResidualCorrelations, residual_correlations
-from sparsedig.structures.penalty import MAX_PROPOSED, L0Penalty
 
 MAX_FACTORS, MAX_STATES, MAX_COLUMNS = 10, 60, 3000
 MIN_DEPTH, MIN_ROWS = 3, 50
@@ -27,10 +26,7 @@ def pilot_fit(scorer: Scorer, choices: list[Choices], runner: Runner) -> Pilot |
     too_small = scorer.rows < MIN_ROWS or len(choices) < 2
     if not scorer.fits.has_residuals or too_small or runner.deadline.passed:
         return None
-    table = ParentTable(scorer, choices, MAX_PROPOSED)
-    goal = L0Penalty(table, 0.05 / len(choices) ** 2)
-    Search(runner, "greedy").grow(table, goal)
-    parents = goal.best_sets(table)
+    parents = greedy_parents(scorer, choices, runner)
     return Pilot(parents, residual_correlations(scorer, parents, runner))
 
 

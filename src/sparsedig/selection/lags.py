@@ -20,10 +20,9 @@ from sparsedig.search import Choices, ParentTable, Search
 from sparsedig.selection.delays import OWN_ALPHA, DelaySearch, Model, windows_of
 from sparsedig.selection.distributed_lags import akaike_order
 from sparsedig.statistics.timed_tests import TimedTests
-from sparsedig.structures.penalty import L0Penalty
+from sparsedig.structures.penalty import MAX_PROPOSED, L0Penalty
 
-# How far own histories and the shared window go. So does the pilot, unless the estimator is linear.
-MAX_LAG, MAX_LAG_FOR_STATES, LINEAR_PILOT_LAG = 10, 5, 3
+MAX_LAG, MAX_LAG_FOR_STATES = 10, 5  # of own histories, the shared window and the pilot
 MAX_DELAY, MAX_CORRELATIONS = 300, 3 * 10**8  # unless `max_lag` says otherwise
 ROWS_PER_LAG, ROWS_PER_DELAY = 20, 10
 # Short trials lose rows to a long window. These shares are kept in testing one link's delay, in the
@@ -78,8 +77,15 @@ def settle_lags(
     if longest == 1 and (options.max_lag is None or reach == 1):
         short = "The rows or the trials are too short to try lags above 1."
         return Lags(lag, own_lags, (short,) * (options.max_lag != 1), Delays({}, min(reach, 1)))
-    near = min(longest, LINEAR_PILOT_LAG) if reach and estimator.is_linear else longest
-    models = _pilot(design.with_lags(near, own_lags), estimator.pilot(), choices, own_too, runner)
+    near, scorer = longest, None
+    if reach and estimator.is_linear:
+        near, start = 1, design.with_lags(1, own_lags)
+        scorer = estimator.scorer(start, options.correction, runner)
+        greedy = greedy_parents(scorer, choices, runner)
+        models = [Model(own_lags.item(0), start.parent_terms(each)) for each in greedy]
+    else:
+        start = design.with_lags(near, own_lags)
+        models = _pilot(start, estimator.pilot(), choices, own_too, runner)
     delays, notes = Delays(), [f"Own histories up to {longest} were tried."]
     if reach:
         first = design.with_lags(1, own_lags.clip(0, 1))
@@ -92,7 +98,17 @@ def settle_lags(
         own_lags = np.minimum(own_lags, max(needed, lag_keeping(design.history, KEPT_FOR_OWN)))
     if reach:
         delays, notes = _affordable(delays, design.nodes, max(own_lags.max() - lag, 0), lag)
-    return Lags(lag, own_lags, tuple(notes), delays)
+    if lag > 1 or delays.windows or not np.array_equal(own_lags, start.own_lags):
+        scorer = None
+    return Lags(lag, own_lags, tuple(notes), delays, scorer)
+
+
+def greedy_parents(scorer: Scorer, choices: list[Choices], runner: Runner) -> list[Parents]:
+    """Each target's parents by forward selection, with no tests."""
+    table = ParentTable(scorer, choices, MAX_PROPOSED)
+    goal = L0Penalty(table, 0.05 / len(choices) ** 2)
+    Search(runner, "greedy").grow(table, goal)
+    return goal.best_sets(table)
 
 
 def _affordable(delays: Delays, nodes: int, own: int, lag: int) -> tuple[Delays, list[str]]:

@@ -145,7 +145,8 @@ def select(
             lags = settle_lags(base, richer.estimator, choices, options, runner)
         delays = Delays(known, max(each[-1] for each in known.values())) if known else lags.delays
         design = base.with_lags(lags.lag, np.array(given) if given else lags.own_lags, delays)
-        scorer = richer.estimator.scorer(design, options.correction, runner)
+        built = None if given or known else lags.scorer
+        scorer = built or richer.estimator.scorer(design, options.correction, runner)
         return _Terms(richer, design, scorer, lags.notes)
 
     nuisance, base = adjusted(estimator)

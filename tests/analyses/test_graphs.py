@@ -89,8 +89,8 @@ def test_an_automatic_lag_shrinks_to_what_the_rows_support():
     data = np.random.default_rng(0).integers(0, 2, (3000, 6))
     data[3:, 0], data[1:, 2] = data[:-3, 1], data[:-1, 3]
     network = sd.full_graph(data)
-    assert (3, 2) in edge_set(network)
-    assert network.settings["lag"] == 1
+    assert edge_set(network) == {(3, 2), (1, 0)}  # the link at lag 3 keeps its own delay
+    assert network.specification["lag"] == 1
     assert any("lag was cut to 1" in note for note in network.notes)
     with pytest.raises(sd.InputError, match="cannot support"):
         sd.full_graph(data, lag=3)

@@ -38,6 +38,7 @@ class DelaySearch:
     """Forward selection by cross-correlation, and backward elimination by least squares.
 
     Args:
+        near: How far the pilot looked.
         longest_own: How far own histories may be chosen, or 0 if they are given.
     """
 
@@ -46,11 +47,12 @@ class DelaySearch:
         design: Design,
         estimator: Estimator,
         choices: list[Choices],
+        near: int,
         reach: int,
         longest_own: int,
         runner: Runner,
     ) -> None:
-        self._design, self._runner = design, runner
+        self._design, self._runner, self._near = design, runner, near
         self._is_linear, self._longest_own = estimator.is_linear, longest_own
         self._allowed = possible_edges(choices)
         self._allowed[list(design.covariates)] = self._allowed.any(axis=0)
@@ -109,6 +111,9 @@ class DelaySearch:
         """The model with the proposed terms that hold up, and its residuals."""
         own_lag = self._longest_own if is_serial else model.own_lag
         given = self._all_terms(target, Model(own_lag, []))
+        if not self._is_linear:  # the pilot has judged its sources' short lags by a better model
+            judged = {node for node, _ in pilot.terms}
+            proposed = [each for each in proposed if each[0] not in judged or each[1] > self._near]
         pool = sorted({*model.terms, *proposed}.difference(given))
         fit = self._regression(target, Model(own_lag, pool))
         # What a line could not see in the first place, such as a gate's inputs, it cannot drop.

@@ -89,7 +89,7 @@ def settle_lags(
     delays, notes = Delays(), [f"Own histories up to {longest} were tried."]
     if reach:
         first = design.with_lags(1, own_lags.clip(0, 1))
-        search = DelaySearch(first, estimator, choices, reach, longest * own_too, runner)
+        search = DelaySearch(first, estimator, choices, near, reach, longest * own_too, runner)
         models = search.refined(models)
         lag, delays = windows_of(models, design, estimator.takes_states, longest, reach)
     if own_too:

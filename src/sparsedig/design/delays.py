@@ -9,6 +9,7 @@ from itertools import pairwise
 Window = tuple[int, ...]  # ascending lags
 # Beside the error rate of a pair's shared window, all its other windows get this much.
 SHARE_OF_DELAYS = 0.25
+ZETA_3 = 1.2021  # the sum of 1 / n³
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,21 @@ class Delays:
 def window_cost(lags: Sequence[int], max_lag: int) -> float:
     """Minus the log of a window's weight in a weighted Bonferroni correction.
 
-    Each step from one lag to the next, starting at 0, has a weight in proportion to its inverse,
-    and those weights add up to a half. So all windows together have at most `SHARE_OF_DELAYS`.
+    A window is made of runs of neighbouring lags. A run's weight is a half, times a share in
+    proportion to 1 / (the gap before it), times a share in proportion to 1 / length³. So all
+    windows together have at most `SHARE_OF_DELAYS`.
 
-    >>> round(math.exp(window_cost([1], 1))), round(math.exp(window_cost([30], 300)))
-    (8, 1508)
+    >>> [round(math.exp(window_cost(lags, 300))) for lags in ([1], [30], [30, 31])]
+    [60, 1812, 14500]
     """
-    steps = math.prod(later - earlier for earlier, later in pairwise((0, *lags)))
-    return math.log(steps / SHARE_OF_DELAYS) + len(lags) * math.log(2 * _harmonic(max_lag))
+    cost, each_run = -math.log(SHARE_OF_DELAYS), math.log(2 * _harmonic(max_lag) * ZETA_3)
+    length = 0
+    for earlier, later in pairwise((0, *lags)):
+        if length and later == earlier + 1:
+            cost, length = cost + 3 * math.log1p(1 / length), length + 1
+        else:
+            cost, length = cost + each_run + math.log(later - earlier), 1
+    return cost
 
 
 @cache

@@ -22,6 +22,7 @@ MAX_MEMORY = 0.95  # of the sum that stands for a level
 # The screen understates a term that the model's other terms partly explain.
 LENIENCY = 0.8
 MAX_SOURCES, SHOULDER, MAX_SHOULDER = 6, 2.5, 4  # for one target; a z-score; steps from a peak
+OPENING = 10
 MEDIAN_SQUARE = 0.455  # of a standard normal
 
 
@@ -58,6 +59,10 @@ class DelayScreen:
         self.products = LaggedProducts(self._innovations, reach)
         # The squared z-score that each lag needs, as a source's only one.
         self._needed = chdtri(1, level * math.exp(-window_cost([1], reach)) / np.r_[1 : reach + 1])
+        # A response that is spread over the first lags may show in none of them alone.
+        self._opening = min(OPENING, reach)
+        cost = window_cost(range(1, self._opening + 1), reach)
+        self._needed_by_opening = chdtri(self._opening, level * math.exp(-cost))
 
     def proposals(
         self, targets: list[int], residuals: list[np.ndarray], allowed: np.ndarray, own: list[range]
@@ -76,6 +81,8 @@ class DelayScreen:
             [[each.max(axis=0), -each.min(axis=0)] for each in (changes, levels)], (0, 1)
         )
         strong = peaks**2 > LENIENCY * self._needed[0]
+        opening = changes[: self._opening]
+        strong |= np.einsum("lts,lts->ts", opening, opening) > LENIENCY * self._needed_by_opening
         found, responses = [], len(residuals[0])
         for place, target in enumerate(targets):
             rows = slice(place * responses, (place + 1) * responses)
@@ -101,14 +108,17 @@ class DelayScreen:
             np.sort(squares)[:, len(changes) // 2] / MEDIAN_SQUARE / (1 + 5 / len(changes) ** 0.5)
         )
         ratios = squares / self._needed / np.maximum(spread, 1)[:, None]
-        if ratios.max() < LENIENCY:
+        opening = squares[0, : self._opening].sum() / self._needed_by_opening / max(spread[0], 1)
+        if max(ratios.max(), opening) < LENIENCY:
             return 0.0, set()
         first = last = int(ratios[0].argmax())
         smooth = int(ratios[1].argmax())
         lag = 1 + (first if ratios[0].max() > ratios[1].max() else smooth)
         # Where both series are noisy at the same times, a sum of products varies more.
         products = errors[lag:] * self._innovations[column, :-lag]
-        ratio = float(ratios.max() / max(products @ products, 1))
+        ratio = float(max(ratios.max(), opening) / max(products @ products, 1))
+        if opening > ratios.max():
+            return ratio, set(range(1, self._opening + 1))
         wide = np.abs(changes) > max(SHOULDER, np.abs(changes[first]) / 4)
         for _ in range(MAX_SHOULDER):
             first -= first > 0 and bool(wide[first - 1])

@@ -23,7 +23,7 @@ OWN_ALPHA = 0.05  # the chance of a needless own lag, over all targets
 ROUNDS, OWN_LENIENCY = 5, 1.5
 MAX_WINDOW, MAX_WINDOW_FOR_STATES, WINDOW_COLUMNS = 10, 3, 1000
 BLOCK_CELLS = 1 << 20  # of residuals or correlations, at a time
-# The shared window covers this share of the links, counting those that start late as lag 1.
+# The shared window covers this share of the links, counting one late lag alone as lag 1.
 SHARED_SHARE, LATE = 0.75, 3
 
 
@@ -95,6 +95,11 @@ class DelaySearch:
             residuals = {}
             for target, (terms, own_log_p) in zip(targets, proposals, strict=True):
                 model, is_serial = models[target], own_log_p < self._own_level + OWN_LENIENCY
+                # A nonlinear pilot has judged the short lags better, unless a long one hid them.
+                lags = [lag for _, lag in (*model.terms, *terms)]
+                if not self._is_linear and max(lags, default=0) <= self._near:
+                    continue
+                terms += self._echoes(model)
                 # Sources that were missing may have made a history seem longer than it is.
                 is_serial |= longest > 1 and model.own_lag > 1 and not tried[target] >= set(terms)
                 if is_serial or not tried[target].issuperset(terms):
@@ -105,15 +110,24 @@ class DelaySearch:
                     residuals |= {target: left} if models[target] != model else {}
         return list(models.values())
 
+    def _echoes(self, model: Model) -> list[Term]:
+        """The lags after each source's first, as many as the target's own history has.
+
+        An own history that whitens the target's noise filters its sources as well.
+        """
+        firsts = dict(sorted(model.terms, reverse=True)) if self._is_linear else {}
+        return [
+            (node, lag)
+            for node, first in firsts.items()
+            for lag in range(first + 1, min(first + model.own_lag, self._rule.reach + 1))
+        ]
+
     def _step(
         self, target: int, model: Model, pilot: Model, proposed: list[Term], is_serial: bool
     ) -> tuple[Model, np.ndarray]:
         """The model with the proposed terms that hold up, and its residuals."""
         own_lag = self._longest_own if is_serial else model.own_lag
         given = self._all_terms(target, Model(own_lag, []))
-        if not self._is_linear:  # the pilot has judged its sources' short lags by a better model
-            judged = {node for node, _ in pilot.terms}
-            proposed = [each for each in proposed if each[0] not in judged or each[1] > self._near]
         pool = sorted({*model.terms, *proposed}.difference(given))
         fit = self._regression(target, Model(own_lag, pool))
         # What a line could not see in the first place, such as a gate's inputs, it cannot drop.
@@ -163,10 +177,8 @@ def windows_of(
     for target, model in enumerate(models):
         for node, lag in sorted(model.terms):
             found[node, target] += (lag,)
-    extents = sorted(
-        max(lag for lag in lags if lag <= longest) if lags[0] <= min(LATE, longest) else 1
-        for lags in found.values()
-    )
+    near = [[lag for lag in lags if lag <= longest] for lags in found.values()]
+    extents = sorted(lags[-1] if len(lags) > 1 or 0 < sum(lags) <= LATE else 1 for lags in near)
     lag = extents[math.ceil(SHARED_SHARE * (len(extents) - 1))] if extents else 1
     shared, windows = tuple(range(1, lag + 1)), {}
     for pair, lags in found.items():

@@ -108,8 +108,14 @@ class DistributedLags:
         terms = sorted(terms)
         while free := [place for place, term in enumerate(terms) if term not in protected]:
             log_p = self.log_p(terms + given, np.array(free)[:, None])
-            if max(log_p) > math.log(FURTHER_LAG):  # it fails whatever it costs
-                del terms[free[log_p.index(max(log_p))]]
+            # Taking a lag out of the middle of a run makes a window dearer, not cheaper.
+            ends = [
+                (value, place)
+                for value, place in zip(log_p, free, strict=True)
+                if not _is_inside(terms, place)
+            ]
+            if ends and max(ends)[0] > math.log(FURTHER_LAG):  # it fails whatever it costs
+                del terms[max(ends)[1]]
             elif failing := self._failing(given, terms, dict(zip(free, log_p, strict=True)), rule):
                 terms = [term for place, term in enumerate(terms) if place not in failing]
             else:
@@ -119,25 +125,31 @@ class DistributedLags:
     def _failing(
         self, given: list[Term], terms: list[Term], log_p: dict[int, float], rule: Rule
     ) -> list[int]:
-        """The place of the worst lag, or else the places of the worst source, if that fails."""
+        """The place of the worst lag, or else the places of the worst source, if that fails.
+
+        Lags that lie far from a source's others have to earn their place as a source would.
+        """
 
         def cost(places: list[int]) -> float:
             return window_cost([terms[each][1] for each in places], rule.reach) if places else 0.0
 
-        lags, crowded, sources = [], [], []
+        lags, crowded, parts = [], [], []
         for _, group in groupby(range(len(terms)), lambda place: terms[place][0]):
             window = list(group)
-            free = [place for place in window if place in log_p]
-            for place in free:
+            for place in filter(log_p.__contains__, window):
                 rest = [each for each in window if each != place]
                 lags.append((log_p[place] + cost(window) - cost(rest), [place]))
                 crowded += lags[-1:] * (len(window) > rule.widest)
-            if free == window:
-                whole = log_p[window[0]]
-                if len(window) > 1:
-                    (whole,) = self.log_p(terms + given, np.array([window]))
-                sources.append((whole + cost(window), window))
-        for tests, level in ((lags, FURTHER_LAG), (crowded, 0.0), (sources, rule.level)):
+            breaks = np.flatnonzero(np.diff([terms[place][1] for place in window]) > rule.widest)
+            for part in (each.tolist() for each in np.split(np.array(window), breaks + 1)):
+                if all(place in log_p for place in part):
+                    (whole,) = (
+                        self.log_p(terms + given, np.array([part]))
+                        if part[1:]
+                        else [log_p[part[0]]]
+                    )
+                    parts.append((whole + cost(part), part))
+        for tests, level in ((lags, FURTHER_LAG), (crowded, 0.0), (parts, rule.level)):
             if tests and math.exp(min(max(tests)[0], 0)) >= level:
                 return max(tests)[1]
         return []
@@ -150,6 +162,11 @@ class DistributedLags:
         counts = np.array([np.count_nonzero(self._scale[places]) for places in sets])
         statistics = (self.rows - counts) * (left[0] - left)
         return 1 + akaike_order(statistics, (counts - counts[0]) * self._responses, log_level)
+
+
+def _is_inside(terms: list[Term], place: int) -> bool:
+    node, lag = terms[place]
+    return terms[max(place - 1, 0) : place + 2] == [(node, lag - 1), (node, lag), (node, lag + 1)]
 
 
 def akaike_order(statistics: np.ndarray, degrees: np.ndarray, log_level: float) -> int:

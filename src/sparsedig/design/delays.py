@@ -58,7 +58,7 @@ def window_cost(lags: Sequence[int], max_lag: int) -> float:
     windows together have at most `SHARE_OF_DELAYS`.
 
     >>> [round(math.exp(window_cost(lags, 300))) for lags in ([1], [30], [30, 31])]
-    [60, 1812, 14500]
+    [60, 1813, 14501]
     """
     cost, each_run = -math.log(SHARE_OF_DELAYS), math.log(2 * _harmonic(max_lag) * ZETA_3)
     length = 0

@@ -12,39 +12,39 @@ import sparsedig as sd
 pytestmark = pytest.mark.filterwarnings("ignore::sparsedig.DataWarning")
 
 
-def remembering(random, shape, memory=0.5):
-    return lfilter([1], [1, -memory], random.standard_normal(shape), axis=-2)
+def autoregressive(random, shape, autocorrelation=0.5):
+    return lfilter([1], [1, -autocorrelation], random.standard_normal(shape), axis=-2)
 
 
-def with_factor(seed, memory, rows=3000, nodes=12):
+def with_factor(seed, autocorrelation, rows=3000, nodes=12):
     """Series that share a hidden factor, and the links 0 → 1 and 2 → 3."""
     random = np.random.default_rng(seed)
     values = random.standard_normal((rows, nodes))
-    values += remembering(random, (rows, 1), memory) * random.uniform(1, 2, nodes)
+    values += autoregressive(random, (rows, 1), autocorrelation) * random.uniform(1, 2, nodes)
     values[1:, [1, 3]] += 0.4 * values[:-1, [0, 2]]
     return values
 
 
 STEPS = np.arange(800)[:, None]
 NUISANCES = {
-    "none": (lambda random: remembering(random, (800, 6)), None),
+    "none": (lambda random: autoregressive(random, (800, 6)), None),
     "walks": (lambda random: random.standard_normal((800, 6)).cumsum(axis=0), None),
     "heavy tails": (lambda random: random.standard_t(1.5, (800, 6)), None),
     "changing variance": (
         lambda random: random.standard_normal((800, 6)) * np.exp(np.sin(STEPS / 30)),
         None,
     ),
-    "trend": (lambda random: remembering(random, (800, 6)) + (STEPS / 400) ** 2, "a trend"),
+    "trend": (lambda random: autoregressive(random, (800, 6)) + (STEPS / 400) ** 2, "a trend"),
     "season": (
-        lambda random: remembering(random, (800, 6)) + 2 * ((STEPS + np.arange(6)) % 12 < 3),
+        lambda random: autoregressive(random, (800, 6)) + 2 * ((STEPS + np.arange(6)) % 12 < 3),
         "a cycle",
     ),
     "levels": (
-        lambda random: remembering(random, (8, 100, 6)) + 2 * random.standard_normal((8, 1, 1)),
+        lambda random: autoregressive(random, (8, 100, 6)) + 2 * random.standard_normal((8, 1, 1)),
         "trial levels",
     ),
     "stimulus": (
-        lambda random: remembering(random, (20, 40, 6)) + 3 * (abs(STEPS[:40] - 20) < 4),
+        lambda random: autoregressive(random, (20, 40, 6)) + 3 * (abs(STEPS[:40] - 20) < 4),
         "trials share",
     ),
 }
@@ -124,12 +124,12 @@ def test_a_long_own_history_is_settled_before_the_sources():
     assert network.settings["target_lag"][0] >= 3
 
 
-@pytest.mark.parametrize("memory", [0.0, 0.8])
-def test_hidden_factors_bring_a_warning_and_no_stand_ins(memory):
-    network = sd.fit(with_factor(0, memory))
+@pytest.mark.parametrize("autocorrelation", [0.0, 0.8])
+def test_hidden_factors_bring_a_warning_and_no_proxies(autocorrelation):
+    network = sd.fit(with_factor(0, autocorrelation))
     assert edge_set(network) == {(0, 1), (2, 3)}
     assert "within one step" in " ".join(network.warnings)
-    assert ("hidden factor" in " ".join(network.notes)) == (memory > 0)
+    assert ("hidden factor" in " ".join(network.notes)) == (autocorrelation > 0)
 
 
 def test_a_graph_that_is_not_the_best_of_its_size_says_so():
@@ -173,7 +173,7 @@ def test_edge_scores_rank_true_edges_first(make):
     assert set(scores.stack().nlargest(len(simulation.edges)).index) == set(simulation.edges)
 
 
-def test_edge_scores_rank_links_above_stand_ins():
+def test_edge_scores_rank_links_above_proxies():
     scores = sd.edge_scores(with_factor(1, 0.8))
     assert set(scores.stack().nlargest(2).index) == {(0, 1), (2, 3)}
 
@@ -189,7 +189,7 @@ def test_a_target_may_have_more_parents_than_the_table_proposes():
     assert sd.fit(data, lag=1).parents[0] == tuple(range(1, 13))
 
 
-def test_a_long_own_history_does_not_let_stand_ins_through():
+def test_a_long_own_history_does_not_let_proxies_through():
     simulation, random = sd.simulate.var(100, rows=1000, seed=0), np.random.default_rng(0)
     factor = np.convolve(random.standard_normal(1019), 0.6 ** np.arange(20), "valid")
     data = simulation.recording.values + np.outer(factor, random.uniform(0.5, 1.5, 100))

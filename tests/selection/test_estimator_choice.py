@@ -40,7 +40,7 @@ def test_linear_data_keeps_the_linear_estimator(kind):
 
 
 @pytest.mark.parametrize("nodes", [4, 300])
-def test_one_product_is_noticed_and_named_unless_it_is_forbidden(nodes):
+def test_one_product_is_detected_and_named_unless_it_is_forbidden(nodes):
     data = np.random.default_rng(0).standard_normal((1000, nodes))
     data[1:, 0] += data[:-1, 2] * data[:-1, 3]
     data[500, 1] = np.nan
@@ -137,7 +137,7 @@ def test_ratings_with_faint_links_get_straight_lines(seed):
     ratings = ratings.round().clip(-3, 3)
     chosen, counted = sd.fit(ratings), sd.fit(ratings, estimator="discrete")
     assert chosen.settings["estimator"] == "mixed"
-    assert any("--estimator discrete" in note for note in chosen.notes)
+    assert any("estimator='discrete'" in note for note in chosen.notes)
     assert edge_set(chosen) >= set(simulation.edges) > edge_set(counted)
 
 

@@ -8,6 +8,7 @@ matrix keeps its size.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -154,15 +155,31 @@ def backfit(values: np.ndarray, terms: tuple[DeterministicTerm, ...], time: Time
     """
     missing = np.isnan(values) if has_missing(values) else None
     left = values - (np.mean if missing is None else np.nanmean)(values, axis=0, dtype=float)
-    parts = [np.zeros_like(left) for _ in terms]
-    for _ in range(SWEEPS if len(terms) > 1 or missing is not None else 1):
-        for term, part in zip(terms, parts, strict=True):
+    parts: list[np.ndarray | float] = [0.0] * len(terms)
+    for sweep in range(SWEEPS if len(terms) > 1 or missing is not None else 1):
+        for place, term in enumerate(terms):
             if missing is not None:
                 left[missing] = 0.0
-            left += part
-            part[:] = term.fitted(left, time)
-            left -= part
-    return sum(parts[1:], parts[0])
+            left += (before := parts[place])
+            left -= (after := term.fitted(left, time))
+            parts[place] = after
+            if (
+                sweep
+                and place == len(terms) - 2
+                and missing is None
+                and _is_slight(after - before, left)
+            ):
+                return reduce(np.add, parts)
+    return reduce(np.add, parts)
+
+
+def _is_slight(change: np.ndarray, left: np.ndarray) -> bool:
+    """Whether a change is worth less than fitting one more number, in every series."""
+    return bool(
+        (
+            len(left) * np.einsum("rs,rs->s", change, change) <= np.einsum("rs,rs->s", left, left)
+        ).all()
+    )
 
 
 def folded(

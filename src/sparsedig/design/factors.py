@@ -27,7 +27,8 @@ from sparsedig.execution import Runner
 ROUNDS, MIN_ITERATIONS, MAX_ITERATIONS, MOVES = 3, 8, 30, 2
 SLOW = 0.95
 STEADY = 1.0  # the fall in each series' criterion at which iterations end
-FACTOR_ORDER, SERIES_PER_FACTOR = 2, 3
+MIN_ORDER, ROWS_PER_TERM = 2, 500  # of the factors' autoregression
+SERIES_PER_FACTOR = 3
 # No series is taken to be a factor itself, which would make its children the factor's.
 MIN_NOISE = 0.05  # of its variance given the past
 
@@ -86,6 +87,8 @@ def predict_factors(
             found, criterion = model.prediction(fit, states, unexplained.diagonal(), links)
             criterion += penalty * found.slopes.size
             best, least = (found, criterion) if criterion < least else (best, least)
+        if not pervasive and model.link_terms(fit) >= model.link_terms(links):
+            break
         pervasive = False
     return best
 
@@ -174,7 +177,8 @@ class _Model:
         collapsed = self.series @ weighted
         for lag, slopes in enumerate(np.hsplit(links, self.depth), 1):
             collapsed -= self.lagged(self.series @ (slopes.T @ weighted), lag)
-        past = slice(count, count * (min(FACTOR_ORDER, self.depth) + 1))
+        order = min(max(len(self.rows) // (ROWS_PER_TERM * count), MIN_ORDER), self.depth)
+        past = slice(count, count * (order + 1))
         dynamics = np.linalg.lstsq(covariance[past, past], covariance[past, :count])[0].T
         transition, shocks = np.eye(len(covariance), k=-count), np.zeros_like(covariance)
         transition[:count, : dynamics.shape[1]] = dynamics
@@ -196,11 +200,12 @@ class _Model:
         penalties = np.hstack([self.penalties, extra * math.log(len(self.rows))])
         support = np.hstack([fit.support[:, : self.width], extra])
         beside = sparse_regressions(self.with_columns(columns), support, penalties, MAX_TERMS)
-        before, after = (
-            (each.support[:, : self.width] & ~self.own).sum() for each in (links, beside)
-        )
-        criterion = beside.criterion if before - after >= 2 * count else math.inf
+        replaced = self.link_terms(links) - self.link_terms(beside)
+        criterion = beside.criterion if replaced >= 2 * count else math.inf
         return Prediction(columns, beside.slopes[:, self.width :].T * self.spread, count), criterion
+
+    def link_terms(self, fit: SparseFit) -> int:
+        return int(np.count_nonzero(fit.support[:, : self.width] & ~self.own))
 
     def persistence(self, scores: np.ndarray) -> float:
         """How much of itself the least persistent mode of the factors keeps over one step."""

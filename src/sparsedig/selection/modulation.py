@@ -23,6 +23,8 @@ SUMS, HARMONICS = (12, 40), 4  # as which a response and a season are read
 CELLS = 4
 FENCE = 2.5  # distances from the lower quartile to the median, as in the semicircle law
 MARGIN = 1.1
+ALONG = 0.25  # the share of the first way that must be a change in size or timing
+LINKED = 0.75  # the share by which links alone can raise a singular value over the median
 
 
 def varying_response(values: np.ndarray, time: Timeline) -> Response:
@@ -58,7 +60,14 @@ def varying_season(season: Season, values: np.ndarray, time: Timeline) -> Season
         np.hstack([np.cos(angles[:, :count]), np.sin(angles[:, :count])])
         for count in (1, min(HARMONICS, season.harmonics))
     ]
-    if not len(found := _gains(values, season.fitted(values, time), rows, bases)):
+    course = season.fitted(values, time)
+    if not len(found := _gains(values, course, rows, bases)):
+        return season
+    # Links also move series together from one repeat to the next, but not along the season.
+    gain = np.take(found[0], time.steps // round(block), mode="clip")[:, None]
+    shapes = season.fitted(gain * (values - course), time), course, np.gradient(course, axis=0)
+    cosines = np.corrcoef([(each * reciprocal(values.std(axis=0))).ravel() for each in shapes])
+    if cosines[0, 1:] @ cosines[0, 1:] < ALONG:
         return season
     # A small error in the period is one more way: a phase that drifts.
     gains = _with_products(found, *[np.arange(len(rows))] * bool(season.period % 1))
@@ -102,5 +111,7 @@ def _standing_out(matrix: np.ndarray) -> np.ndarray:
     # White noise spreads the sizes by the root of the matrix's aspect (Marchenko and Pastur).
     # Other noise spreads them further, which the lower half shows.
     aspect = len(sizes) / max(matrix.shape)
-    spread = max(FENCE * (middle - lower), middle * (math.sqrt(aspect) + aspect / 2))
+    spread = max(
+        FENCE * (middle - lower), middle * (math.sqrt(aspect) + aspect / 2), middle * LINKED
+    )
     return vectors[:, sizes > middle + MARGIN * spread].T

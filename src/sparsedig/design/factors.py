@@ -20,7 +20,7 @@ from sparsedig.design.autoregression import autoregression
 from sparsedig.design.gram import lagged_covariance
 from sparsedig.design.kalman import States, StateSpace, estimate_states
 from sparsedig.design.least_squares import reciprocal
-from sparsedig.design.same_step import pervasive_directions, shared_directions
+from sparsedig.design.same_step import MIN_REACH, pervasive_directions, shared_directions
 from sparsedig.design.sparse_regression import MAX_TERMS, Covariances, SparseFit, sparse_regressions
 from sparsedig.execution import Runner
 
@@ -65,8 +65,8 @@ def predict_factors(
     pervasive = bool(weights.size)
     if not pervasive:
         weights = shared_directions(unexplained, np.diag(unexplained.diagonal()), rows)
-    # The filter fits about one weight for each series and state. Those cost Akaike's penalty, or
-    # Schwarz's if nothing that the series share within a step calls for a factor.
+    # The filter fits about one weight for each state and each series that it may move. Those cost
+    # Akaike's penalty, or Schwarz's if nothing that series share within a step calls for a factor.
     penalty = 2.0 if weights.size else math.log(rows)
     if not weights.size:  # many proxies together can predict a smooth factor all but perfectly
         alone = sparse_regressions(model.moments, model.own, model.penalties, 0)
@@ -85,7 +85,8 @@ def predict_factors(
         weights = shared_directions(unexplained, expected, rows)
         if pervasive or not weights.size or model.persistence(scores) > SLOW:
             found, criterion = model.prediction(fit, states, unexplained.diagonal(), links)
-            criterion += penalty * found.slopes.size
+            moved = np.count_nonzero(found.slopes.any(axis=0))
+            criterion += penalty * len(found.slopes) * (moved if moved < MIN_REACH else nodes)
             best, least = (found, criterion) if criterion < least else (best, least)
         if not pervasive and model.link_terms(fit) >= model.link_terms(links):
             break

@@ -16,6 +16,7 @@ MAX_LINES, MAX_WATCHED = 16, 16
 SLOWEST = 2  # fewer cycles than this, beyond the first, are a trend
 TREND_DEGREE = 3  # of the polynomial that is taken out first
 MAX_OVERTONE, PERIODS_AT_ONCE = 7, 7
+MAX_EMPTY = 16  # harmonics in a row
 DRIFT = 0.15  # cycles by which a whole period may be out at the end of the recording
 SHORT = 64  # a whole period up to this is given any shape
 ORDER = 3  # of the autoregression that whitens the noise
@@ -59,9 +60,12 @@ def _season(values: np.ndarray, steps: np.ndarray, frequency: float) -> Season:
     most -= WORTH * (2 * best.harmonics + 4)
 
     def gains(period: int) -> np.ndarray:
-        """What the first one, two and so on harmonics are worth, beyond their price."""
+        """What the first one, two and so on harmonics are worth, beyond their penalty."""
         power = np.abs(rfft(folded(whitened, steps % period, period), axis=0)[1:]) ** 2
-        return (2 * len(steps) / period**2 * power.mean(axis=1) - 2 * WORTH).cumsum()
+        worth = (2 * len(steps) / period**2 * power.mean(axis=1) - 2 * WORTH).cumsum()
+        # A line far beyond the others is a season of its own, whose period happens to divide this.
+        spent = np.maximum.accumulate(worth) - worth > MAX_EMPTY * WORTH
+        return worth[: np.r_[spent, True].argmax()]
 
     for overtone in range(1, MAX_OVERTONE + 1):
         shortest, longest = overtone / (frequency + np.array([DRIFT, -DRIFT]) / steps[-1])
@@ -75,7 +79,7 @@ def _season(values: np.ndarray, steps: np.ndarray, frequency: float) -> Season:
             if (worth := gains(period)).max() > most:
                 # What lies just below notice still adds up over many pairs, and terms are cheap.
                 is_short = period <= min(SHORT, len(steps) // 6)
-                harmonics = period if is_short else 2 * (int(worth.argmax()) + 1)
+                harmonics = period if is_short else 4 * (int(worth.argmax()) + 1)
                 best = Season(period, min(harmonics, period // 2, len(steps) // 8))
                 most = worth.max() * LONGER
     return best

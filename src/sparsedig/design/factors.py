@@ -20,14 +20,15 @@ from sparsedig.design.autoregression import autoregression
 from sparsedig.design.gram import lagged_covariance
 from sparsedig.design.kalman import States, StateSpace, estimate_states
 from sparsedig.design.least_squares import reciprocal
-from sparsedig.design.same_step import pervasive_directions, shared_directions
+from sparsedig.design.same_step import MIN_REACH, pervasive_directions, shared_directions
 from sparsedig.design.sparse_regression import MAX_TERMS, Covariances, SparseFit, sparse_regressions
 from sparsedig.execution import Runner
 
 ROUNDS, MIN_ITERATIONS, MAX_ITERATIONS, MOVES = 3, 8, 30, 2
 SLOW = 0.95
 STEADY = 1.0  # the fall in each series' criterion at which iterations end
-FACTOR_ORDER, SERIES_PER_FACTOR = 2, 3
+MIN_ORDER, ROWS_PER_TERM = 2, 500  # of the factors' autoregression
+SERIES_PER_FACTOR = 3
 # No series is taken to be a factor itself, which would make its children the factor's.
 MIN_NOISE = 0.05  # of its variance given the past
 
@@ -64,8 +65,8 @@ def predict_factors(
     pervasive = bool(weights.size)
     if not pervasive:
         weights = shared_directions(unexplained, np.diag(unexplained.diagonal()), rows)
-    # The filter fits about one weight for each series and state. Those cost Akaike's penalty, or
-    # Schwarz's if nothing that the series share within a step calls for a factor.
+    # The filter fits about one weight for each state and each series that it may move. Those cost
+    # Akaike's penalty, or Schwarz's if nothing that series share within a step calls for a factor.
     penalty = 2.0 if weights.size else math.log(rows)
     if not weights.size:  # many proxies together can predict a smooth factor all but perfectly
         alone = sparse_regressions(model.moments, model.own, model.penalties, 0)
@@ -84,8 +85,11 @@ def predict_factors(
         weights = shared_directions(unexplained, expected, rows)
         if pervasive or not weights.size or model.persistence(scores) > SLOW:
             found, criterion = model.prediction(fit, states, unexplained.diagonal(), links)
-            criterion += penalty * found.slopes.size
+            moved = np.count_nonzero(found.slopes.any(axis=0))
+            criterion += penalty * len(found.slopes) * (moved if moved < MIN_REACH else nodes)
             best, least = (found, criterion) if criterion < least else (best, least)
+        if not pervasive and model.link_terms(fit) >= model.link_terms(links):
+            break
         pervasive = False
     return best
 
@@ -174,7 +178,8 @@ class _Model:
         collapsed = self.series @ weighted
         for lag, slopes in enumerate(np.hsplit(links, self.depth), 1):
             collapsed -= self.lagged(self.series @ (slopes.T @ weighted), lag)
-        past = slice(count, count * (min(FACTOR_ORDER, self.depth) + 1))
+        order = min(max(len(self.rows) // (ROWS_PER_TERM * count), MIN_ORDER), self.depth)
+        past = slice(count, count * (order + 1))
         dynamics = np.linalg.lstsq(covariance[past, past], covariance[past, :count])[0].T
         transition, shocks = np.eye(len(covariance), k=-count), np.zeros_like(covariance)
         transition[:count, : dynamics.shape[1]] = dynamics
@@ -196,11 +201,12 @@ class _Model:
         penalties = np.hstack([self.penalties, extra * math.log(len(self.rows))])
         support = np.hstack([fit.support[:, : self.width], extra])
         beside = sparse_regressions(self.with_columns(columns), support, penalties, MAX_TERMS)
-        before, after = (
-            (each.support[:, : self.width] & ~self.own).sum() for each in (links, beside)
-        )
-        criterion = beside.criterion if before - after >= 2 * count else math.inf
+        replaced = self.link_terms(links) - self.link_terms(beside)
+        criterion = beside.criterion if replaced >= 2 * count else math.inf
         return Prediction(columns, beside.slopes[:, self.width :].T * self.spread, count), criterion
+
+    def link_terms(self, fit: SparseFit) -> int:
+        return int(np.count_nonzero(fit.support[:, : self.width] & ~self.own))
 
     def persistence(self, scores: np.ndarray) -> float:
         """How much of itself the least persistent mode of the factors keeps over one step."""

@@ -6,7 +6,7 @@ from helpers import edge_set
 from scipy.signal import lfilter
 
 import sparsedig as sd
-from sparsedig.selection import lags
+from sparsedig.selection import windows
 
 DELAYS = {(0, 1): 30, (0, 2): 34, (3, 2): 1, (2, 4): 90}
 
@@ -130,7 +130,7 @@ def test_a_checkpoint_tells_delays_apart(tmp_path):
 
 
 def test_delays_that_memory_cannot_hold_are_named(monkeypatch):
-    monkeypatch.setattr(lags, "MAX_WINDOW_COLUMNS", 7)
+    monkeypatch.setattr(windows, "MAX_COLUMNS", 7)
     with pytest.warns(sd.DataWarning, match="Only the 2 shortest of 3 delays"):
         assert edge_set(sd.fit(linked(1))) == DELAYS.keys() - {(2, 4)}
 

@@ -95,7 +95,10 @@ class DelayScreen:
             best = sorted(windows, key=lambda node: -windows[node][0])[:MAX_SOURCES]
             terms = [(node, lag) for node in best for lag in sorted(windows[node][1])]
             further = changes[own[place].start - 1 : own[place].stop - 1, rows]
-            found.append(Proposal(terms, _portmanteau(further[..., self._nodes == target])))
+            own_log_p = _portmanteau(further[..., self._nodes == target])
+            if own[place]:  # clipping can hide a memory that shows in the large swings
+                own_log_p = min(own_log_p, _portmanteau(_serial(residuals[place], own[place].stop)))
+            found.append(Proposal(terms, own_log_p))
         return found
 
     def _peak(
@@ -126,6 +129,12 @@ class DelayScreen:
         # A change takes one more lag than a level.
         lags = {smooth + 1, *range(first + 1, min(last + 2, len(changes)) + 1)}
         return ratio, lags
+
+
+def _serial(residuals: np.ndarray, stop: int) -> np.ndarray:
+    """The z-scores of the autocorrelations at lags from 1 to before `stop`."""
+    sums = [np.vecdot(residuals[:, lag:], residuals[:, :-lag]) for lag in range(1, stop)]
+    return np.array(sums) * reciprocal(np.vecdot(residuals, residuals)) * residuals.shape[1] ** 0.5
 
 
 def _portmanteau(scores: np.ndarray) -> float:

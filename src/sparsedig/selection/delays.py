@@ -1,13 +1,11 @@
 """Give each link its own delays: screen the residuals, refit, and repeat until nothing shows."""
 
 import math
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
 from sparsedig.design.autoregression import by_series
-from sparsedig.design.delays import Delays, Window
 from sparsedig.design.design import Design, Term
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.rows import thinned
@@ -23,8 +21,6 @@ OWN_ALPHA = 0.05  # the chance of a needless own lag, over all targets
 ROUNDS, OWN_LENIENCY = 5, 1.5
 MAX_WINDOW, MAX_WINDOW_FOR_STATES, WINDOW_COLUMNS = 10, 3, 1000
 BLOCK_CELLS = 1 << 20  # of residuals or correlations, at a time
-# The shared window covers this share of the links, counting one late lag alone as lag 1.
-SHARED_SHARE, LATE = 0.75, 3
 
 
 class Model(NamedTuple):
@@ -163,28 +159,3 @@ def _standardised(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
         sizes = np.abs(np.nan_to_num(series, copy=False)).max(axis=1)
     series *= reciprocal(sizes)[:, None]
     return series.reshape(*features.shape[1:], -1)
-
-
-def windows_of(
-    models: list[Model], design: Design, takes_states: bool, longest: int, reach: int
-) -> tuple[int, Delays]:
-    """The length of the shared window, up to `longest`, and the windows of pairs beside it.
-
-    Short delays that are common get into the shared window, where a link that is too weak to show
-    its own delay can still be found.
-    """
-    found: dict[tuple[int, int], Window] = defaultdict(tuple)
-    for target, model in enumerate(models):
-        for node, lag in sorted(model.terms):
-            found[node, target] += (lag,)
-    near = [[lag for lag in lags if lag <= longest] for lags in found.values()]
-    extents = sorted(lags[-1] if len(lags) > 1 or 0 < sum(lags) <= LATE else 1 for lags in near)
-    lag = extents[math.ceil(SHARED_SHARE * (len(extents) - 1))] if extents else 1
-    shared, windows = tuple(range(1, lag + 1)), {}
-    for pair, lags in found.items():
-        if pair[0] in design.covariates:
-            lags = tuple(sorted({*shared, *lags}))
-        # A needless lag costs a regression one column, but multiplies a table of counts.
-        if lags != shared and (takes_states or lags[-1] > lag):
-            windows[pair] = lags
-    return lag, Delays(windows, reach)

@@ -9,7 +9,7 @@ import numpy as np
 from sparsedig.design.delays import Delays
 from sparsedig.design.design import Design, Parents
 from sparsedig.design.rows import whole_rows
-from sparsedig.errors import counted, warn
+from sparsedig.errors import counted
 from sparsedig.estimators import Estimator
 from sparsedig.estimators.base import Lags
 from sparsedig.estimators.scorer import Scorer
@@ -17,8 +17,9 @@ from sparsedig.execution import Grace, Runner, Stopped
 from sparsedig.keywords import option
 from sparsedig.options import Options
 from sparsedig.search import Choices, ParentTable, Search
-from sparsedig.selection.delays import OWN_ALPHA, DelaySearch, Model, windows_of
+from sparsedig.selection.delays import OWN_ALPHA, DelaySearch, Model
 from sparsedig.selection.distributed_lags import akaike_order
+from sparsedig.selection.windows import overlapping, paying, windows_of
 from sparsedig.statistics.timed_tests import TimedTests
 from sparsedig.structures.penalty import MAX_PROPOSED, L0Penalty
 
@@ -32,7 +33,6 @@ MAX_COLUMNS, MAX_CELLS = 4000, 4 * 10**8
 MAX_PILOT_PARENTS = 8
 PILOT_SHARE = 0.5  # of a search's budget
 DELAY_ALPHA = 0.005  # the chance of a false delay, over the whole pilot
-MAX_WINDOW_COLUMNS = 12_000  # sources times their lags
 
 
 def lag_keeping(history: np.ndarray, share: float, most: int = MAX_LAG) -> int:
@@ -77,30 +77,54 @@ def settle_lags(
     if longest == 1 and (options.max_lag is None or reach == 1):
         short = "The rows or the trials are too short to try lags above 1."
         return Lags(lag, own_lags, (short,) * (options.max_lag != 1), Delays({}, min(reach, 1)))
-    near, scorer = longest, None
-    if reach and estimator.is_linear:
-        near, start = 1, design.with_lags(1, own_lags)
+    if not reach:
+        models = _pilot(
+            design.with_lags(longest, own_lags), estimator.pilot(), choices, True, runner
+        )
+        note = f"Own histories up to {longest} were tried."
+        return Lags(lag, _own_lags(models, design, lag), (note,))
+    scorer = None
+    if estimator.is_linear:
+        start = design.with_lags(1, own_lags)
         scorer = estimator.scorer(start, options.correction, runner)
         greedy = greedy_parents(scorer, choices, runner)
         models = [Model(own_lags.item(0), start.parent_terms(each)) for each in greedy]
     else:
-        start = design.with_lags(near, own_lags)
+        start = design.with_lags(longest, own_lags)
         models = _pilot(start, estimator.pilot(), choices, own_too, runner)
-    delays, notes = Delays(), [f"Own histories up to {longest} were tried."]
-    if reach:
+    if not runner.deadline.passed:
         first = design.with_lags(1, own_lags.clip(0, 1))
-        search = DelaySearch(first, estimator, choices, near, reach, longest * own_too, runner)
+        search = DelaySearch(first, estimator, choices, start.lag, reach, longest * own_too, runner)
         models = search.refined(models)
-        lag, delays = windows_of(models, design, estimator.takes_states, longest, reach)
-    if own_too:
-        needed = max([lag, *(each for model in models for _, each in model.terms if each <= near)])
-        own_lags = np.array([model.own_lag for model in models])
-        own_lags = np.minimum(own_lags, max(needed, lag_keeping(design.history, KEPT_FOR_OWN)))
-    if reach:
-        delays, notes = _affordable(delays, design.nodes, max(own_lags.max() - lag, 0), lag)
+    lag, delays = windows_of(models, design, estimator.takes_states, longest, reach)
+    own_lags = _own_lags(models, design, lag) if own_too else own_lags
     if lag > 1 or delays.windows or not np.array_equal(own_lags, start.own_lags):
-        scorer = None
-    return Lags(lag, own_lags, tuple(notes), delays, scorer)
+        scorer, design = None, design.with_lags(lag, own_lags, delays)
+    if overlapping(design) and not runner.deadline.passed:
+        scorer = estimator.pilot().scorer(design, options.correction, runner)
+        delays = paying(design, scorer, models, choices, runner)
+        scorer = scorer if delays == design.delays and estimator.pilot() is estimator else None
+    stopped = f"The search for delays up to {reach:,} was stopped early."
+    note = stopped if runner.deadline.passed else _searched(lag, delays)
+    return Lags(lag, own_lags, (note,), delays, scorer)
+
+
+def _own_lags(models: list[Model], design: Design, lag: int) -> np.ndarray:
+    """The models' own histories, as far as short trials can spare the rows."""
+    most = max(lag, lag_keeping(design.history, KEPT_FOR_OWN))
+    return np.minimum([model.own_lag for model in models], most)
+
+
+def _searched(lag: int, delays: Delays) -> str:
+    note = f"Delays up to {delays.max_lag:,} were searched."
+    if count := len(delays.windows):
+        note += (
+            f" Own delays, up to {delays.longest:,}, were chosen for {counted(count, 'pair')}, "
+            "and the tests pay for that search."
+        )
+    if max(lag, delays.longest) == delays.max_lag:
+        note += f" The longest was needed, so a larger {option('max_lag')} may find more."
+    return note
 
 
 def greedy_parents(scorer: Scorer, choices: list[Choices], runner: Runner) -> list[Parents]:

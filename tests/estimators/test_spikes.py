@@ -172,7 +172,7 @@ def test_counts_suit_the_other_estimators(trains):
 
 
 def test_what_cannot_apply_is_refused(recording):
-    with pytest.raises(sd.InputError, match="--bin-width"):
+    with pytest.raises(sd.InputError, match="bin_width="):
         sd.fit(recording, estimator="gaussian")
     with pytest.raises(sd.InputError, match="needs event times"):
         sd.fit(sd.read(np.eye(3).repeat(20, axis=0)), estimator="spikes")

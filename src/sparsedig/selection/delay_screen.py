@@ -5,10 +5,11 @@ against its innovations. One on its level shows better once those are summed up 
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
+from scipy.special import chdtri
 
 from sparsedig.design.autoregression import autoregression, by_blocks
 from sparsedig.design.delays import window_cost
@@ -18,10 +19,10 @@ from sparsedig.design.least_squares import NEGLIGIBLE, reciprocal
 from sparsedig.execution import Mapper
 
 LIMIT = 4.0  # standard deviations: a delay must not hang on a few rows
-MAX_MEMORY = 0.95  # of the sum that stands for a level
+MIN_MEMORY, MAX_MEMORY = 0.2, 0.95  # below the first, a level is all but its innovation
 # The screen understates a term that the model's other terms partly explain.
 LENIENCY = 0.8
-MAX_SOURCES, SHOULDER, MAX_SHOULDER = 6, 2.5, 4  # for one target; a z-score; steps from a peak
+MAX_SOURCES, SHOULDER, MAX_SHOULDER = 4, 2.5, 4  # for one target; a z-score; steps from a peak
 OPENING = 10
 MEDIAN_SQUARE = 0.455  # of a standard normal
 
@@ -30,21 +31,30 @@ class Proposal(NamedTuple):
     """What may be missing from one target's model."""
 
     terms: list[Term]
-    own_log_p: float  # of a portmanteau test for a longer own history
+    is_serial: bool  # whether a longer own history is worth trying
 
 
 class DelayScreen:
-    """Args:
-    series: The screened features, centred, as `(features, nodes, time)`.
-    level: The error rate of one pair.
+    """The sources are transformed once, for all targets and rounds.
+
+    Args:
+        series: The screened features, centred, as `(features, nodes, time)`.
+        level: The error rate of one pair,
+        own_level: and that of one target's own history.
     """
 
     def __init__(
-        self, design: Design, series: np.ndarray, reach: int, level: float, mapper: Mapper
+        self,
+        design: Design,
+        series: np.ndarray,
+        reach: int,
+        level: float,
+        own_level: float,
+        mapper: Mapper,
     ) -> None:
         flat, rows = series.reshape(-1, series.shape[2]), design.rows
         self._live = np.flatnonzero(flat.any(axis=1))
-        self._nodes, self._rows = self._live % design.nodes, rows
+        self._nodes, self._own_level = self._live % design.nodes, own_level
         self._innovations = np.zeros((len(self._live), flat.shape[1]), np.float32)
 
         def whiten(part: slice) -> np.ndarray:
@@ -55,7 +65,7 @@ class DelayScreen:
             return slopes[:, 0]
 
         slopes = np.concatenate([[], *by_blocks(whiten, len(self._live), len(rows), mapper)])
-        self._memory = slopes.clip(0, MAX_MEMORY).astype(np.float32)
+        self._memory = (slopes.clip(0, MAX_MEMORY) * (slopes > MIN_MEMORY)).astype(np.float32)
         self.products = LaggedProducts(self._innovations, reach)
         # The squared z-score that each lag needs, as a source's only one.
         self._needed = chdtri(1, level * math.exp(-window_cost([1], reach)) / np.r_[1 : reach + 1])
@@ -67,19 +77,18 @@ class DelayScreen:
     def proposals(
         self, targets: list[int], residuals: list[np.ndarray], allowed: np.ndarray, own: list[range]
     ) -> list[Proposal]:
-        """Args:
-        residuals: For each target, `(responses, time)`, with 0 where there is none.
-        allowed: `[source, target]`.
-        own: For each target, the own lags that it could yet take.
+        """For each target, the lags around the peaks of its few likeliest sources.
+
+        Args:
+            residuals: For each target, `(responses, time)`, with 0 where there is none.
+            allowed: `[source, target]`.
+            own: For each target, the own lags that it could yet take.
         """
         errors = bounded(np.concatenate(residuals))
         changes = self.products(errors)
-        levels, scale = changes * np.sqrt(1 - self._memory**2), np.empty_like(changes[0])
-        for lag in range(len(levels) - 2, -1, -1):
-            levels[lag] += np.multiply(levels[lag + 1], self._memory, out=scale)
-        peaks = np.max(
-            [[each.max(axis=0), -each.min(axis=0)] for each in (changes, levels)], (0, 1)
-        )
+        levels = self._levels(changes)
+        views = (changes,) if levels is changes else (changes, levels)
+        peaks = np.max([[each.max(axis=0), -each.min(axis=0)] for each in views], (0, 1))
         strong = peaks**2 > LENIENCY * self._needed[0]
         opening = changes[: self._opening]
         strong |= np.einsum("lts,lts->ts", opening, opening) > LENIENCY * self._needed_by_opening
@@ -95,11 +104,22 @@ class DelayScreen:
             best = sorted(windows, key=lambda node: -windows[node][0])[:MAX_SOURCES]
             terms = [(node, lag) for node in best for lag in sorted(windows[node][1])]
             further = changes[own[place].start - 1 : own[place].stop - 1, rows]
-            own_log_p = _portmanteau(further[..., self._nodes == target])
-            if own[place]:  # clipping can hide a memory that shows in the large swings
-                own_log_p = min(own_log_p, _portmanteau(_serial(residuals[place], own[place].stop)))
-            found.append(Proposal(terms, own_log_p))
+            # Clipping can hide a memory that shows only in the large swings.
+            is_serial = bool(own[place]) and (
+                _portmanteau(further[..., self._nodes == target], self._own_level)
+                or _portmanteau(_serial(residuals[place], own[place].stop), self._own_level)
+            )
+            found.append(Proposal(terms, is_serial))
         return found
+
+    def _levels(self, changes: np.ndarray) -> np.ndarray:
+        """The z-scores against each source's level: exponential sums of those against its changes."""
+        if not self._memory.any():
+            return changes
+        levels, carried = changes * np.sqrt(1 - self._memory**2), np.empty_like(changes[0])
+        for earlier, later in zip(levels[-2::-1], levels[:0:-1], strict=True):
+            earlier += np.multiply(later, self._memory, out=carried)
+        return levels
 
     def _peak(
         self, changes: np.ndarray, levels: np.ndarray, errors: np.ndarray, column: int
@@ -137,12 +157,17 @@ def _serial(residuals: np.ndarray, stop: int) -> np.ndarray:
     return np.array(sums) * reciprocal(np.vecdot(residuals, residuals)) * residuals.shape[1] ** 0.5
 
 
-def _portmanteau(scores: np.ndarray) -> float:
-    """The least log p-value of Box and Pierce's test, over the first lags of `(lags, ...)`."""
+def _portmanteau(scores: np.ndarray, level: float) -> bool:
+    """Whether Box and Pierce's test rejects, for any number of the first lags of `(lags, ...)`."""
     if not scores.size:
-        return 0.0
+        return False
     sums = np.square(scores).reshape(len(scores), -1).sum(axis=1).cumsum()
-    return math.log(chdtrc(scores[0].size * np.r_[1 : len(sums) + 1], sums).min() + 1e-300)
+    return bool((sums > _limits(len(sums), scores[0].size, level)).any())
+
+
+@lru_cache(64)
+def _limits(lags: int, each: int, level: float) -> np.ndarray:
+    return chdtri(each * np.arange(1, lags + 1), level)
 
 
 def bounded(rows: np.ndarray) -> np.ndarray:

@@ -18,7 +18,8 @@ from sparsedig.selection.distributed_lags import DistributedLags, Rule
 # Over all pairs, before each window's cost. It is about what the tests of edges will ask.
 WINDOW_ALPHA = 0.05
 OWN_ALPHA = 0.05  # the chance of a needless own lag, over all targets
-ROUNDS, OWN_LENIENCY = 5, 1.5
+OWN_TRIES = 3  # what the lengths of a history count as, since their tests overlap
+ROUNDS = 6
 MAX_WINDOW, MAX_WINDOW_FOR_STATES, WINDOW_COLUMNS = 10, 3, 1000
 BLOCK_CELLS = 1 << 20  # of residuals or correlations, at a time
 
@@ -53,18 +54,20 @@ class DelaySearch:
         self._allowed = possible_edges(choices)
         self._allowed[list(design.covariates)] = self._allowed.any(axis=0)
         level = WINDOW_ALPHA / max(self._allowed.sum(), 1)
-        self._own_level = math.log(OWN_ALPHA / design.nodes)
+        self._own_level = math.log(OWN_ALPHA / OWN_TRIES / design.nodes)
         widest = MAX_WINDOW_FOR_STATES if estimator.takes_states else MAX_WINDOW
         self._rule = Rule(level, reach, min(widest, max(WINDOW_COLUMNS // design.nodes, 2)))
         features, self._responses = estimator.screened_features(design)
         self._series = _standardised(features, design.rows)
-        self._screen = DelayScreen(design, self._series, reach, level, runner.each)
+        self._screen = DelayScreen(
+            design, self._series, reach, level, OWN_ALPHA / design.nodes, runner.each
+        )
 
     def refined(self, pilot: list[Model]) -> list[Model]:
         """Each target's model, starting from one that has only short lags."""
         time, nodes = self._series.shape[2], self._design.nodes
         cells = self._responses * max(self._screen.products.size * nodes * len(self._series), time)
-        size = max(BLOCK_CELLS // cells, 8)
+        size = max(BLOCK_CELLS // cells, 16)
         blocks = [list(range(start, min(start + size, nodes))) for start in range(0, nodes, size)]
 
         def refine(targets: list[int]) -> list[Model]:
@@ -89,8 +92,8 @@ class DelaySearch:
             own = [range(models[target].own_lag + 1, longest + 1) for target in targets]
             proposals = self._screen.proposals(targets, [*residuals.values()], self._allowed, own)
             residuals = {}
-            for target, (terms, own_log_p) in zip(targets, proposals, strict=True):
-                model, is_serial = models[target], own_log_p < self._own_level + OWN_LENIENCY
+            for target, (terms, is_serial) in zip(targets, proposals, strict=True):
+                model = models[target]
                 # A nonlinear pilot has judged the short lags better, unless a long one hid them.
                 lags = [lag for _, lag in (*model.terms, *terms)]
                 if not self._is_linear and max(lags, default=0) <= self._near:

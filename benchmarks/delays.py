@@ -15,7 +15,7 @@ from independent import KINDS
 
 import sparsedig as sd
 
-FIRST_SEED = 0
+FIRST_SEED = 7000
 
 
 def mixed_delays(nodes, rows, longest, seed, binary=False, strength=(0.2, 0.5)):

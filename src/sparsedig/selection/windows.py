@@ -16,8 +16,8 @@ from sparsedig.statistics.multiple_testing import searched_pairs
 from sparsedig.statistics.timed_tests import TimedTests
 
 # The shared window covers this share of the links, and stretches to any that are a little longer.
-# A link with one lag beyond `LATE` needs no window, so it counts as lag 1.
-SHARED_SHARE, STRETCH, LATE = 0.75, 1.5, 3
+# Some links of lag 1 are counted in, so that one or two others do not widen every pair.
+SHARED_SHARE, STRETCH, PRIOR_LINKS = 0.75, 1.5, 4
 MAX_COLUMNS = 12_000  # sources times their lags
 
 
@@ -27,16 +27,16 @@ def windows_of(
     """The length of the shared window, up to `longest`, and the windows of pairs beside it.
 
     Short delays that are common get into the shared window, where a link that is too weak to show
-    its own delay can still be found.
+    its own delay can still be found. Where many delays are too long for it, it is lag 1.
     """
     found: dict[tuple[int, int], Window] = defaultdict(tuple)
     for target, model in enumerate(models):
         for node, lag in sorted(model.terms):
             found[node, target] += (lag,)
-    near = [[lag for lag in lags if lag <= longest] for lags in found.values()]
-    extents = sorted(lags[-1] if len(lags) > 1 or 0 < sum(lags) <= LATE else 1 for lags in near)
-    usual = extents[math.ceil(SHARED_SHARE * (len(extents) - 1))] if extents else 1
-    lag = max((each for each in extents if each <= STRETCH * usual), default=1)
+    extents = sorted([1] * PRIOR_LINKS + [lags[-1] for lags in found.values()])
+    usual = extents[math.ceil(SHARED_SHARE * (len(extents) - 1))]
+    lag = max(each for each in extents if each <= min(STRETCH * usual, longest))
+    lag = lag if usual <= longest else 1
     shared, windows = tuple(range(1, lag + 1)), {}
     for pair, lags in found.items():
         if pair[0] in design.covariates:

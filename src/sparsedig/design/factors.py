@@ -71,7 +71,7 @@ def predict_factors(
     if not weights.size:  # many proxies together can predict a smooth factor all but perfectly
         alone = sparse_regressions(model.moments, model.own, model.penalties, 0)
         unexplained = model.residual_covariance(alone.slopes)
-        weights = pervasive_directions(unexplained, rows)[:, :1]
+        weights = shared_directions(unexplained, np.diag(unexplained.diagonal()), rows)[:, :1]
     scores, best, least = np.empty((len(values), 0)), None, links.criterion
     few = min(factors.most, max(nodes // SERIES_PER_FACTOR, 1))
     for _ in range(ROUNDS):

@@ -6,7 +6,10 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import ndtri
 
+from sparsedig.design.least_squares import Regressors, reciprocal
+
 FALSE_ALARMS = 0.01
+OPPOSED = 0.05  # the chance that some effect seems to oppose its correlation
 TRACY_WIDOM = 2.0  # the quantile of its law that goes with that chance
 # A pervasive factor has this many times a usual eigenvalue, and this many series in effect.
 DOMINANT, MIN_REACH = 3.0, 4
@@ -42,6 +45,25 @@ def shared_directions(covariance: np.ndarray, expected: np.ndarray, rows: int) -
         values, vectors = np.linalg.eigh(excess * notable * np.outer(members, members))
         found = vectors[:, values > max(values[-1] / 2, 1e-9)][:, ::-1]
     return whiten.T @ (found * scale[:, None])
+
+
+def opposes_lagged_effects(now: np.ndarray, before: np.ndarray) -> bool:
+    """Whether, in a VAR of `(rows, series)`, a clear effect goes against a same-step correlation.
+
+    Coupling that is faster than the sampling carries on into the next step with the same sign.
+    Sensors that mix their sources give effects of either sign.
+    """
+    model, (rows, nodes) = Regressors.of_blocks(len(now), [before]), now.shape
+    left = model.residuals(now)
+    scale = reciprocal(np.linalg.norm(left, axis=0))
+    correlations = (left * scale).T @ (left * scale) - np.eye(nodes)
+    effects = model.precision @ (model.columns @ now) * scale
+    effects *= reciprocal(np.sqrt(model.precision.diagonal()))[:, None]
+    clear = np.abs(correlations) > chance_correlation(nodes, rows)
+    if not clear.any() or model.residual_df < rows / 2:
+        return False
+    against = -(effects * np.sign(correlations))[clear] * math.sqrt(model.residual_df)
+    return bool(against.max() > -ndtri(OPPOSED / clear.sum()))
 
 
 def reach(loadings: np.ndarray) -> np.ndarray:

@@ -44,9 +44,13 @@ def find_terms(
     if time.trials[-1] and levels_differ(values, ages, time.trials, panel):
         levels = [Trend()]
     left, places = less(*levels), Response.places(time)
-    if time.trials[-1] >= 2 and share_response(left, pairs, places, panel, takes_states):
-        shared = [varying_response(left, time)]
-        left = less(*levels, *shared)
+    if time.trials[-1] >= 2:
+        has_mean = share_response(left, pairs, places, panel, takes_states)
+        # A response with no mean, whose sign varies, shows first in the trials' levels.
+        if has_mean or levels:
+            response = varying_response(left, time)
+            shared = [response] * bool(has_mean or response.gains)
+            left = less(*levels, *shared) if shared else left
 
     def with_breaks(*seasons: DeterministicTerm) -> tuple[tuple[int, ...], np.ndarray]:
         """The breaks beside some seasons, and the values less those breaks alone."""

@@ -39,11 +39,19 @@ def factors_to_try(pilot: Pilot | None, design: Design) -> Factors | None:
     if pilot is None:
         return None
     edges = {(source, target) for target, each in enumerate(pilot.parents) for source in each}
-    if not (pilot.same_step.beat_chance(edges) or _is_reciprocal(edges, len(pilot.parents))):
+    if not (pilot.same_step.beat_chance(edges) or _hides_in_proxies(edges, design)):
         return None
     longest = longest_lag(design.history, design.nodes, takes_states=False)
     depth = min(longest, max(design.lag, MIN_DEPTH), max(MAX_COLUMNS // design.nodes, 1))
     return Factors(min(design.nodes // 2, MAX_FACTORS, MAX_STATES // (depth + 1)), depth)
+
+
+def _hides_in_proxies(edges: set[tuple[int, int]], design: Design) -> bool:
+    """Long histories can predict a slow factor so well that no correlation is left."""
+    return design.depth > MIN_DEPTH and (
+        _is_reciprocal(edges, design.nodes)
+        or (design.reversal.is_correlated and design.reversal.is_reversible)
+    )
 
 
 def _is_reciprocal(edges: set[tuple[int, int]], nodes: int) -> bool:

@@ -26,6 +26,7 @@ FAR, MAX_SAMPLE = 2.0, 200  # a code lies this many ranges of the other values a
 
 Runs = list[tuple[int, int]]
 LOOKED_LAGS, MAX_CELLS = 3, 1_000_000
+FADES = 2.0  # standard errors
 
 
 def find_repeats(
@@ -163,7 +164,7 @@ def _long_runs(repeats: np.ndarray) -> Runs:
 def _acts_when_fresh(recording: Recording, node: int, fresh: np.ndarray) -> bool:
     """Whether a held series is a slow sensor of something that moves on, and not a setting.
 
-    A setting acts on others for as long as it is held, and so predicts them better as it stands.
+    A setting acts on others for as long as it is held, while a sensor's last value fades.
     """
     values = recording.values
     rows = np.flatnonzero(recording.ages() >= LOOKED_LAGS)
@@ -173,9 +174,18 @@ def _acts_when_fresh(recording: Recording, node: int, fresh: np.ndarray) -> bool
     left *= reciprocal(np.linalg.norm(left, axis=1, keepdims=True))
     series = np.nan_to_num(values[:, node] - np.nanmean(values[:, node]))
 
-    def best_fit(series: np.ndarray) -> float:
-        lags = np.array([series[rows - lag] for lag in range(1, LOOKED_LAGS + 1)])
-        lags *= reciprocal(np.linalg.norm(lags, axis=1, keepdims=True))
-        return float(np.square(left @ lags.T).max(initial=0)) * len(rows)
-
-    return best_fit(series) < max(best_fit(series * fresh), 4 * math.log(len(rows)))
+    # For each other series and lag, its slope on the fresh values and on the held ones.
+    parts = np.array(
+        [
+            [(series * kept)[rows - lag] for lag in range(1, LOOKED_LAGS + 1)]
+            for kept in (fresh, ~fresh)
+        ]
+    )
+    sums, sizes = left @ parts.mT, np.vecdot(parts, parts)[:, None] + 1e-300
+    effects = len(rows) * sums.sum(axis=0) ** 2 / sizes.sum(axis=0)
+    if effects.max(initial=0) < 4 * math.log(len(rows)):
+        return True
+    fading = (
+        np.sign(sums[0]) * np.subtract(*sums / sizes) * np.sqrt(len(rows) / (1 / sizes).sum(axis=0))
+    )
+    return bool(fading.flat[effects.argmax()] > FADES)

@@ -45,7 +45,10 @@ def sparse_regressions(
         variances = np.maximum(moments.variances - np.vecdot(slopes, cross), RIDGE)
         if move == moves:
             break
-        losses = rows * np.log1p(own**2 / np.einsum("tcc->tc", precision) / variances[:, None])
+        # Beside a copy, rounding can leave a column's precision below 0.
+        losses = rows * np.log1p(
+            own**2 / np.abs(np.einsum("tcc->tc", precision)) / variances[:, None]
+        )
         margins = np.where(
             used & (penalties[targets, chosen] > 0), losses - penalties[targets, chosen], np.inf
         )

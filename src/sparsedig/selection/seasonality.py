@@ -19,7 +19,7 @@ MAX_OVERTONE, PERIODS_AT_ONCE = 7, 7
 MAX_EMPTY = 16  # harmonics in a row
 DRIFT = 0.15  # cycles by which a whole period may be out at the end of the recording
 SHORT = 64  # a whole period up to this is given any shape
-ORDER = 3  # of the autoregression that whitens the noise
+ORDER, MAX_SAMPLE = 3, 20_000  # of the autoregression that whitens the noise
 LONGER = 1.05  # times the worth of a period, for a multiple of it to be preferred
 WORTH = 2.0  # times what noise gives a harmonic
 
@@ -50,9 +50,11 @@ def _season(values: np.ndarray, steps: np.ndarray, frequency: float) -> Season:
     """The season behind a line: a wave, or any shape whose whole period has that harmonic."""
     # A season that is no pure wave has overtones, and the first may be too faint to find by itself.
     best = Season(1 / frequency, 2 if frequency < 0.25 else 1)
-    left = values - best.fitted_alike(values[None], steps)[0]
-    slopes, noise = autoregression(by_series(left), np.arange(ORDER, len(steps)), ORDER)
-    whitened = values - sum(each * np.roll(values, lag, 0) for lag, each in enumerate(slopes.T, 1))
+    left = (values - best.fitted_alike(values[None], steps)[0])[:MAX_SAMPLE]
+    slopes, noise = autoregression(by_series(left), np.arange(ORDER, len(left)), ORDER)
+    whitened = values.copy()
+    for lag, each in enumerate(slopes.T, 1):
+        whitened[lag:] -= each * values[:-lag]
     whitened[:ORDER] = 0
     whitened *= reciprocal(noise.std(axis=1))
     # The wave's own score leaves a whole period that is as good the winner.

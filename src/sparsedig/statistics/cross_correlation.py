@@ -7,7 +7,7 @@ from sparsedig.design.autoregression import autoregression, by_blocks, by_series
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.recording import Recording
 
-MAX_ROWS = 20_000  # the first so many are read, which leaves an error of under 0.01
+MIN_ROWS, MAX_ROWS, MAX_CELLS = 5000, 20_000, 1_000_000  # how many of the first rows are read
 ORDER = 2
 
 
@@ -16,19 +16,25 @@ def cross_correlations(recording: Recording, pairs: np.ndarray, reach: int) -> n
 
     Each series is freed of its own last steps first. No pair of rows spans a gap or two trials.
     """
-    ages = recording.ages()[:MAX_ROWS]
+    nodes, places = np.unique(pairs, return_inverse=True)
+    ages = recording.ages()[: min(max(MAX_CELLS // len(nodes), MIN_ROWS, 4 * reach), MAX_ROWS)]
     order = int(min(ORDER, ages.max()))
     rows = np.flatnonzero(ages >= order)
-    nodes, places = np.unique(pairs, return_inverse=True)
-    series = by_series(recording.values[: len(ages), nodes])
-    left = autoregression(series, rows, order).residuals
-    left *= reciprocal(np.sqrt(np.vecdot(left, left) / len(rows)))[:, None]
     # Runs of rows are set `reach` apart, so that one transform serves them all.
     moments = rows + reach * (np.cumsum(ages == 0)[rows] - 1)
     length = next_fast_len(int(moments[-1]) + reach + 1, real=True)
-    spread = np.zeros((len(nodes) + 1, length), np.float32)
-    spread[:-1, moments], spread[-1, moments] = left, 1
-    spectra = rfft(spread)
+
+    def spectra_of(series: np.ndarray) -> np.ndarray:
+        spread = np.zeros((len(series), length), np.float32)
+        spread[:, moments] = series
+        return rfft(spread)
+
+    def whitened(some: slice) -> np.ndarray:
+        series = by_series(recording.values[: len(ages), nodes[some]])
+        left = autoregression(series, rows, order).residuals
+        return spectra_of(left * reciprocal(np.sqrt(np.vecdot(left, left) / len(rows)))[:, None])
+
+    spectra = np.vstack([*by_blocks(whitened, len(nodes), length), spectra_of(np.ones((1, 1)))])
 
     def sums(sources: np.ndarray | int, targets: np.ndarray | int) -> np.ndarray:
         return irfft(spectra[targets] * spectra[sources].conj(), length)[..., 1 : reach + 1].copy()

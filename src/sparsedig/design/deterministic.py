@@ -6,7 +6,7 @@ partial it out of every series is to condition on it (the Frisch–Waugh–Lovel
 matrix keeps its size.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple, Protocol
@@ -67,13 +67,14 @@ class Trend:
         if not self.degree:
             segments = time.trials + np.searchsorted(self.breaks, np.arange(len(values)), "right")
             return group_means(values, segments)
-        steps, fitted = time.trial_steps(), np.empty_like(values)
-        for rows in _alike(time.trials, steps, np.array(self.breaks, np.int64)):
-            own, degree = steps[rows[0]], min(self.degree, rows.shape[1] // ROWS_PER_TERM)
+        steps, breaks = time.trial_steps(), np.array(self.breaks, np.int64)
+
+        def fit(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            own, degree = steps[rows], min(self.degree, len(rows) // ROWS_PER_TERM)
             basis = legvander(2 * own / max(own[-1], 1) - 1, degree)
-            jumps = rows[0, :, None] >= np.array(self.breaks, np.int64)
-            fitted[rows] = _projected(values[rows], np.hstack([basis, jumps]))
-        return fitted
+            return _projected(values, np.hstack([basis, rows[:, None] >= breaks]))
+
+        return _by_groups(fit, values, _alike(time.trials, steps, breaks))
 
     def size(self, time: Timeline) -> int:
         return (int(time.trials[-1]) + 1) * (self.degree + 1) - 1 + len(self.breaks)
@@ -90,10 +91,11 @@ class Season:
     glides: bool = False  # whether the gains change gradually, and not from repeat to repeat
 
     def fitted(self, values: np.ndarray, time: Timeline) -> np.ndarray:
-        fitted = np.zeros_like(values)
-        for rows in _alike(time.stretches, time.steps, np.empty(0, np.int64)):
-            if rows.shape[1] >= max(self.period, 4 * self.harmonics):
-                fitted[rows] = self.fitted_alike(values[rows], time.steps[rows[0]])
+        def fit(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            is_long = len(rows) >= max(self.period, 4 * self.harmonics)
+            return self.fitted_alike(values, time.steps[rows]) if is_long else 0 * values
+
+        fitted = _by_groups(fit, values, _alike(time.stretches, time.steps, np.empty(0, np.int64)))
         for gains in self.gains:
             repeats = time.steps / self.block - 0.5 if self.glides else time.steps // self.block
             gain = np.interp(repeats, np.arange(len(gains)), gains)[:, None]
@@ -103,15 +105,17 @@ class Season:
 
     def fitted_alike(self, values: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """For `(stretches, rows, series)` on one clock."""
-        values = values - values.mean(axis=1, keepdims=True)
         if self.harmonics > MAX_DENSE_HARMONICS:
+            values = values - values.mean(axis=1, keepdims=True)
             phases, period = steps % int(self.period), int(self.period)
             spectra = np.fft.rfft([folded(each, phases, period) for each in values], axis=1)
             return np.fft.irfft(spectra[:, : self.harmonics + 1], period, axis=1)[:, phases]
-        angles = (
-            2 * np.pi * np.outer(steps % self.period, np.arange(self.harmonics) + 1) / self.period
-        )
+        # A whole period repeats exactly, so one cycle of sines serves.
+        is_whole = not self.period % 1
+        moments = np.arange(self.period) if is_whole else steps % self.period
+        angles = 2 * np.pi * np.outer(moments, np.arange(self.harmonics) + 1) / self.period
         sinusoids = np.hstack([np.cos(angles), np.sin(angles).round(12)])
+        sinusoids = sinusoids[steps % int(self.period)] if is_whole else sinusoids
         if self.period % 1 and not self.gains:  # these make up for a small error in the period
             sinusoids = np.hstack(
                 [sinusoids, sinusoids[:, :: self.harmonics] * (steps / steps[-1] - 0.5)[:, None]]
@@ -204,8 +208,22 @@ def group_means(
 
 
 def _projected(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    basis = whitened(columns.astype(float))
+    basis = whitened(columns.astype(float, copy=False))
     return basis @ (basis.T @ values)
+
+
+def _by_groups(
+    fit: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    values: np.ndarray,
+    kinds: Iterator[np.ndarray],
+) -> np.ndarray:
+    """Fit each kind of group at once. `fit` gets `(groups, rows, series)` and one group's rows."""
+    fitted = np.empty_like(values)
+    for rows in kinds:
+        if rows.size == len(values):  # all are alike, so nothing is copied
+            return fit(values.reshape(*rows.shape, -1), rows[0]).reshape(values.shape)
+        fitted[rows] = fit(values[rows], rows[0])
+    return fitted
 
 
 def _alike(groups: np.ndarray, steps: np.ndarray, apart: np.ndarray) -> Iterator[np.ndarray]:

@@ -98,9 +98,9 @@ class Nuisance:
                 design = replace(design, strata=_strata(values, fitted, size))
             else:
                 fitted[:, [*recording.categories, *self.exempt]] = 0
-                spread, values = np.nanstd(values, axis=0), values - fitted
+                before, values = _spread(values), values - fitted
                 # What only rounding is left of would otherwise pass for a signal.
-                values[:, np.nanstd(values, axis=0) < 1e-9 * spread] *= 0
+                values[:, _spread(values) < 1e-9 * before] *= 0
                 slow = sum(term.size(time) for term in self.terms if isinstance(term, Trend))
                 design = replace(design, fitted_terms=size, slow_terms=slow)
         recording = replace(recording, values=values)
@@ -132,6 +132,10 @@ def with_factors(design: Design, found: Prediction, takes_states: bool) -> Desig
     for node in strata.keys() & design.strata.keys():
         strata[node] = strata[node] + (strata[node].max() + 1) * design.strata[node]
     return replace(design, strata=design.strata | strata)
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce(values).astype(float) - np.fmin.reduce(values)
 
 
 def _strata(

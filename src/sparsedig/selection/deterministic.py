@@ -128,12 +128,12 @@ def _trend_and_seasons(
     else:
         steps = np.arange(length)
         values = values[steps[:, None] + starts].reshape(length, -1)
-        panel = Panel(panel.series * len(starts), panel.independent * len(starts))
+        panel = Panel(panel.series * len(starts), panel.independent * len(starts), len(starts))
     # A flexible trend would take part of a slow season, and leave the rest unrecognisable.
     seasons = find_seasons(values, steps, panel, runner.each)
     for season in seasons:
         values = values - season.fitted_alike(values[None], steps)[0]
-    return trend_degree(values, steps, panel, runner.each, len(starts) > 1), seasons
+    return trend_degree(values, steps, panel, runner.each), seasons
 
 
 def _blurred(values: np.ndarray, left: np.ndarray, ages: np.ndarray, size: int) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 """Notice an effect that is clear in one series, or faint in many."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,19 @@ from sparsedig.design.least_squares import centred, reciprocal
 from sparsedig.design.rows import thinned
 
 ALPHA = 0.005  # the chance of finding each kind of term where there is none
+RECURRING = 0.1  # the share of trials in which one series must show it
 MAX_SERIES, MAX_ROWS, LONG_RUN = 64, 1000, 32
 
 
 class Panel(NamedTuple):
-    """How many series there are, and how many independent ones they are worth."""
+    """How many series there are, and how many independent ones they are worth.
+
+    Where each of several `trials` counts as series of its own, one of them alone shows nothing.
+    """
 
     series: int
     independent: float
+    trials: int = 1
 
     def log_odds(
         self, ratios: np.ndarray, terms: float, residual_df: float, least: float = 1.5
@@ -31,7 +37,8 @@ class Panel(NamedTuple):
         pooled = fdtrc(
             terms * self.independent, residual_df * self.independent, np.maximum(mean, 0)
         )
-        single = fdtrc(terms, residual_df, np.maximum(ratios.max(axis=0), 0)) * self.series
+        largest = np.sort(ratios, axis=0)[-min(math.ceil(RECURRING * self.trials), len(ratios))]
+        single = fdtrc(terms, residual_df, np.maximum(largest, 0)) * self.series
         chance = np.minimum(np.where(mean > least, pooled, 1), single)
         return np.log(np.maximum(2 * chance, 1e-300) / ALPHA)
 

@@ -110,7 +110,7 @@ def _strongest_line(
         power[:, size * groups :] /= usual[:, -1]
 
     by_blocks(fill_ratios, len(nodes), length, mapper)
-    watched = Panel(panel.series, min(panel.independent, len(nodes)))
+    watched = panel._replace(independent=min(panel.independent, len(nodes)))
     peak = _real_peak(ratios, watched, size)
     if peak is None:
         return nodes[:0], 0.0

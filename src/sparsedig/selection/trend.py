@@ -18,9 +18,7 @@ ROWS_PER_TERM = 12
 MIN_STRETCH = 40  # rows, to tell a course of their own from the dynamics
 
 
-def trend_degree(
-    values: np.ndarray, steps: np.ndarray, panel: Panel, mapper: Mapper, in_trials: bool
-) -> int:
+def trend_degree(values: np.ndarray, steps: np.ndarray, panel: Panel, mapper: Mapper) -> int:
     """The top degree of the last polynomials that help some series beyond its last step.
 
     All degrees come from one set of running sums, where `autoregression` would take a fit for each.
@@ -48,7 +46,7 @@ def trend_degree(
         return np.maximum(rest, 1e-11 * total + 1e-300)
 
     left = np.hstack(by_blocks(squares_left, values.shape[1], len(rows), mapper))
-    chosen = 0
+    chosen, least = 0, MIN_DRIFT if panel.trials > 1 else MIN_TREND
     for lower, degree in zip((0, *DEGREES), DEGREES, strict=False):
         further = min(degree + NEIGHBOURS, top)
         if degree * ROWS_PER_TERM > len(rows) or further - degree < 4:
@@ -57,12 +55,7 @@ def trend_degree(
             (left[degree] - left[further]) / (further - degree), left[further] / len(rows)
         )
         ratios = (left[lower] - left[degree]) / (degree - lower) / usual
-        if (
-            panel.log_odds(
-                ratios, degree - lower, further - degree, MIN_DRIFT if in_trials else MIN_TREND
-            )
-            < 0
-        ):
+        if panel.log_odds(ratios, degree - lower, further - degree, least) < 0:
             chosen = degree
     # What a trend leaves just below notice still adds up over many pairs, and terms are cheap.
     return 2 * chosen + 1 if 0 < chosen < len(values) / 200 else chosen

@@ -1,6 +1,7 @@
 """Links are found at their own delays, and every analysis then applies them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import edge_set
 from scipy.signal import lfilter
@@ -119,6 +120,26 @@ def test_every_analysis_applies_the_delays(tmp_path):
     network.save(path)
     assert sd.score_graph(values, path).information == pytest.approx(network.information)
     assert sd.score_graph(linked(11), path).information > 0.9 * network.information
+
+
+def test_a_product_of_two_delayed_sources_counts_for_both():
+    values = np.random.default_rng(12).standard_normal((2000, 4))
+    first, second = values[:-50, 0], values[30:-20, 1]
+    values[50:, 2] += 0.5 * (first + second) + first * second
+    with_products, without = (
+        sd.fit(values, estimator=sd.Nonlinear(products=each)) for each in (True, False)
+    )
+    assert delays_of(with_products) == delays_of(without) == {(0, 2): 50, (1, 2): 20}
+    assert with_products.information > without.information + 0.3
+
+
+@pytest.mark.filterwarnings("ignore:Missing values")
+def test_categories_and_missing_values_keep_their_delays():
+    frame = pd.DataFrame(linked(13))
+    frame[0] = pd.cut(frame[0], [-9, -0.5, 0.5, 9], labels=["b", "a", "c"]).astype(str)
+    frame.iloc[500:1800:300, 3] = np.nan
+    for adjust in (True, False):
+        assert delays_of(sd.fit(frame, 4, adjust=adjust)) == DELAYS
 
 
 def test_a_checkpoint_tells_delays_apart(tmp_path):

@@ -113,7 +113,7 @@ class DelayScreen:
         return found
 
     def _levels(self, changes: np.ndarray) -> np.ndarray:
-        """The z-scores against each source's level: exponential sums of those against its changes."""
+        """The z-scores against each source's level, as exponential sums of those of changes."""
         if not self._memory.any():
             return changes
         levels, carried = changes * np.sqrt(1 - self._memory**2), np.empty_like(changes[0])

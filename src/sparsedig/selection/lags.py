@@ -135,27 +135,6 @@ def greedy_parents(scorer: Scorer, choices: list[Choices], runner: Runner) -> li
     return goal.best_sets(table)
 
 
-def _affordable(delays: Delays, nodes: int, own: int, lag: int) -> tuple[Delays, list[str]]:
-    """The windows that a covariance matrix can hold, the nearest first, and what to say of them."""
-    most = max(MAX_WINDOW_COLUMNS // (max(lag, delays.widest) + own) - nodes, 0)
-    note = f"Delays up to {delays.max_lag:,} were searched."
-    if count := len(delays.windows):
-        note += (
-            f" Own delays, up to {delays.longest:,}, were chosen for {counted(count, 'pair')}, "
-            "and the tests pay for that search."
-        )
-    if len(delays.sources) > most:
-        kept = sorted(delays.windows.items(), key=lambda each: each[1][-1])[:most]
-        warn(
-            f"Only the {most:,} shortest of {count:,} delays fit in memory, so links at longer "
-            "ones may be missing. Use fewer nodes."
-        )
-        delays = Delays(dict(kept), delays.max_lag)
-    if max(lag, delays.longest) == delays.max_lag:
-        note += f" The longest was needed, so a larger {option('max_lag')} may find more."
-    return delays, [note]
-
-
 def _pilot(
     design: Design, estimator: Estimator, choices: list[Choices], own_too: bool, runner: Runner
 ) -> list[Model]:

@@ -143,7 +143,7 @@ def select(
         )
         if richer is not candidates:
             lags = settle_lags(base, richer.estimator, choices, options, runner)
-        delays = Delays(known, max(each[-1] for each in known.values())) if known else lags.delays
+        delays = Delays(known) if known else lags.delays
         design = base.with_lags(lags.lag, np.array(given) if given else lags.own_lags, delays)
         built = None if given or known else lags.scorer
         scorer = built or richer.estimator.scorer(design, options.correction, runner)

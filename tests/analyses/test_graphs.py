@@ -88,8 +88,9 @@ def test_too_few_rows_name_the_alternative(estimator, rows):
 def test_an_automatic_lag_shrinks_to_what_the_rows_support():
     data = np.random.default_rng(0).integers(0, 2, (3000, 6))
     data[3:, 0], data[1:, 2] = data[:-3, 1], data[:-1, 3]
+    data[3:, 4] = data[:-3, 5]
     network = sd.full_graph(data)
-    assert edge_set(network) == {(3, 2), (1, 0)}  # the link at lag 3 keeps its own delay
+    assert edge_set(network) == {(3, 2), (1, 0), (5, 4)}  # those at lag 3 keep their own delays
     assert network.specification["lag"] == 1
     assert any("lag was cut to 1" in note for note in network.notes)
     with pytest.raises(sd.InputError, match="cannot support"):

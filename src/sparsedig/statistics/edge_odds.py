@@ -45,6 +45,9 @@ def log_odds(scorer: Scorer, choices: list[Choices], runner: Runner) -> np.ndarr
             ratio = np.logaddexp.reduce(with_source) - np.logaddexp.reduce(without_it)
             odds[each.candidates, each.target] = ratio + hub_priors[each.candidates]
         hub_priors = _hub_priors(odds)
+    for each, _ in targets:  # a window that was picked from many had a small prior
+        costs = scorer.tests.search_costs(each.target, tuple(each.candidates.tolist()))
+        odds[each.candidates, each.target] -= TEMPER * costs
     for each, _ in targets if scorer.tests.must_show_alone else ():
         degrees = np.maximum(scorer.degrees(each.target, scorer.widths[each.candidates]), 1)
         excess = 2 * math.log(2) * scorer.rows * scorer.extensions(each.target, (), each.candidates)

@@ -14,6 +14,7 @@ from sparsedig.selection.panel import Panel
 
 MAX_LINES, MAX_WATCHED = 16, 16
 SLOWEST = 2  # fewer cycles than this, beyond the first, are a trend
+WHITENED = 40  # steps: up to this period, taking out a series' last step flattens its spectrum
 TREND_DEGREE = 3  # of the polynomial that is taken out first
 MAX_OVERTONE, PERIODS_AT_ONCE = 7, 7
 MAX_EMPTY = 16  # harmonics in a row
@@ -137,8 +138,9 @@ def _real_peak(ratios: np.ndarray, panel: Panel, group: int) -> int | None:
         if odds < 0:
             below, above = np.arange(max(peak - 9, 0), peak - 1), np.arange(peak + 2, peak + 10)
             above = above[above < ratios.shape[1]]
-            # Towards slower cycles the noise may rise as steeply as a random walk's spectrum.
-            sides = ratios[:, below], ratios[:, above] * ((above + 1) / (peak + 1)) ** 2
+            # Below the reach of the whitening, the noise may rise as a random walk's spectrum does.
+            rise = np.minimum(np.r_[above, peak] + 1, 2 * ratios.shape[1] / WHITENED) ** 2
+            sides = ratios[:, below], ratios[:, above] * (rise[:-1] / rise[-1])
             nearby = np.max([np.median(side, axis=1) for side in sides if side.size], axis=0)
             if panel.log_odds(ratios[:, peak] * math.log(2) / (nearby + 1e-20), 2, 12, 3) < 0:
                 found.append((float(odds), peak))

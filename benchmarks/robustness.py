@@ -1,7 +1,7 @@
 """`sd.fit(data)` on recordings with outliers, breaks, seasons, hidden causes and missing values.
 
-Sections: standard, variations, lookalikes. Give their names to run only some. The first reads its
-cases from `../shared/nuisances.py`, and is skipped without that file.
+Sections: standard, variations, held_out, lookalikes. Give their names to run only some. The first
+reads its cases from `../shared/nuisances.py`, and is skipped without that file.
 """
 
 import runpy
@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 from outside import DATA
-from spoiled import INSTRUMENTS, LOOKALIKES, VARIATIONS
+from spoiled import HELD_OUT, INSTRUMENTS, LOOKALIKES, VARIATIONS
 from threadpoolctl import threadpool_limits
 from timing import header, row
 
@@ -57,6 +57,10 @@ def variations():
     return table(VARIATIONS | INSTRUMENTS, INSTRUMENTS)
 
 
+def held_out():
+    return table(HELD_OUT, ())
+
+
 def lookalikes():
     header("True links that resemble a nuisance", "F1")
     scores = {
@@ -68,7 +72,7 @@ def lookalikes():
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (standard, variations, lookalikes)}
+    sections = {each.__name__: each for each in (standard, variations, held_out, lookalikes)}
     with threadpool_limits(1):
         missed = [name for section in sys.argv[1:] or sections for name in sections[section]()]
     if missed:

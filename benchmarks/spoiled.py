@@ -189,6 +189,56 @@ VARIATIONS = {
 }
 
 
+def heat_waves(random, steps, shape):
+    moments = random.integers(0, len(steps), 4)
+    return 4 * _sizes(random, shape) * sum(np.exp(-(((steps - at) / 30) ** 2)) for at in moments)
+
+
+def sawtooth(random, steps, shape):
+    return 3 * _sizes(random, shape) * ((steps + random.integers(0, 6, shape[-1])) % 90 / 90 - 0.5)
+
+
+def habituation(random, steps, shape):
+    course = np.sin(steps / 5 + random.random(shape[-1])) * np.exp(-(((steps - 30) / 15) ** 2))
+    return 5 * np.exp(-np.arange(shape[0]) / 15)[:, None, None] * course
+
+
+def storm(random, values):
+    at = random.integers(0, len(values) - 200)
+    values[at : at + 200] = 8 * random.standard_normal((200, values.shape[1]))
+    return values
+
+
+def lost_days(random, values):
+    lost = random.random((len(values) // 24, values.shape[1])) < 0.12
+    return np.where(lost.repeat(24, axis=0), np.nan, values)
+
+
+# No choice in the design was checked against these.
+HELD_OUT = {
+    "four heat waves": case(MEASURED, 2800, 10, drive=heat_waves),
+    "a sawtooth": case(MEASURED, 1700, 13, drive=sawtooth),
+    "a response that habituates": case(MEASURED, 75, 11, trials=40, drive=habituation),
+    "a storm of noise": case(MEASURED, 2100, 8, spoil=storm),
+    "whole days missing": case(MEASURED, 2400, 18, spoil=lost_days),
+    "two factors and two shifts": case(
+        MEASURED, 3200, 15, drive=together(factor(0.85, 0.9), factor(0.98, 0.7), shifts(2, 2))
+    ),
+    "a tide, codes and stuck sensors": case(
+        MEASURED,
+        2600,
+        9,
+        drive=fading_tide,
+        spoil=in_turn(outages(last_value, 2, 60, 0.5), cells(-9999, 0.005)),
+    ),
+    "counts: heat waves": case(COUNTS, 2800, 8, drive=heat_waves),
+    "counts: a sawtooth, with gaps": case(COUNTS, 3600, 8, drive=sawtooth, spoil=lost_days),
+    "counts: a factor on three": case(COUNTS, 3000, 12, drive=factor(0.92, 1.2, 3)),
+    "binary: heat waves": case(BINARY, 4000, 8, drive=heat_waves),
+    "binary: habituation": case(BINARY, 75, 8, trials=60, drive=habituation),
+}
+
+
 def _mixed(noise):
     def spoil(random, values):
         nodes = values.shape[1]

@@ -40,6 +40,7 @@ class Estimator:
 
     name = "custom"
     takes_states = False
+    takes_same_step = False  # whether a straight line in the encoded values is its model
     takes_spikes = False  # then a table is read as (unit, time) rows
 
     def information(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:

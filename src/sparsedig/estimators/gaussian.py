@@ -26,6 +26,7 @@ class Gaussian(Estimator):
     """
 
     name = "gaussian"
+    takes_same_step = True
 
     def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         from sparsedig.estimators.covariance.engine import CovarianceScorer
@@ -61,6 +62,7 @@ class Mixed(Gaussian):
     """
 
     name = "mixed"
+    takes_same_step = False
 
     def limited_nodes(self, recording: Recording) -> list[int]:
         return nodes_with_states(recording)

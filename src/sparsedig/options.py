@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from sparsedig.errors import InputError
+from sparsedig.keywords import option
 
 PerNode = int | Mapping[Hashable, int] | Sequence[int]
 Edges = Iterable[tuple[Hashable, Hashable]] | str | os.PathLike[str]
@@ -20,6 +21,7 @@ class Options:
     k: int | str = "auto"
     in_degree: PerNode | None = None
     connected: bool = False
+    same_step: bool = False
     estimator: Any = "auto"
     lag: int | str = "auto"
     max_lag: int | None = None
@@ -59,6 +61,7 @@ class Options:
         _one_of("device", self.device, "cpu", "cuda")
         _one_of("correction", self.correction, True, False)
         _one_of("connected", self.connected, True, False)
+        _one_of("same_step", self.same_step, True, False)
         _one_of("adjust", self.adjust, True, False, None)
         _one_of("progress", self.progress, True, False, None)
         if not (isinstance(self.alpha, Real) and 0 < self.alpha < 1):
@@ -73,6 +76,17 @@ class Options:
             raise InputError("Give k or in_degree, not both: each fixes the number of edges.")
         if self.connected and self.in_degree is None:
             raise InputError("connected needs in_degree. An in-degree of 1 gives the best tree.")
+        lagged_only = {
+            "in_degree": self.in_degree is not None,
+            "bootstrap": self.bootstrap,
+            "checkpoint": self.checkpoint is not None,
+            "device": self.device != "cpu",
+        }
+        for name, is_given in lagged_only.items():
+            if self.same_step and is_given:
+                raise InputError(
+                    f"{option('same_step', True)} does not work with {option(name)}. Leave one out."
+                )
 
     @property
     def adjusts(self) -> bool:

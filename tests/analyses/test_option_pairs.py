@@ -34,6 +34,7 @@ ESTIMATING = [
     ("progress", True),
 ]
 KNOWN = [("targets", [1, 2]), ("forbid", [(0, 1)]), ("covariates", [3])]
+SAME_STEP = [("same_step", True)]
 TESTING = [("alpha", 0.3), ("require", [(0, 2)])]
 SEARCHING = [
     ("k", 0),
@@ -69,8 +70,8 @@ def score(data, **options):
 
 
 CHOICES = {
-    sd.fit: ESTIMATING + KNOWN + TESTING + SEARCHING + CLIENT,
-    sd.edge_scores: ESTIMATING + KNOWN + CLIENT,
+    sd.fit: ESTIMATING + KNOWN + TESTING + SEARCHING + CLIENT + SAME_STEP,
+    sd.edge_scores: ESTIMATING + KNOWN + CLIENT + SAME_STEP,
     sd.full_graph: ESTIMATING + KNOWN + TESTING,
     information: ESTIMATING,
     score: ESTIMATING + KNOWN[2:],
@@ -120,6 +121,13 @@ EQUIVALENT = {
 
 def refusal_of_pair(function, first, second):
     options = dict([first, second])
+    if "same_step" in options:
+        if options.get("estimator") == "spikes":
+            return "Spike times have no steps"
+        if options.get("estimator", "auto") not in ("auto", "gaussian", "copula"):
+            return "does not work with estimator"
+        if options.keys() & {"in_degree", "connected", "bootstrap", "checkpoint", "device"}:
+            return "same_step=True does not work with"
     if "device" in options:
         if options.get("estimator") == "spikes":
             return "does not run on device"
@@ -220,7 +228,7 @@ def test_two_options_work_or_are_refused(function, first, second, tmp_path, requ
 
 @pytest.mark.parametrize("function", CHOICES)
 def test_each_option_works_alone_or_is_refused_by_name(function):
-    for name, value in ESTIMATING + KNOWN + TESTING + SEARCHING:
+    for name, value in ESTIMATING + KNOWN + TESTING + SEARCHING + SAME_STEP:
         data = DATA.get(value, NUMBERS) if name == "estimator" else NUMBERS
         if (name, value) not in CHOICES[function]:
             with pytest.raises(sd.InputError, match=f"takes no '{name}'"):

@@ -1,17 +1,25 @@
 """Turn the graphs of a search into the budgets of a result, with a value for every edge column."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparsedig.design.design import Parents
 from sparsedig.estimators.scorer import TIE, Scorer, without
 from sparsedig.execution import Runner
-from sparsedig.results import Budget, Certificate, Family
+from sparsedig.results import Budget, Certificate, Family, Pair
 from sparsedig.structures.graph import Graph, Pick
 
 Columns = dict[str, list[Any]]
+
+
+class Fitted(NamedTuple):
+    """The graph of each budget, its edge columns, and the pairs that still move together."""
+
+    budgets: tuple[Budget, ...]
+    columns: tuple[str, ...]
+    pairs: tuple[Pair, ...]
 
 
 def added_bits(scorer: Scorer, target: int, parents: Parents, others: Parents) -> float:

@@ -52,7 +52,15 @@ def _profiles(network: Network, selection: Selection) -> dict[tuple[int, int], t
     if not families or not selection.scorer.fits.has_residuals:
         return {}
     recording = selection.design.recording
-    pairs = sorted({(parent, each.target) for each in families for parent in each.parents})
+    # A profile starts at lag 1, so it says nothing of a same-step edge.
+    lagged = (
+        (parent, each.target)
+        for each in families
+        for parent, lag in zip(each.parents, each.columns["lag"], strict=True)
+        if lag != 0
+    )
+    if not (pairs := sorted(set(lagged))):
+        return {}
     longest = np.nanmax([1, *(lag for each in families for lag in each.columns["lag"])])
     reach = int(min(max(2 * longest, MIN_REACH), max(recording.ages().max() // 2, longest)))
     found = cross_correlations(recording, np.searchsorted(selection.positions, pairs), reach)

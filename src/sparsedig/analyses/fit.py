@@ -6,10 +6,11 @@ from dataclasses import fields, replace
 from os import PathLike
 from typing import Any
 
-from sparsedig.analyses.budgets import Columns, budgets_of
+from sparsedig.analyses.budgets import Columns, Fitted, budgets_of
 from sparsedig.analyses.calls import read_for
-from sparsedig.analyses.caveats import warn_of_graph
+from sparsedig.analyses.caveats import caveats_of_graph
 from sparsedig.analyses.delays import with_delays
+from sparsedig.analyses.same_step import select_structural, structural_fit
 from sparsedig.design.screening import within_range
 from sparsedig.errors import collected_warnings, warn
 from sparsedig.estimators import Estimator
@@ -42,6 +43,7 @@ def fit(
     *,
     in_degree: PerNode | None = None,
     connected: bool = False,
+    same_step: bool = False,
     estimator: str | Estimator = "auto",
     lag: int | str = "auto",
     max_lag: int | None = None,
@@ -79,6 +81,8 @@ def fit(
         Instead of `k`, the number of parents of each node.
     connected
         With `in_degree`, one root has no parents and reaches every node.
+    same_step
+        Let edges of lag 0 be chosen too. They count towards `k`, and form no cycle.
     estimator
         A name such as `"discrete"` or `"gaussian"`, or an `Estimator`.
     lag
@@ -154,31 +158,15 @@ def fit(
 
 
 def fit_recording(recording: Recording, options: Options) -> Network:
+    choose, fit_to = (
+        (select_structural, structural_fit) if options.same_step else (select, _lagged_fit)
+    )
     with collected_warnings() as warnings, runner_for(options, recording) as runner:
-        selection = select(within_range(recording), options, runner)
-        scorer, choices = selection.scorer, selection.choices
-        graphs, tested = _search(selection, options, runner)
-        _test_families(selection, graphs, tested, runner)
-        final = final_parents(graphs, len(choices))
-        automatic = options.k == "auto" and options.in_degree is None
-        warn_of_graph(selection, final, automatic, runner)
-        last = [tested.get(family) for family in enumerate(final)]
-        adjustment = adjustment_for(choices, list(zip(final, last, strict=True)), options.alpha)
-        tests = ("p_value", "significant", *scorer.tests.columns)
-        shares = _stability(selection, options, graphs[-1].edges, runner)
-
-        def columns(pick: Pick) -> Columns:
-            if (evidence := tested.get(pick[:2])) is None:
-                found = {name: [math.nan] * len(pick.parents) for name in tests}
-            else:
-                found = adjustment.columns(evidence)
-            if shares is not None:
-                found["stability"] = [shares.get((each, pick.target), 0.0) for each in pick.parents]
-            return found
-
-        budgets = budgets_of(graphs, scorer, selection.positions, columns, runner)
+        selection = choose(within_range(recording), options, runner)
+        fitted = fit_to(selection, options, runner)
+    automatic = options.k == "auto" and options.in_degree is None
     settings = selection.settings | {
-        "k": "auto" if automatic else graphs[-1].edges,
+        "k": "auto" if automatic else fitted.budgets[-1].k,
         "alpha": float(options.alpha),
         "search": options.search,
         "bootstrap": int(options.bootstrap or 0),
@@ -187,14 +175,39 @@ def fit_recording(recording: Recording, options: Options) -> Network:
     kept = f"Kept the edges that the data supports at an error rate of {options.alpha:.3g}."
     network = Network(
         recording.names,
-        budgets,
-        settings,
+        fitted.budgets,
+        settings | ({"same_step": True} if options.same_step else {}),
         selection.notes + (kept,) * automatic,
         tuple(warnings),
-        edge_columns=("bits", *tests) + ("stability",) * (shares is not None),
+        edge_columns=fitted.columns,
         specification=json_value(selection.specification.as_json()),
+        pairs=fitted.pairs,
     )
     return with_delays(network, selection, recording)
+
+
+def _lagged_fit(selection: Selection, options: Options, runner: Runner) -> Fitted:
+    scorer, choices = selection.scorer, selection.choices
+    graphs, tested = _search(selection, options, runner)
+    _test_families(selection, graphs, tested, runner)
+    final = final_parents(graphs, len(choices))
+    pairs = caveats_of_graph(selection, final, options, runner)
+    last = [tested.get(family) for family in enumerate(final)]
+    adjustment = adjustment_for(choices, list(zip(final, last, strict=True)), options.alpha)
+    tests = ("p_value", "significant", *scorer.tests.columns)
+    shares = _stability(selection, options, graphs[-1].edges, runner)
+
+    def columns(pick: Pick) -> Columns:
+        if (evidence := tested.get(pick[:2])) is None:
+            found = {name: [math.nan] * len(pick.parents) for name in tests}
+        else:
+            found = adjustment.columns(evidence)
+        if shares is not None:
+            found["stability"] = [shares.get((each, pick.target), 0.0) for each in pick.parents]
+        return found
+
+    budgets = budgets_of(graphs, scorer, selection.positions, columns, runner)
+    return Fitted(budgets, ("bits", *tests) + ("stability",) * (shares is not None), pairs)
 
 
 def _search(selection: Selection, options: Options, runner: Runner) -> tuple[list[Graph], Tested]:

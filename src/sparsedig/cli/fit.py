@@ -32,12 +32,15 @@ SEARCHING: Flags = {
     "--bootstrap": {"type": int, "metavar": "N", "help": "Resamples for a stability column."},
     "--seed": {"type": int, "help": "The seed of --bootstrap's resamples (default 0)."},
 }
+SAME_STEP: Flags = {
+    "--same-step": {"is_flag": True, "help": "Allow edges of lag 0, with no cycle among them."}
+}
 # A ranking has no graph for an edge to be required in.
 RANKING: Flags = {flag: each for flag, each in KNOWLEDGE.items() if flag != "--require"}
 
 
 @click.command(cls=FileCommand)
-@with_flags(SEARCHING, STRUCTURE, ESTIMATING, KNOWLEDGE, RUNNING)
+@with_flags(SEARCHING, SAME_STEP, STRUCTURE, ESTIMATING, KNOWLEDGE, RUNNING)
 @output_options
 @reading_options
 def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
@@ -56,7 +59,7 @@ def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
 
 
 @click.command(cls=FileCommand)
-@with_flags(ESTIMATING, RANKING)
+@with_flags(SAME_STEP, ESTIMATING, RANKING)
 @reading_options
 def scores(**flags: Any) -> None:
     """Rank every pair of series, as CSV, the likeliest edge first."""

@@ -10,26 +10,31 @@ import pandas as pd
 from sparsedig.errors import counted
 from sparsedig.keywords import option
 from sparsedig.results import Budget, Family, Network
-from sparsedig.results.names import visible
+from sparsedig.results.names import node_names, visible
 from sparsedig.results.tables import is_missing
 
 NOT_SIGNIFICANT = "does not beat noise"
+NOT_ORIENTED, SAME_STEP = "no arrow: unoriented", "move together"
 
 _NUMBER_FORMATS: dict[object, str] = {
     "p_value": ".2g",
     "holm_p_value": ".2g",
     "raw_p_value": ".2g",
     "stability": ".2f",
+    "direction": ".3f",
+    "correlation": ".2f",
     "lag": ".0f",
     "delay": ".6g",
     "mean": ".1f",
     "std": ".1f",
 }
+_PAIRS_NAMED = 3
 _DURATIONS = {"days": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "µs": 1e-6}
 _SETTING_TITLES = {
     "k": "Edges asked for",
     "in_degree": "Parents for each node",
     "connected": "One root reaches every node",
+    "same_step": "Edges of lag 0 allowed",
     "estimator": "Estimator",
     "lag": "Steps of each source's past",
     "max_lag": "Longest delay sought, in steps",
@@ -130,7 +135,7 @@ def cell_text(column: object, value: Any) -> str:
         return ""
     if column == "sign":
         return "+" if value > 0 else "-" if value < 0 else ""
-    if column == "significant":
+    if column in ("significant", "oriented"):
         return "yes" if value else "no"
     if isinstance(value, float):
         return format(value, _NUMBER_FORMATS.get(str(column).split(" (")[0], "#.4g")).removesuffix(
@@ -177,15 +182,30 @@ def readable(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(cells, columns=[visible(name) for name in table.columns], dtype=object)
 
 
+def pairs_line(graph: Network) -> str:
+    names, more = node_names(graph.nodes), len(graph.pairs) - _PAIRS_NAMED
+    pairs = "; ".join(
+        f"{names[each.first]} and {names[each.second]} (r = {each.correlation:.2f})"
+        for each in graph.pairs[:_PAIRS_NAMED]
+    )
+    return f"Moving together within a step: {pairs}{f'; {more:,} more' * (more > 0)}."
+
+
 def closing_lines(graph: Network) -> list[str]:
     """What follows a table of edges. The certificate is last."""
     flags = [flag for each in graph.families for flag in each.columns.get("significant", ())]
     weak = sum(not is_missing(flag) and not flag for flag in flags)
     caution = f"{counted(weak, 'edge')} {'does' if weak == 1 else 'do'} not beat noise"
+    open_ended = sum(
+        not flag for each in graph.families for flag in each.columns.get("oriented", ())
+    )
+    either_way = f"The data cannot tell which way {counted(open_ended, 'same-step edge')} run"
     found_nothing = not graph.k and graph.settings.get("k") == "auto"
     return [
         summary(graph.budgets[-1], len(graph.nodes)),
         *([f"To see the strongest edges, supported or not, give {option('k')}."] * found_nothing),
         *([f"{caution} (significant: no)."] if weak else []),
+        *([f"{either_way}{'s' * (open_ended == 1)} (oriented: no)."] if open_ended else []),
+        *([pairs_line(graph)] if graph.pairs else []),
         method_line(graph, graph.budgets[-1]),
     ]

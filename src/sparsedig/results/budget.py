@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,15 @@ class Family:
     parents: tuple[int, ...]
     information: float
     columns: Mapping[str, tuple[Any, ...]]
+
+
+class Pair(NamedTuple):
+    """Two nodes, by their positions, that move together within a step. See `Network.same_step`."""
+
+    first: int
+    second: int
+    correlation: float
+    p_value: float
 
 
 @dataclass(frozen=True)

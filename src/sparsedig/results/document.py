@@ -52,6 +52,7 @@ def to_json(graph: Network) -> str:
             for budget in graph.budgets
             for family in budget.changes
         ],
+        "same_step": [pair._asdict() for pair in graph.pairs],
         "profiles": [
             {"source": source, "target": target, "correlations": values}
             for (source, target), values in graph.profiles.items()

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from sparsedig.errors import InputError
-from sparsedig.results.budget import Budget, Certificate, Family
+from sparsedig.results.budget import Budget, Certificate, Family, Pair
 from sparsedig.results.document import FORMAT, FORMAT_VERSION, label_from_json
 from sparsedig.results.network import Network
 
-_REAL_COLUMNS = ("bits", "p_value", "stability", "bits_per_second", "delay")
+_REAL_COLUMNS = ("bits", "p_value", "stability", "bits_per_second", "delay", "direction")
 _WHOLE_COLUMNS = ("lag", "sign")
 
 
@@ -90,6 +90,7 @@ def _graph(document: dict[str, Any]) -> Network:
         tuple(map(str, _field(document, "edge_columns", list, absent=[]))),
         _field(document, "specification", dict, absent={}),
         dict(map(_profile, _field(document, "profiles", list, absent=[]))),
+        tuple(_pair(each, len(nodes)) for each in _field(document, "same_step", list, absent=[])),
     )
     _require(_field(network.settings, "clock_step", int, float, absent=1) > 0, "its step is 0")
     _check_columns(network)
@@ -133,6 +134,12 @@ def _profile(record: Any) -> tuple[tuple[int, int], tuple[float, ...]]:
     return (_field(record, "source", int), _field(record, "target", int)), tuple(map(float, values))
 
 
+def _pair(record: Any, node_count: int) -> Pair:
+    first, second = _field(record, "first", int), _field(record, "second", int)
+    _require(0 <= first < second < node_count, "a same-step pair names no two nodes")
+    return Pair(first, second, _real(record, "correlation"), _real(record, "p_value"))
+
+
 def _cell(column: str, value: Any) -> Any:
     if value is None:
         return math.nan
@@ -144,8 +151,8 @@ def _cell(column: str, value: Any) -> Any:
         whole = is_number and abs(value) < 2**53 and value == int(value)
         _require(whole, f"{column!r} holds something other than whole numbers")
         return int(value)
-    if column == "significant":
-        _require(value in (True, False), "'significant' holds something other than true or false")
+    if column in ("significant", "oriented"):
+        _require(value in (True, False), f"{column!r} holds something other than true or false")
         return bool(value)
     return value
 

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from sparsedig.errors import InputError
-from sparsedig.results.budget import Budget, Certificate, Family
+from sparsedig.results.budget import Budget, Certificate, Family, Pair
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,6 +45,8 @@ class Network:
     profiles : mapping
         What `delay_profiles` is made of: for the positions of a source and a target, their
         correlation at each lag from 1.
+    pairs : tuple of Pair
+        What `same_step` is made of.
 
     Examples
     --------
@@ -69,6 +71,7 @@ class Network:
     edge_columns: tuple[str, ...] = ()
     specification: Mapping[str, Any] = field(default_factory=dict)
     profiles: Mapping[tuple[int, int], tuple[float, ...]] = field(default_factory=dict)
+    pairs: tuple[Pair, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.edge_columns:
@@ -127,6 +130,17 @@ class Network:
         from sparsedig.results.tables import in_clock, profile_table
 
         return in_clock(self, profile_table(self))
+
+    @property
+    def same_step(self) -> pd.DataFrame:
+        """The pairs that still move together within a step, given the fit, strongest first.
+
+        `first` and `second` have no direction. `correlation` is that of their residuals beyond any
+        common factor, and `p_value` is adjusted for all pairs. `at` keeps the table as it is.
+        """
+        from sparsedig.results.tables import pair_table
+
+        return pair_table(self)
 
     @property
     def curve(self) -> pd.DataFrame:
@@ -190,7 +204,8 @@ class Network:
         Returns
         -------
         networkx.DiGraph
-            Every node, and the edges with their columns as attributes.
+            Every node, and the edges with their columns as attributes. An edge that is not
+            `oriented` is there in both directions.
 
         Examples
         --------
@@ -217,7 +232,8 @@ class Network:
         Returns
         -------
         pandas.DataFrame
-            A row for each source and a column for each target.
+            A row for each source and a column for each target. An edge that is not `oriented`
+            fills both cells.
 
         Examples
         --------

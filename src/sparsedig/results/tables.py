@@ -1,6 +1,6 @@
 """The edges as tables: an edge list, the adjacency matrix, and ranked pairs."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,28 +12,35 @@ from sparsedig.results.names import node_names
 from sparsedig.results.network import Network
 
 # The types of the edge columns that do not hold real numbers, for a table with no rows.
-_COLUMN_TYPES = {"significant": bool, "lag": "int64", "sign": "int64"}
+_COLUMN_TYPES = {"significant": bool, "lag": "int64", "sign": "int64", "oriented": bool}
 # One missing value would otherwise turn a whole column into floats.
-_NULLABLE_TYPES = {"lag": "Int64", "sign": "Int64", "significant": "boolean"}
+_NULLABLE_TYPES = {"lag": "Int64", "sign": "Int64", "significant": "boolean", "oriented": "boolean"}
 
 
 def stored_edges(graph: Network) -> pd.DataFrame:
     """One row for each edge, strongest first. A `delay` on a clock of dates is in seconds."""
-    # All the labels set the type of the first two columns, whichever of them have edges.
-    mixed = len(set(map(type, graph.nodes))) > 1
-    labels = pd.Series(graph.nodes, dtype=object if mixed else None)
     sources = [parent for family in graph.families for parent in family.parents]
     targets = [family.target for family in graph.families for _ in family.parents]
-    columns = {
-        "source": labels.iloc[sources].reset_index(drop=True),
-        "target": labels.iloc[targets].reset_index(drop=True),
-    }
+    columns = _labelled(graph, source=sources, target=targets)
     for name in graph.edge_columns:
         values = [value for family in graph.families for value in family.columns[name]]
         kind = None if values else _COLUMN_TYPES.get(name, float)
         columns[name] = pd.Series(values, dtype=kind)
     table = pd.DataFrame(columns).astype({"bits": float})
     return table.sort_values("bits", ascending=False, kind="stable", ignore_index=True)
+
+
+def pair_table(graph: Network) -> pd.DataFrame:
+    first, second, *numbers = np.array(graph.pairs, float).reshape(-1, 4).T
+    ends = _labelled(graph, first=first.astype(int).tolist(), second=second.astype(int).tolist())
+    return pd.DataFrame(ends | dict(zip(("correlation", "p_value"), numbers, strict=True)))
+
+
+def _labelled(graph: Network, **positions: list[int]) -> dict[str, pd.Series]:
+    # All the labels set the type of a column, whichever of them it holds.
+    mixed = len(set(map(type, graph.nodes))) > 1
+    labels = pd.Series(graph.nodes, dtype=object if mixed else None)
+    return {name: labels.iloc[each].reset_index(drop=True) for name, each in positions.items()}
 
 
 def in_clock(graph: Network, table: pd.DataFrame) -> pd.DataFrame:
@@ -64,6 +71,21 @@ def edge_records(graph: Network) -> list[tuple[int, int, dict[str, Any]]]:
     ]
 
 
+def is_oriented(columns: Mapping[str, Any]) -> bool:
+    return is_missing(columns.get("oriented")) or bool(columns["oriented"])
+
+
+def arcs(graph: Network) -> list[tuple[int, int, dict[str, Any]]]:
+    """`edge_records` for a form that has only arrows: an edge with no direction goes both ways."""
+    records = edge_records(graph)
+    taken = {(source, target) for source, target, _ in records}
+    return records + [
+        (target, source, columns | {"direction": 1 - columns.get("direction", 0.5)})
+        for source, target, columns in records
+        if not is_oriented(columns) and (target, source) not in taken
+    ]
+
+
 def profile_table(graph: Network) -> pd.DataFrame:
     """The profile of each edge that has one, strongest edge first, with a row for each lag."""
     profiles = [
@@ -91,7 +113,8 @@ def adjacency(graph: Network, column: str, fill: float) -> pd.DataFrame:
         numeric = table.drop(columns=["source", "target"]).select_dtypes(["number", "boolean"])
         if column not in numeric:
             raise InputError(f"There is no numeric edge column {column!r}: use {listed(numeric)}.")
-        matrix[table["source"], table["target"]] = numeric[column].to_numpy(float, na_value=np.nan)
+        for source, target, columns in arcs(graph):
+            matrix[source, target] = columns.get(column, np.nan)
     labels = pd.Index(graph.nodes, tupleize_cols=False)
     return pd.DataFrame(matrix, index=labels.rename("source"), columns=labels.rename("target"))
 

@@ -21,6 +21,7 @@ MARGIN = 1.2  # over chance, for series that share their changes of variance
 class ResidualCorrelations(NamedTuple):
     matrix: np.ndarray  # with a diagonal of 0
     rows: int
+    effective_rows: float  # fewer, where series share their changes of variance
 
     @property
     def notable(self) -> np.ndarray:
@@ -59,7 +60,11 @@ def residual_correlations(
         return fits.residuals(target, parents[target], places)
 
     found = list(runner.each(of_target, list(range(nodes)), 5e4 + 20 * len(places)))
-    residuals = np.array(found)
+    return correlations_of(np.array(found))
+
+
+def correlations_of(residuals: np.ndarray) -> ResidualCorrelations:
+    """Of `(nodes, rows)`."""
     # Clipping keeps one shared outlier from passing for a correlation.
     limits = 3 * np.abs(residuals).mean(axis=1, keepdims=True)
     residuals = np.clip(residuals, -limits, limits)
@@ -68,4 +73,9 @@ def residual_correlations(
     residuals = residuals.astype(np.float32)
     matrix = residuals @ residuals.T
     np.fill_diagonal(matrix, 0)
-    return ResidualCorrelations(matrix, len(places))
+    # The variance of a correlation between unrelated series is the sum of their squares' products.
+    squares, (nodes, rows) = np.square(residuals, out=residuals), residuals.shape
+    totals = squares.sum(axis=0)
+    variance = float(totals @ totals - np.vdot(squares, squares)) / max(nodes * (nodes - 1), 1)
+    variance -= 2 * float(np.vdot(matrix, matrix)) / rows / max(nodes * (nodes - 1), 1)
+    return ResidualCorrelations(matrix, rows, 1 / max(variance, 1 / rows))

@@ -5,7 +5,7 @@ from typing import Any
 
 from sparsedig.errors import import_extra
 from sparsedig.results import Network
-from sparsedig.results.tables import edge_records
+from sparsedig.results.tables import arcs
 
 
 def to_networkx(graph: Network, names: Sequence[Hashable]) -> Any:
@@ -16,6 +16,6 @@ def to_networkx(graph: Network, names: Sequence[Hashable]) -> Any:
     )
     result.add_nodes_from(names)
     result.add_edges_from(
-        (names[source], names[target], columns) for source, target, columns in edge_records(graph)
+        (names[source], names[target], columns) for source, target, columns in arcs(graph)
     )
     return result

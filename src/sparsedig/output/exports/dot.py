@@ -19,6 +19,7 @@ def to_dot(graph: Network) -> str:
             "penwidth": style.width,
             "style": "dashed" if style.dashed else "solid",
         }
+        attributes |= {} if style.head else {"dir": "none"}
         listing = ", ".join(f"{_quoted(key)}={_quoted(each)}" for key, each in attributes.items())
         lines.append(f"  {_quoted(names[source])} -> {_quoted(names[target])} [{listing}];")
     return "\n".join([*lines, "}", ""])

@@ -16,7 +16,7 @@ from sparsedig.output.figures import style
 from sparsedig.output.figures.canvas import new_axes, plain_text
 from sparsedig.output.figures.labels import FONT_SIZE
 from sparsedig.output.figures.scene import Scene, build_scene
-from sparsedig.output.wording import NOT_SIGNIFICANT
+from sparsedig.output.wording import NOT_ORIENTED, NOT_SIGNIFICANT, SAME_STEP
 from sparsedig.results import Network
 from sparsedig.results.network import Positions
 from sparsedig.results.tables import edge_records
@@ -78,11 +78,12 @@ def _draw(graph: Network, scene: Scene, ax: Axes, legend: bool) -> Axes:
     # Weakest first, so that strong edges lie on top.
     edges = edge_records(graph)[::-1]
     styles = style.edge_styles([columns for *_, columns in edges])
-    if edges:
-        curves = np.array([scene.routes[source, target] for source, target, _ in edges])
-        for artist in _arrows(curves, styles, scene.unit):
+    curves = [*scene.lines.values(), *(scene.routes[source, target] for source, target, _ in edges)]
+    if curves:
+        looks = [style.PAIR] * len(scene.lines) + styles
+        for artist in _arrows(np.array(curves), looks, scene.unit):
             ax.add_collection(artist, autolim=False)
-    _draw_nodes(ax, scene, linked={node for edge in edges for node in edge[:2]})
+    _draw_nodes(ax, scene, linked={node for ends in (*scene.routes, *scene.lines) for node in ends})
 
     corners = scene.bounds()
     ax.set_aspect("equal")
@@ -95,8 +96,9 @@ def _draw(graph: Network, scene: Scene, ax: Axes, legend: bool) -> Axes:
         corners += np.outer([-0.5, 0.5], shortfall)
         ax.set(xlim=corners[:, 0] * scene.unit, ylim=corners[:, 1] * scene.unit)
         ax.set_axis_off()
-    if legend and edges:
-        _draw_legend(ax, styles, max(style.strength(columns) for *_, columns in edges))
+    if legend and curves:
+        strongest = max((style.strength(columns) for *_, columns in edges), default=0.0)
+        _draw_legend(ax, styles, strongest, bool(scene.lines))
     return ax
 
 
@@ -110,7 +112,7 @@ def _arrows(curves: np.ndarray, styles: list[style.EdgeStyle], unit: float) -> l
         list(np.stack([tips, tips + back + side, tips + back - side], axis=1) * unit),
         facecolors=["white" if each.dashed else each.colour for each in styles],
         edgecolors=colours,
-        linewidths=0.5,
+        linewidths=[0.5 * each.oriented for each in styles],
         zorder=2.2,
     )
     codes = [Path.MOVETO, Path.CURVE3, Path.CURVE3]
@@ -148,18 +150,24 @@ def _draw_nodes(ax: Axes, scene: Scene, linked: set[int]) -> None:
         ax.add_artist(label)
 
 
-def _draw_legend(ax: Axes, styles: list[style.EdgeStyle], strongest: float) -> None:
+def _draw_legend(
+    ax: Axes, styles: list[style.EdgeStyle], strongest: float, has_pairs: bool
+) -> None:
     def key(label: str, colour: str = style.UNSIGNED, **line: Any) -> Line2D:
         return Line2D([], [], label=label, color=colour, solid_capstyle="butt", **line)
 
     colours = {each.colour for each in styles}
-    keys = [key(f"widest: {strongest:.2g} bits", linewidth=3)]
-    if colours != {style.UNSIGNED}:
+    keys = [key(f"widest: {strongest:.2g} bits", linewidth=3)] if styles else []
+    if colours - {style.UNSIGNED}:
         keys += [
             key(name, colour) for colour, name in style.SIGN_NAMES.items() if colour in colours
         ]
     if any(each.dashed for each in styles):
         keys.append(key(NOT_SIGNIFICANT, linestyle="--", linewidth=1))
+    if not all(each.oriented for each in styles):
+        keys.append(key(NOT_ORIENTED, linewidth=0))
+    if has_pairs:
+        keys.append(key(SAME_STEP, style.PAIR.colour, linewidth=style.PAIR.width))
     inches = ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
     ax.legend(
         handles=keys,

@@ -15,6 +15,8 @@ from sparsedig.results.names import node_names
 from sparsedig.results.network import Positions
 from sparsedig.results.tables import edge_records
 
+LINES_PER_NODE = 2  # more would bury the edges
+
 
 @dataclass(frozen=True)
 class Scene:
@@ -22,6 +24,7 @@ class Scene:
 
     Attributes:
         routes: For each (source, target), the three points of a quadratic curve.
+        lines: Likewise for the strongest pairs that move together within a step.
         unit: The length of one of these units in the user's own coordinates.
     """
 
@@ -30,10 +33,12 @@ class Scene:
     half_sizes: np.ndarray
     routes: dict[tuple[int, int], np.ndarray]
     unit: float
+    lines: dict[tuple[int, int], np.ndarray]
 
     def bounds(self) -> np.ndarray:
         """The lower left and upper right corners of everything, with a margin."""
-        curves = points_along(np.array(list(self.routes.values())).reshape(-1, 3, 2), 5)
+        routes = np.array([*self.routes.values(), *self.lines.values()])
+        curves = points_along(routes.reshape(-1, 3, 2), 5)
         corners = [self.centres - self.half_sizes, self.centres + self.half_sizes]
         points = np.concatenate([*corners, curves.reshape(-1, 2)])
         return np.array([points.min(axis=0) - 8, points.max(axis=0) + 8])
@@ -48,15 +53,18 @@ def build_scene(
     labels = [wrapped(name) for name in node_names(graph.nodes)]
     half_sizes = np.array([half_size(lines) for lines in labels])
     own = [(source, target) for source, target, _ in edge_records(graph)]
+    together = [pair[:2] for pair in graph.pairs[: LINES_PER_NODE * len(labels)]]
     if positions is None:
-        centres, unit = place(half_sizes, _as_array(own)), 1.0
+        centres, unit = place(half_sizes, _as_array(list(dict.fromkeys(own + together)))), 1.0
     else:
         given = _coordinates(graph, positions)
         unit = _fitting_unit(given, half_sizes)
         centres = given / unit
     pairs = list(dict.fromkeys([*own, *other_edges]))
-    curves = route(centres, half_sizes, _as_array(pairs))
-    return Scene(labels, centres, half_sizes, dict(zip(pairs, curves, strict=True)), unit)
+    curves = route(centres, half_sizes, _as_array(pairs + together))
+    routes = dict(zip(pairs, curves[: len(pairs)], strict=True))
+    lines = dict(zip(together, curves[len(pairs) :], strict=True))
+    return Scene(labels, centres, half_sizes, routes, unit, lines)
 
 
 def _as_array(pairs: list[tuple[int, int]]) -> np.ndarray:

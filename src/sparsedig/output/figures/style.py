@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsedig.results import Network
-from sparsedig.results.tables import is_missing
+from sparsedig.results.tables import is_missing, is_oriented
 
 # Okabe and Ito's vermilion and blue stay distinct under each kind of colour blindness.
 POSITIVE, NEGATIVE, UNSIGNED = "#d55e00", "#0072b2", "#59636e"
@@ -20,11 +20,16 @@ class EdgeStyle(NamedTuple):
     colour: str
     width: float
     dashed: bool
+    oriented: bool = True
 
     @property
     def head(self) -> float:
-        """The length of the arrowhead, whose base is 0.8 of that wide."""
-        return round(7.5 + 1.8 * self.width, 1)
+        """The length of the arrowhead, whose base is 0.8 of that wide, or 0 for none."""
+        return round(7.5 + 1.8 * self.width, 1) * self.oriented
+
+
+# A pair that moves together within a step. It is no edge, so it is paler than any.
+PAIR = EdgeStyle("#b6bec7", 1.4, dashed=False, oriented=False)
 
 
 def edge_styles(edges: Sequence[Mapping[str, Any]]) -> list[EdgeStyle]:
@@ -35,6 +40,7 @@ def edge_styles(edges: Sequence[Mapping[str, Any]]) -> list[EdgeStyle]:
             _colour(edge.get("sign")),
             round(THINNEST + (THICKEST - THINNEST) * strength(edge) / strongest, 2),
             not is_missing(edge.get("significant")) and not edge["significant"],
+            is_oriented(edge),
         )
         for edge in edges
     ]

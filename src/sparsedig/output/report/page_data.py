@@ -19,6 +19,8 @@ _COLUMN_HELP = {
     "lag": "The delay, in steps, at which the source matters most",
     "delay": "The same delay, on the recording's clock",
     "sign": "Whether the source raises (+) or lowers (-) the target",
+    "direction": "How sure it is that the edge points this way and not back, from 0.5 to 1",
+    "oriented": "Whether the data tells which way the edge points",
     "stability": "The share of resamples in which the edge was chosen",
     "bits_per_second": "What the source adds to the target's other parents, in bits per second",
 }
@@ -54,6 +56,15 @@ def page_data(graph: Network) -> dict[str, Any]:
             )
         ],
         "routes": [[*pair, *_on_page(curve)] for pair, curve in scene.routes.items()],
+        "pairs": [
+            {
+                "ends": pair[:2],
+                "cells": [wording.cell_text(*each) for each in list(pair._asdict().items())[2:]],
+                "curve": _on_page(scene.lines[pair[:2]]),
+            }
+            for pair in graph.pairs[: len(scene.lines)]
+        ],
+        "unlistedPairs": len(graph.pairs) - len(scene.lines),
         "bounds": {"x": left, "y": -top, "width": right - left, "height": top - bottom},
         "columns": [
             {"name": visible(name), "help": helps.get(name.split(" (")[0], "")} for name in columns
@@ -77,6 +88,8 @@ def page_data(graph: Network) -> dict[str, Any]:
         "look": {
             "colours": list(style.SIGN_NAMES.items()),
             "noise": wording.NOT_SIGNIFICANT,
+            "unoriented": wording.NOT_ORIENTED,
+            "pair": [style.PAIR.colour, style.PAIR.width, wording.SAME_STEP],
             "ink": style.INK,
             "isolatedInk": style.ISOLATED_INK,
             "fill": style.NODE_FILL,

@@ -11,6 +11,7 @@ const world = svg(
     "text-anchor": "middle",
     "text-rendering": "geometricPrecision",
   },
+  svg("g", {}, data.pairs.map(pairElement)),
   edgeLayer,
   svg("g", {}, nodeElements),
 );
@@ -32,16 +33,27 @@ function nodeElement({ name, lines, centre: [x, y], half: [width, height] }, nod
   );
 }
 
+function pairElement({ ends, cells, curve: [start, control, end] }) {
+  const [stroke, width] = data.look.pair;
+  const names = ends.map((node) => data.nodes[node].name).join(" and ");
+  return svg(
+    "path",
+    { class: "pair", d: `M${start}Q${control} ${end}`, fill: "none", stroke, "stroke-width": width },
+    svg("title", {}, `${names} move together: r = ${cells[0]}`),
+  );
+}
+
 function edgeElement({ source, target, curve, colour, width, head, dashed, cells }) {
   const [start, control, [x, y]] = curve;
   const scale = head / (Math.hypot(control[0] - x, control[1] - y) || 1);
   const [backX, backY] = [(control[0] - x) * scale, (control[1] - y) * scale];
+  const names = [source, target].map((node) => data.nodes[node].name);
   const point = (back, side) =>
     [x + back * backX - side * backY, y + back * backY + side * backX].map((n) => n.toFixed(1));
   return svg(
     "g",
     { class: "edge", "data-source": source, "data-target": target, stroke: colour },
-    svg("title", {}, `${data.nodes[source].name} → ${data.nodes[target].name}: ${cells[0]} bits`),
+    svg("title", {}, `${names.join(head ? " → " : " — ")}: ${cells[0]} bits`),
     svg("path", {
       d: `M${start}Q${control} ${point(0.9, 0)}`,
       fill: "none",
@@ -51,7 +63,7 @@ function edgeElement({ source, target, curve, colour, width, head, dashed, cells
     svg("path", {
       d: `M${x},${y}L${point(1, 0.4)}L${point(1, -0.4)}Z`,
       fill: dashed ? "white" : colour,
-      "stroke-width": 0.7,
+      "stroke-width": head ? 0.7 : 0,
     }),
   );
 }
@@ -60,7 +72,7 @@ function edgeElement({ source, target, curve, colour, width, head, dashed, cells
 function drawGraph(edges, selected) {
   const wanted = new Set(edges);
   for (const edge of drawnEdges) if (!wanted.has(edge)) edgeElements.get(edge).remove();
-  const linked = new Set();
+  const linked = new Set(data.pairs.flatMap(({ ends }) => ends));
   const near = new Set([selected]);
   for (const edge of edges) {
     if (!edgeElements.has(edge)) edgeElements.set(edge, edgeElement(edge));
@@ -97,6 +109,9 @@ function drawLegend(allEdges) {
     .map(([colour, name]) => key(`2px solid ${colour}`, name));
   if (allEdges.length) keys.unshift(key(`4px solid ${plain}`, "wider: more bits"));
   if (allEdges.some((edge) => edge.dashed)) keys.push(key(`2px dashed ${plain}`, data.look.noise));
+  if (allEdges.some((edge) => !edge.head)) keys.push(html("span", {}, data.look.unoriented));
+  const [pale, , together] = data.look.pair;
+  if (data.pairs.length) keys.push(key(`2px solid ${pale}`, together));
   find("#legend").append(...keys);
 }
 

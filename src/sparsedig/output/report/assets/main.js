@@ -48,9 +48,12 @@ function drawSelection(edges, node) {
     panel.replaceChildren(html("p", { class: "hint" }, hint));
     return;
   }
-  const relatives = (id, title, own, other) => {
-    const items = sortedEdges(edges.filter((edge) => edge[own] === node)).map((edge) =>
-      html("li", {}, nodeButton(edge[other]), edge.cells[0] && ` ${edge.cells[0]} bits`),
+  const own = edges.filter(({ source, target }) => source === node || target === node);
+  const unoriented = own.filter((edge) => !edge.head);
+  const ending = (end) => own.filter((edge) => edge.head && edge[end] === node);
+  const relatives = (id, title, some) => {
+    const items = sortedEdges(some).map(({ source, target, cells: [bits] }) =>
+      html("li", {}, nodeButton(source === node ? target : source), bits && ` ${bits} bits`),
     );
     const heading = html("h3", {}, `${title}: ${items.length || "none"}`);
     return html("div", { id }, heading, html("ul", {}, items));
@@ -62,8 +65,9 @@ function drawSelection(edges, node) {
     html(
       "div",
       { class: "relatives" },
-      relatives("parents", "Parents", "target", "source"),
-      relatives("children", "Children", "source", "target"),
+      relatives("parents", "Parents", ending("target")),
+      relatives("children", "Children", ending("source")),
+      unoriented.length ? relatives("unoriented", "Linked, either way", unoriented) : [],
     ),
   );
 }
@@ -118,6 +122,11 @@ find("#save-png").addEventListener("click", async () =>
 const listItems = (lines) => lines.map((line) => html("li", {}, line));
 find("#warnings ul").append(...listItems(data.warnings));
 find("#warnings").hidden = !data.warnings.length;
+const pairRow = ({ ends, cells }) =>
+  html("tr", {}, [...ends.map((node) => nodeButton(node)), ...cells].map((each) => html("td", {}, each)));
+find("#pairs tbody").append(...data.pairs.map(pairRow));
+find("#pairs .hint").append(data.unlistedPairs ? ` ${data.unlistedPairs} weaker are not shown.` : "");
+find("#pairs").hidden = !data.pairs.length;
 find("#method ul").append(...listItems(data.notes));
 for (const [title, value] of data.settings) {
   find("#method dl").append(html("dt", {}, title), html("dd", {}, value));

@@ -1,0 +1,124 @@
+"""Fits and rankings with `same_step=True`: the structural VAR in place of the lagged model."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from sparsedig.analyses.budgets import Fitted
+from sparsedig.analyses.caveats import caveats_of_graph
+from sparsedig.design.structural import PRESENT, StructuralDesign
+from sparsedig.errors import InputError, listed, warn
+from sparsedig.estimators import BY_NAME, Gaussian
+from sparsedig.execution import Runner
+from sparsedig.keywords import option
+from sparsedig.options import Options
+from sparsedig.recording import Recording
+from sparsedig.recording.spikes import SpikeRecording
+from sparsedig.results import Budget, Certificate, Family
+from sparsedig.selection import Selection, select
+from sparsedig.statistics.orientation import direction_odds, pair_odds
+from sparsedig.statistics.residual_correlation import correlations_of
+from sparsedig.statistics.structural_selection import Supported, supported_graph
+from sparsedig.structures.acyclic_budget import AcyclicBudget
+
+COLUMNS = ("bits", "p_value", "significant", "lag", "sign", "direction", "oriented")
+ORIENTED = 0.95  # the least `direction` of an edge that is shown with an arrow
+
+
+def select_structural(recording: Recording, options: Options, runner: Runner) -> Selection:
+    """The usual choices, for an estimator that can take a source's present."""
+    asked = option("same_step", True)
+    if isinstance(recording, SpikeRecording):
+        raise InputError(f"{asked} is for series. Spike times have no steps to share.")
+    named = Gaussian() if options.estimator == "auto" else options.estimator
+    kind = BY_NAME.get(named) if isinstance(named, str) else named
+    if not getattr(kind, "takes_same_step", True):
+        able = listed(name for name, each in BY_NAME.items() if each.takes_same_step)
+        name = getattr(kind, "name", named)
+        raise InputError(f"{asked} does not work with estimator {name!r}. It works with {able}.")
+    if recording.categories:
+        names = listed(recording.names[node] for node in recording.categories)
+        raise InputError(f"{asked} takes only quantities. Leave out these categories: {names}.")
+    return select(recording, replace(options, estimator=named), runner)
+
+
+def structural_odds(selection: Selection, options: Options, runner: Runner) -> np.ndarray:
+    design = _design(selection)
+    return pair_odds(design, supported_graph(design, selection.choices, options, runner), runner)
+
+
+def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fitted:
+    design, automatic = _design(selection), options.k == "auto"
+    supported = supported_graph(design, selection.choices, options, runner)
+    # Directions are judged in the supported graph whatever k is: a sparser one would mislead.
+    directions = expit(direction_odds(supported, runner))
+    k = int(np.count_nonzero(supported.graph) if automatic else options.k)
+    budget = AcyclicBudget(supported.searches, supported.costs, k, options.search, runner)
+    if automatic:
+        is_best_part = budget.among(supported.graph)
+    else:
+        is_best_part = False
+        budget.improve(supported.pool, supported.graph)
+    budget.prove(improves=not automatic)
+    if runner.deadline.passed:
+        warn("The search was stopped early, so this is the best graph found so far.")
+
+    bits, widest = 1 / math.log(2) / design.rows, max(each.most for each in supported.searches)
+    budgets, before = [], np.zeros_like(supported.graph)
+    for edges in range(budget.fewest, k + 1):
+        families, is_proved = budget.graphs[edges], budget.is_proved(edges)
+        graph, values = families.graph, families.worths(supported.costs) * bits
+        changes = [
+            _family(selection, supported, directions, target, graph[:, target], values.item(target))
+            for target in np.flatnonzero((graph != before).any(axis=0)).tolist()
+        ]
+        information, before = float(values.sum()), graph
+        certificate = Certificate(
+            is_proved,
+            information if is_proved else budget.upper.item(edges) * bits,
+            widest * is_proved,
+            is_best_part or (automatic and edges == k),
+        )
+        budgets.append(Budget(edges, information, certificate, tuple(changes)))
+    residuals = [
+        design.residuals([target], design.given[target] + design.parent_columns(target, modes))
+        for target, modes in enumerate(before.T)
+    ]
+    parents = [tuple(np.flatnonzero(modes).tolist()) for modes in before.T]
+    left = correlations_of(np.vstack(residuals))
+    return Fitted(
+        tuple(budgets), COLUMNS, caveats_of_graph(selection, parents, options, runner, left)
+    )
+
+
+def _design(selection: Selection) -> StructuralDesign:
+    sources = [each.sources if each.most else each.required for each in selection.choices]
+    return StructuralDesign(selection.design, sources)
+
+
+def _family(
+    selection: Selection,
+    supported: Supported,
+    directions: np.ndarray,
+    target: int,
+    modes: np.ndarray,
+    value: float,
+) -> Family:
+    tests, parents, positions = supported.tests, np.flatnonzero(modes), selection.positions
+    gains = tests.gains(target, modes) - supported.biases[parents, target, modes[parents]]
+    # Time orients a lagged edge.
+    sure = np.where(modes[parents] >= PRESENT, directions[parents, target], 1.0)
+    columns = {
+        "bits": (gains / math.log(2) / tests.design.rows).tolist(),
+        **supported.adjustment.columns(tests.evidence(target, modes, supported.graph)),
+        "direction": sure.tolist(),
+        "oriented": (sure >= ORIENTED).tolist(),
+    }
+    return Family(
+        positions.item(target),
+        tuple(positions[parents].tolist()),
+        value,
+        {name: tuple(values) for name, values in columns.items() if len(parents)},
+    )

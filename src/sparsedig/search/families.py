@@ -1,0 +1,140 @@
+"""Lists of parent sets for graphs that may have same-step edges."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsedig.design.structural import BOTH, PAST, PRESENT, StructuralDesign
+from sparsedig.search.table import Choices
+from sparsedig.search.undominated import forward_path, single_gains, undominated_sets
+
+SHORTLIST, SHORTLIST_WORK = 12, 2e7
+# Past this variance inflation, rounding could spoil a bound.
+MAX_INFLATION = 1e7
+
+
+class Families(NamedTuple):
+    """Parent sets: each one's target, how each node enters it, and its gain in nats."""
+
+    targets: np.ndarray
+    modes: np.ndarray
+    gains: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Iterable["Families"]) -> "Families":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, places: np.ndarray) -> "Families":
+        return Families(self.targets[places], self.modes[places], self.gains[places])
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.count_nonzero(self.modes, axis=1)
+
+    @property
+    def graph(self) -> np.ndarray:
+        """With one set for each target: the modes as `[source, target]`."""
+        return self.modes[np.argsort(self.targets)].T
+
+    def follows(self, ranks: np.ndarray) -> np.ndarray:
+        """Which sets have only same-step parents that come before their target."""
+        return ((self.modes >= PRESENT) & (ranks > ranks[self.targets, None])).sum(axis=1) == 0
+
+    def worths(self, costs: np.ndarray) -> np.ndarray:
+        """Each gain less the costs, given as `[source, target, mode]`, of its parents."""
+        places, sources = np.nonzero(self.modes)
+        each = costs[sources, self.targets[places], self.modes[places, sources]]
+        return self.gains - np.bincount(places, each, len(self.gains))
+
+
+class FamilySearch:
+    """Finds one target's parent sets. All `costs` are `[source, target, mode]`, in nats."""
+
+    def __init__(self, design: StructuralDesign, choices: Choices) -> None:
+        self.design, self.target, self.fewest = design, choices.target, len(choices.required)
+        free = choices.candidates if choices.most else choices.candidates[:0]
+        self.sources = np.concatenate([np.array(choices.required, np.int64), free])
+        self.most = self.fewest + max(
+            min(choices.most, design.capacity(self.target) - self.fewest), 0
+        )
+
+    def path(self, costs: np.ndarray, most: float = math.inf, floor: float = -math.inf) -> Families:
+        """Forward selection, from the required parents on."""
+        sources, system = self.sources, self.design.system(self.target, self.sources)
+        return self._families(
+            sources, *self._path(system, costs[sources, self.target], most, floor)
+        )
+
+    def likely(self, costs: np.ndarray) -> Families:
+        """The undominated sets of the sources that show alone or in forward selection."""
+        design, own = self.design, costs[self.sources, self.target]
+        system, lagged = design.system(self.target, self.sources), own.copy()
+        lagged[:, PRESENT:] = np.inf
+        paths = [self._path(system, each, math.inf, 0.0) for each in (own, lagged)]
+        alone = (single_gains(system, design.block, design.rows) - own)[:, PAST:].max(axis=1)
+        # The earlier a source is selected, the more of a path's sets hold it.
+        steps = np.maximum(*((modes > 0).mean(axis=0) for modes, _ in paths))
+        ranked = np.lexsort((-alone, -steps))[: max(SHORTLIST, self.fewest)]
+        places = np.sort(ranked[(steps[ranked] > 0) | (alone[ranked] > 0)])
+        found, _ = self.undominated(costs, SHORTLIST_WORK, self.sources[places])
+        return Families.joined([found, *(self._families(self.sources, *each) for each in paths)])
+
+    def undominated(
+        self,
+        costs: np.ndarray,
+        allowance: float,
+        sources: np.ndarray | None = None,
+        most: float = math.inf,
+    ) -> tuple[Families, float]:
+        """All undominated sets and the work, which is infinite if some may be missing.
+
+        `sources` begin with the required ones.
+        """
+        sources = self.sources if sources is None else sources
+        system = self.design.system(self.target, sources)
+        swept = _swept(system)
+        modes, gains, work = undominated_sets(
+            system,
+            swept,
+            costs[sources, self.target],
+            self.fewest,
+            int(min(most, self.most, len(sources))),
+            self.design.rows,
+            float(allowance),
+        )
+        inflation = max(-swept.diagonal().min(), system[0, 0] / max(swept[0, 0], 1e-300))
+        return self._families(
+            sources, modes, gains
+        ), work if inflation < MAX_INFLATION else math.inf
+
+    def among(self, sources: np.ndarray) -> np.ndarray:
+        """The possible parents for which `sources` is true, and the required ones."""
+        return self.sources[sources[self.sources] | (np.arange(len(self.sources)) < self.fewest)]
+
+    def ceiling(self) -> float:
+        """The gain of all sources together."""
+        modes = np.zeros(self.design.nodes, np.int8)
+        modes[self.sources] = BOTH
+        return self.design.gain(self.target, modes)
+
+    def _path(
+        self, system: np.ndarray, costs: np.ndarray, most: float, floor: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        most = int(max(min(most, self.most), self.fewest))
+        return forward_path(system, costs, self.fewest, most, self.design.rows, floor)
+
+    def _families(self, sources: np.ndarray, modes: np.ndarray, gains: np.ndarray) -> Families:
+        by_node = np.zeros((len(gains), self.design.nodes), np.int8)
+        by_node[:, sources] = modes
+        return Families(np.full(len(gains), self.target), by_node, gains)
+
+
+def _swept(system: np.ndarray) -> np.ndarray:
+    """The sweep operator, applied to every column but the first."""
+    swept = np.empty_like(system)
+    swept[1:, 1:] = -np.linalg.inv(system[1:, 1:])
+    swept[0, 1:] = swept[1:, 0] = -swept[1:, 1:] @ system[1:, 0]
+    swept[0, 0] = system[0, 0] - system[0, 1:] @ swept[1:, 0]
+    return swept

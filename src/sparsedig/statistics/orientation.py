@@ -1,0 +1,87 @@
+"""How sure the direction of each same-step edge is, and the odds of every pair."""
+
+import math
+
+import numpy as np
+from scipy.special import log_expit
+
+from sparsedig.design.structural import PAST, PRESENT, StructuralDesign
+from sparsedig.execution import Runner
+from sparsedig.search.families import SHORTLIST_WORK, Families
+from sparsedig.search.undominated import single_gains
+from sparsedig.statistics.edge_odds import TEMPER
+from sparsedig.statistics.noise_shape import shape_ratios
+from sparsedig.statistics.structural_selection import Supported
+from sparsedig.structures.acyclic import AcyclicProgram
+from sparsedig.structures.acyclic_budget import work_allowed
+
+SURE = 14.0  # nats of log-likelihood, past which a direction is not looked into further
+
+
+def direction_odds(supported: Supported, runner: Runner) -> np.ndarray:
+    """The log odds that a same-step link runs `[source, target]` and not back; 0 if there is none.
+
+    They are a profile likelihood ratio: the graph against the best in which that edge does not
+    point that way, while any other same-step edge may turn round too. So an edge that differs among
+    Markov equivalent graphs has even odds. A search that is cut short only gives lower odds.
+    """
+    graph, odds = supported.graph, np.zeros(supported.graph.shape)
+    edges = graph >= PRESENT
+    if not edges.any():
+        return odds
+    linked, costs = edges | edges.T, supported.costs + supported.prices
+    # The links are taken as given, so they pay no price whichever way they point.
+    costs[:, :, PRESENT:] = np.where(linked[:, :, None], supported.costs[:, :, PRESENT:], np.inf)
+    parts, whole = [], np.ones(len(graph), bool)
+    for each in supported.searches:
+        sources = each.among(linked[:, each.target] | (graph[:, each.target] > 0))
+        found, work = each.undominated(costs, 10 * SHORTLIST_WORK, sources)
+        whole[each.target] = work < math.inf
+        parts += [found, each.path(np.where(np.arange(4) == PAST, costs, np.inf), 0)]
+    pool = Families.joined(parts)
+    worths, presents = pool.worths(costs), pool.modes >= PRESENT
+    program = AcyclicProgram(pool, runner.deadline, math.inf)
+    as_found = ~(presents & ~edges.T[pool.targets]).any(axis=1)
+    best = worths[program.best_each(np.where(as_found, worths, -np.inf))].sum()
+    for source, target in np.argwhere(edges & whole & whole[:, None]).tolist():
+        program.allowance = work_allowed(len(graph), "auto") / edges.sum()
+        others = np.where((pool.targets == target) & presents[:, source], -np.inf, worths)
+        gap = best - program.solve(others, floor=best - SURE).bound
+        odds[source, target] = TEMPER * np.clip(gap, 0, SURE)
+    return odds - odds.T
+
+
+def pair_odds(design: StructuralDesign, supported: Supported, runner: Runner) -> np.ndarray:
+    """The log odds of each `[source, target]` as an edge of any lag, given the other parents."""
+    graph, costs = supported.graph, supported.biases
+    gains = np.full(costs.shape, -np.inf)
+    for each in supported.searches:
+        target, modes = each.target, graph[:, each.target]
+        system = design.system(target, each.sources, design.parent_columns(target, modes))
+        gains[each.sources, target] = single_gains(system, design.block, design.rows)
+        gains[modes > 0, target] = -np.inf
+        gains[modes > 0, target, modes[modes > 0]] = supported.tests.gains(target, modes)
+    odds = TEMPER * (gains - costs) - math.log(design.nodes) - 1
+    lagged = np.where(
+        np.isinf(supported.prices[:, :, PAST]), np.minimum(odds[:, :, PAST], 0), odds[:, :, PAST]
+    )
+    edges, shared = graph >= PRESENT, odds[:, :, PRESENT:].max(axis=2)
+    # The present of a descendant tells of a node too, so a pair has to show from both ends.
+    allowed = np.zeros_like(edges)
+    for each in supported.searches:
+        allowed[each.sources, each.target] = True
+    others = np.where(np.isfinite(shared.T), np.minimum(shared, shared.T), shared)
+    shared = np.where(edges, shared, np.where(edges.T, shared.T, others))
+    directions = direction_odds(supported, runner)
+    likeliest = np.argsort(
+        -np.where(edges | edges.T | np.tri(len(graph), dtype=bool), -np.inf, shared), None
+    )
+    pairs = np.column_stack(np.unravel_index(likeliest[: design.nodes], graph.shape))
+    pairs = pairs[(pairs[:, 0] < pairs[:, 1]) & ~(edges | edges.T)[*pairs.T]]
+    ratios = shape_ratios(design, graph, np.vstack([pairs, np.argwhere(edges)]))[: len(pairs)]
+    directions[*pairs.T], directions[*pairs.T[::-1]] = TEMPER * ratios, -TEMPER * ratios
+    directions[~allowed.T] = TEMPER * SURE
+    # The odds of "linked, and this way" against "not linked, or the other way".
+    same_step = log_expit(shared) + log_expit(directions)
+    same_step -= np.logaddexp(log_expit(-shared), log_expit(shared) + log_expit(-directions))
+    return np.where(allowed, np.maximum(lagged, same_step), -np.inf)

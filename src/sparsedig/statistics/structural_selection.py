@@ -1,0 +1,124 @@
+"""The lagged and same-step edges that the data supports."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtri
+
+from sparsedig.design.structural import BOTH, PAST, PRESENT, StructuralDesign
+from sparsedig.execution import Runner
+from sparsedig.options import Options
+from sparsedig.search import Choices
+from sparsedig.search.families import SHORTLIST_WORK, Families, FamilySearch
+from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
+from sparsedig.statistics.noise_shape import shape_ratios
+from sparsedig.statistics.structural_tests import StructuralTests
+from sparsedig.structures.acyclic import AcyclicProgram
+from sparsedig.structures.acyclic_budget import work_allowed
+from sparsedig.structures.penalty import MAX_LEVEL
+
+MAX_ROUNDS = 4
+# Two nodes are tested at a lag in each direction, and once within the step.
+TESTS_PER_PAIR = 1.5
+
+
+class Supported(NamedTuple):
+    """The graph that passed the tests, and what was settled on the way. Costs are in nats.
+
+    Attributes:
+        graph: `[source, target]`, how each source enters.
+        costs: `[source, target, mode]`, what is taken off a gain to give its value: `biases`, a
+            charge for a source's second block, and the evidence of the noise against a direction.
+        prices: Likewise, what an edge has to be worth to be significant, or ∞ if it failed a test.
+        pool: The parent sets from which the graph was chosen.
+    """
+
+    graph: np.ndarray
+    biases: np.ndarray
+    costs: np.ndarray
+    prices: np.ndarray
+    pool: Families
+    searches: list[FamilySearch]
+    tests: StructuralTests
+    adjustment: Adjustment
+
+
+def supported_graph(
+    design: StructuralDesign, choices: list[Choices], options: Options, runner: Runner
+) -> Supported:
+    """Alternate the best acyclic graph under an L0 penalty with tests of its edges.
+
+    Each graph also shows which pairs are linked, and given what to judge the shape of their noise.
+    """
+    searches, tests = [FamilySearch(design, each) for each in choices], StructuralTests(design)
+    free = np.ones((design.nodes,) * 2, bool)
+    for each in choices:
+        free[list(each.required), each.target] = False
+    pairs = TESTS_PER_PAIR * searched_pairs(choices)
+    biases, costs = _costs(design, options.correction)
+    plain, failed = costs.copy(), np.zeros(costs.shape, bool)
+    level, allowance = 2 * design.nodes * options.alpha / pairs, work_allowed(design.nodes, "auto")
+    parts: dict[int, Families] = {}
+    graph, stale, clusters = np.zeros_like(free, np.int8), list(range(design.nodes)), None
+    runner.progress.stage("Searching same-step edges", design.nodes * SHORTLIST_WORK)
+    for rounds_left in reversed(range(MAX_ROUNDS)):
+        prices = np.where(failed, np.inf, _prices(design, level, biases))
+        # What the noise says only raises costs of presents, so it makes no dominated set matter.
+        tasks = [(searches[target], plain + prices) for target in stale]
+        found = runner.each(lambda task: task[0].likely(task[1]), tasks, SHORTLIST_WORK)
+        parts |= zip(stale, found, strict=True)
+        pool = Families.joined(parts.values())
+        program = AcyclicProgram(pool, runner.deadline, allowance, clusters)
+        best = pool.take(program.solve(pool.worths(costs + prices)).chosen).graph
+        before, (graph, adjustment) = graph, _eliminate(best, free, tests, pairs, options.alpha)
+        if not rounds_left or runner.deadline.passed:
+            break
+        dropped, clusters = best != graph, program.clusters
+        for source, target in np.argwhere(dropped).tolist():
+            mode = best.item(source, target)
+            failed[source, target, [PAST] if mode == PAST else [PRESENT, BOTH]] = True
+        stale = np.flatnonzero((dropped & (best == PAST)).any(axis=0)).tolist()
+        level, edges = math.exp(adjustment.level), np.argwhere(graph >= PRESENT)
+        ratios = shape_ratios(design, graph, edges) if options.correction else np.zeros(len(edges))
+        for (sources, targets), against in ((edges.T, -ratios), (edges.T[::-1], ratios)):
+            cells = sources, targets, slice(PRESENT, None)
+            costs[cells] = plain[cells] + np.maximum(against, 0)[:, None]
+        if not dropped.any() and ((ratios >= 0).all() or (graph == before).all()):
+            break
+    prices = np.where(failed, np.inf, _prices(design, math.exp(adjustment.level), biases))
+    return Supported(graph, biases, costs, prices, pool, searches, tests, adjustment)
+
+
+def _costs(design: StructuralDesign, correction: bool) -> tuple[np.ndarray, np.ndarray]:
+    """What columns of noise would gain, and that with Schwarz's charge for a second block."""
+    left = np.maximum([design.residual_df(target) - 2 for target in range(design.nodes)], 1)
+    biases = design.widths * (design.rows / 2 / left * correction)[:, None]
+    return biases, biases + (np.arange(BOTH + 1) == BOTH) * math.log(design.rows) / 2 * correction
+
+
+def _prices(design: StructuralDesign, level: float, biases: np.ndarray) -> np.ndarray:
+    widths = np.arange(design.block + 1)
+    prices = chdtri(np.maximum(widths, 1), min(level, MAX_LEVEL))[design.widths] / 2 - biases
+    # Without a bias, nothing else would keep a needless second block out.
+    prices[:, :, BOTH] = prices[:, :, PAST] + (0 if biases.any() else prices[:, :, PRESENT])
+    return np.maximum(prices, 0)
+
+
+def _eliminate(
+    graph: np.ndarray, free: np.ndarray, tests: StructuralTests, pairs: float, alpha: float
+) -> tuple[np.ndarray, Adjustment]:
+    """Drop each target's weakest edge if it fails the adjustment, until none does."""
+    graph, nodes = graph.copy(), np.arange(len(graph))
+    while True:
+        log_p = np.full(graph.shape, -np.inf)
+        for target in nodes.tolist():
+            modes = graph[:, target]
+            log_p[modes > 0, target] = tests.evidence(target, modes, graph).log_p
+        adjustment = Adjustment(pairs, log_p[free & (graph > 0)], alpha)
+        log_p[~free] = -np.inf
+        weakest = log_p.argmax(axis=0)
+        fails = log_p[weakest, nodes] > adjustment.level
+        if not fails.any():
+            return graph, adjustment
+        graph[weakest[fails], nodes[fails]] = 0

@@ -1,0 +1,92 @@
+"""Test each parent of a target, where parents may enter with their present."""
+
+import numpy as np
+
+from sparsedig.design.least_squares import Regressors
+from sparsedig.design.structural import PAST, PRESENT, StructuralDesign
+from sparsedig.estimators import robust
+from sparsedig.estimators.tails import chi_square_log_p, f_log_p
+from sparsedig.estimators.tests import Evidence
+from sparsedig.statistics.recurrence import recurrence_log_p
+
+
+class StructuralTests:
+    """A parent has to pass the F test, the tests of `robust`, and where asked, to recur."""
+
+    columns = ("lag", "sign")
+
+    def __init__(self, design: StructuralDesign) -> None:
+        self.design = design
+        self._single: dict[tuple[int, bytes], tuple[Evidence, np.ndarray]] = {}
+        self._leads: dict[tuple[int, tuple[int, ...]], np.ndarray] = {}
+
+    def evidence(self, target: int, modes: np.ndarray, graph: np.ndarray) -> Evidence:
+        """For the parents in node order. `graph[source, target]` says which pairs share a step.
+
+        Noise in the measurement of a cause lets its effect's past help to predict it. So a lagged
+        edge against a same-step edge has to show its lead, by time-reversed Granger causality.
+        """
+        evidence, parents = self._tested(target, modes)[0], np.flatnonzero(modes)
+        against = (modes[parents] == PAST) & (graph[target, parents] >= PRESENT)
+        if not (against.any() and self.design.design.adjusted):
+            return evidence
+        lagged = tuple(np.flatnonzero(modes & PAST).tolist())
+        if (target, lagged) not in self._leads:
+            self._leads[target, lagged] = self.design.design.reversal.leads(target, lagged).lead
+        log_p = list(evidence.log_p)
+        for place, source in zip(np.flatnonzero(against), parents[against], strict=True):
+            lead = self._leads[target, lagged][lagged.index(source)]
+            width = self.design.widths[source, target, PAST]
+            log_p[place] = max(log_p[place], chi_square_log_p(lead, width))
+        return evidence._replace(log_p=log_p)
+
+    def gains(self, target: int, modes: np.ndarray) -> np.ndarray:
+        """The log-likelihood that each parent adds to the others."""
+        return self._tested(target, modes)[1]
+
+    def _tested(self, target: int, modes: np.ndarray) -> tuple[Evidence, np.ndarray]:
+        if not modes.any():
+            return Evidence([], {name: [] for name in self.columns}), np.zeros(0)
+        if (key := (target, modes.tobytes())) not in self._single:
+            self._single[key] = self._test(target, modes)
+        return self._single[key]
+
+    def _test(self, target: int, modes: np.ndarray) -> tuple[Evidence, np.ndarray]:
+        design, parents = self.design, np.flatnonzero(modes)
+        columns, widths = (
+            design.parent_columns(target, modes),
+            design.widths[parents, target, modes[parents]],
+        )
+        spans = np.split(np.arange(len(columns)), widths.cumsum()[:-1])
+        system = design.covariance([target, *columns], design.given[target])
+        precision = np.linalg.inv(system[1:, 1:])
+        slopes = precision @ system[1:, 0]
+        left = max(system[0, 0] - slopes @ system[1:, 0], 1e-12)
+        explained = [slopes[at] @ np.linalg.solve(precision[at][:, at], slopes[at]) for at in spans]
+        ratios, residual_df = np.array(explained) / left, design.residual_df(target) - len(columns)
+
+        # Each parent is reduced to the mix of its columns that the fit found.
+        series = design.series[columns] * slopes[:, None]
+        mixes = np.add.reduceat(series, widths.cumsum() - widths)
+        model = Regressors(np.vstack([mixes, design.series[design.given[target]]]))
+        blocks, views = np.arange(len(parents))[:, None], np.ones((len(parents), 1, 1))
+        found = robust.directions(model, design.series[[target]], blocks, views)
+        serial = robust.serial_inflation(found)
+        scores, statistics = robust.robust_scores(model, found, blocks, widths)
+        usual = [
+            f_log_p(statistic, width, residual_df)
+            for statistic, width in zip(residual_df * ratios / serial, widths.tolist(), strict=True)
+        ]
+        log_p = np.maximum(usual, robust.robust_log_p(statistics / serial, widths))
+        if design.design.adjusted:
+            log_p = np.maximum(log_p, recurrence_log_p(scores))
+        sizes = np.abs(slopes) / np.sqrt(precision.diagonal())
+        peaks = [
+            at[0 if mode & PRESENT else sizes[at].argmax()]
+            for at, mode in zip(spans, modes[parents], strict=True)
+        ]
+        described = {
+            "lag": [design.terms[columns[peak]][1] for peak in peaks],
+            "sign": np.sign(slopes[peaks]).astype(int).tolist(),
+        }
+        return Evidence(log_p.tolist(), described), design.rows / 2 * np.log1p(ratios)

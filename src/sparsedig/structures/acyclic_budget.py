@@ -1,0 +1,181 @@
+"""The best graph of each budget, where same-step edges count too and may form no cycle.
+
+The proof puts a price on an edge. A set that is dominated at that price can be swapped for one that
+is no larger and adds no cycle, at a loss of no more than the price of the edges saved. So if no
+choice of undominated sets with up to k edges is worth over W after paying, no graph with k edges is
+worth over W + k × price. That is tight for any price below what the last edges add, and the higher
+the price, the fewer sets are undominated.
+"""
+
+import math
+
+import numpy as np
+
+from sparsedig.design.structural import PRESENT
+from sparsedig.errors import InputError
+from sparsedig.execution import Runner
+from sparsedig.search.families import Families, FamilySearch
+from sparsedig.structures.acyclic import TOLERANCE, AcyclicProgram, Limit, ranks_of
+from sparsedig.structures.allocation import allocate
+
+# What an automatic search spends on listing sets, and again on choosing, in rough nanoseconds.
+WORK_PER_PAIR, MIN_WORK, MAX_WORK = 2e6, 5e8, 1e10
+MAX_SHARES = 4  # one target may take this many times its share
+MAX_COLUMNS = 700
+MAX_PRICES, MIN_RAISED_PRICE = 7, 10.0
+
+
+def work_allowed(nodes: int, search: str) -> float:
+    return math.inf if search == "exact" else min(max(WORK_PER_PAIR * nodes**2, MIN_WORK), MAX_WORK)
+
+
+class AcyclicBudget:
+    """Holds, for each number of edges up to `k`, the best known graph and a bound, in nats.
+
+    `costs[source, target, mode]` are taken off the gains of parent sets.
+    """
+
+    def __init__(
+        self, searches: list[FamilySearch], costs: np.ndarray, k: int, search: str, runner: Runner
+    ) -> None:
+        self.fewest, most = (
+            sum(getattr(each, end) for each in searches) for end in ("fewest", "most")
+        )
+        if not self.fewest <= k <= most:
+            raise InputError(
+                f"k={k} is out of range: this graph can have {self.fewest} to {most} edges."
+            )
+        self.searches, self.costs, self.k = searches, costs, k
+        self._search, self._runner = search, runner
+        self._allowance = work_allowed(len(searches), search)
+        self.graphs: dict[int, Families] = {}
+        self.lower, self.upper = np.full(k + 1, -np.inf), np.full(k + 1, np.inf)
+        self.upper[0] = 0.0
+
+    def among(self, graph: np.ndarray) -> bool:
+        """Take the best parts of one acyclic `graph[source, target]`, and say if that is proved."""
+        kept = graph[:, :, None] == np.arange(self.costs.shape[2])
+        # At this price no set is dominated by a smaller one.
+        costs, parts, is_exact = np.where(kept, self.costs - 1e7, np.inf), [], True
+        for each in self.searches:
+            sources = each.among(graph[:, each.target] > 0)
+            found, work = each.undominated(costs, self._allowance / len(graph), sources)
+            parts += [found] + ([] if work < math.inf else [each.path(costs, floor=0.0)])
+            is_exact &= work < math.inf
+        self._offer(Families.joined(parts))
+        return is_exact
+
+    def improve(self, pool: Families, graph: np.ndarray) -> None:
+        """Find good graphs among some sets, starting from the order of an acyclic `graph`."""
+        ranks, costs = ranks_of(graph >= PRESENT), self.costs.copy()
+        costs[ranks[:, None] > ranks, PRESENT:] = np.inf
+        for depth in (8 + 2 * self.k / len(ranks), self.k):
+            if self.lower[-1] == -np.inf:
+                paths = (each.path(costs, min(depth, self.k)) for each in self.searches)
+                pool = Families.joined([pool, *paths])
+                self._offer(pool, ranks)
+        self._solve(pool, min(self._least_gain(), 0.0), [self.k], improves=True, proves=False)
+
+    def prove(self, improves: bool) -> None:
+        """Bound every budget. If it `improves`, a better graph is sought for each."""
+        if self.k == 0:
+            return
+        budgets = list(range(self.k, self.fewest - 1, -1)) if improves else [self.k]
+        price, was_raised = _below(self._least_gain() if improves else self._last_gains()), False
+        for _ in range(MAX_PRICES * (self._search != "greedy")):
+            if (pool := self._undominated(price)) is None:
+                price, was_raised = max(2 * price, MIN_RAISED_PRICE), True
+                continue
+            needed = self._solve(pool, price, budgets, improves, proves=True)
+            if was_raised or needed >= price or self._allowance <= 0:
+                break
+            price = _below(needed)
+        if np.isinf(self.upper[-1]) and not self._runner.deadline.passed:
+            self.upper = np.minimum(self.upper, sum(each.ceiling() for each in self.searches))
+
+    def is_proved(self, edges: int) -> bool:
+        return bool(self.upper[edges] <= self.lower[edges] + 2 * TOLERANCE)
+
+    def _least_gain(self) -> float:
+        return float(np.diff(self.lower[self.fewest :]).min(initial=self.lower[-1]))
+
+    def _last_gains(self) -> float:
+        """The least that any number of last edges add on average."""
+        gains = (self.lower[-1] - self.lower[self.fewest : -1]) / np.arange(
+            self.k - self.fewest, 0, -1
+        )
+        return float(gains.min(initial=self.lower[-1]))
+
+    def _undominated(self, price: float) -> Families | None:
+        """Every target's undominated sets, unless that is too much work."""
+        left = work_allowed(len(self.searches), self._search)
+        share, costs, parts = MAX_SHARES * left / len(self.searches), self.costs + price, []
+        widest = max(len(each.sources) * each.design.block for each in self.searches)
+        if widest > MAX_COLUMNS and left < math.inf:
+            return None
+        for each in self.searches:
+            if self._runner.deadline.passed:
+                return None
+            found, work = each.undominated(costs, min(share, left), most=self.k)
+            if work == math.inf:
+                return None
+            parts.append(found)
+            left -= work
+        return Families.joined(parts)
+
+    def _solve(
+        self, pool: Families, price: float, budgets: list[int], improves: bool, proves: bool
+    ) -> float:
+        """Solve the budgets that are open, and return a price that would make all bounds tight."""
+        clusters, needed, nodes = None, price, len(self.searches)
+        for edges in budgets:
+            if self.is_proved(edges):
+                continue
+            families = Families.joined([self.graphs[edges], pool])
+            sizes = families.sizes
+            worths = families.worths(self.costs) - price * sizes
+            program = AcyclicProgram(families, self._runner.deadline, self._allowance, clusters)
+            found = program.solve(worths, Limit(sizes, edges), np.arange(nodes))
+            self._allowance, clusters = program.allowance, program.binding
+            if improves:
+                self._offer(families, program.ranks(found.chosen))
+            if proves:
+                relaxed = allocate(*_by_size(families, program.relaxed)[:2], self.k)[0]
+                bounds = np.maximum.accumulate(relaxed) + program.constant
+                bounds[: edges + 1] = np.minimum(bounds[: edges + 1], found.bound)
+                self.upper = np.minimum(self.upper, bounds + price * np.arange(self.k + 1))
+            if (saved := edges - sizes[found.chosen].sum()) and not self.is_proved(edges):
+                needed = min(
+                    needed, (self.lower[edges] - found.worth - price * (edges - saved)) / saved
+                )
+            if program.is_spent:
+                break
+        return needed
+
+    def _offer(self, families: Families, ranks: np.ndarray | None = None) -> None:
+        """Share each budget among the sets that follow an order, and keep what is better."""
+        if ranks is not None:
+            families = families.take(families.follows(ranks))
+        values, depths, places = _by_size(families, families.worths(self.costs))
+        totals, sizes = allocate(values, depths, self.k)
+        for edges in np.flatnonzero(totals > self.lower + TOLERANCE / 100).tolist():
+            self.lower[edges] = totals[edges]
+            self.graphs[edges] = families.take(places[np.arange(len(values)), sizes[:, edges]])
+
+
+def _by_size(families: Families, worths: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each target's best worth of each size, its largest size, and the places of those sets."""
+    sizes, nodes = families.sizes, families.modes.shape[1]
+    order = np.argsort(-worths, kind="stable")
+    cells, first = np.unique(
+        (families.targets * (sizes.max() + 1) + sizes)[order], return_index=True
+    )
+    values = np.full((nodes, sizes.max() + 1), -np.inf)
+    places = np.zeros(values.shape, np.int64)
+    values.flat[cells], places.flat[cells] = worths[order[first]], order[first]
+    return values, np.full(nodes, sizes.max()), places
+
+
+def _below(price: float) -> float:
+    """A little less, so that no graph with fewer edges ties."""
+    return price - 0.02 * abs(price) - 0.01

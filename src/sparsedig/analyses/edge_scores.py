@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.analyses.calls import ESTIMATING, prepared_call
+from sparsedig.analyses.same_step import select_structural, structural_odds
 from sparsedig.design.autoregression import autoregression, by_series
 from sparsedig.design.design import Design
 from sparsedig.execution import Runner
@@ -29,7 +30,7 @@ def edge_scores(data: Any, **options: Any) -> pd.DataFrame:
         As in `fit`.
     **options
         Those of `fit` that describe the data and the estimator, and `targets`, `forbid`,
-        `covariates` and `client`.
+        `covariates`, `same_step` and `client`.
 
     Returns
     -------
@@ -43,10 +44,14 @@ def edge_scores(data: Any, **options: Any) -> pd.DataFrame:
     >>> edge_scores(x).stack().idxmax() == (0, 2)
     True
     """
-    allowed = (*ESTIMATING, "targets", "forbid", "covariates", "client")
+    allowed = (*ESTIMATING, "targets", "forbid", "covariates", "same_step", "client")
     with prepared_call("edge_scores", data, options, allowed) as (recording, checked, runner):
-        selection = select(recording, checked, runner)
-        odds = _averaged_odds(recording, selection, checked, runner)
+        if checked.same_step:
+            selection = select_structural(recording, checked, runner)
+            odds = structural_odds(selection, checked, runner)
+        else:
+            selection = select(recording, checked, runner)
+            odds = _averaged_odds(recording, selection, checked, runner)
     scores = np.zeros((len(recording.names),) * 2)
     scores[np.ix_(selection.positions, selection.positions)] = np.logaddexp(0, odds) / math.log(2)
     sources, targets = (

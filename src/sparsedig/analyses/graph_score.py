@@ -103,6 +103,8 @@ def score_graph(data: Any, graph: Any, truth: Any = None, **options: Any) -> Gra
 
 def _inherited(settings: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that make a score comparable with the fit that has these settings."""
+    if settings.get("same_step"):
+        raise InputError("score_graph values only lagged edges, and this fit allowed lag 0.")
     names = ["correction", "adjust", "covariates"]
     # A target's history follows a lag that is given.
     names += [] if "lag" in given else ["lag", "target_lag"]

@@ -10,7 +10,8 @@ from sparsedig.design.structural import BOTH, PAST, PRESENT, StructuralDesign
 from sparsedig.search.table import Choices
 from sparsedig.search.undominated import forward_path, single_gains, undominated_sets
 
-SHORTLIST, SHORTLIST_WORK = 12, 2e7
+# How many sources are tried together: fewer, where the first number is too much work.
+SHORTLISTS, SHORTLIST_WORK = (12, 8), 5e7
 # Past this variance inflation, rounding could spoil a bound.
 MAX_INFLATION = 1e7
 
@@ -76,10 +77,18 @@ class FamilySearch:
         alone = (single_gains(system, design.block, design.rows) - own)[:, PAST:].max(axis=1)
         # The earlier a source is selected, the more of a path's sets hold it.
         steps = np.maximum(*((modes > 0).mean(axis=0) for modes, _ in paths))
-        ranked = np.lexsort((-alone, -steps))[: max(SHORTLIST, self.fewest)]
-        places = np.sort(ranked[(steps[ranked] > 0) | (alone[ranked] > 0)])
-        found, _ = self.undominated(costs, SHORTLIST_WORK, self.sources[places])
-        return Families.joined([found, *(self._families(self.sources, *each) for each in paths)])
+        ranked = np.lexsort((-alone, -steps))[: np.count_nonzero((steps > 0) | (alone > 0))]
+        # A same-step parent shows whatever else is given, so its present is in the first path.
+        costs, is_absent = costs.copy(), paths[0][0][-1] < PRESENT
+        costs[self.sources[is_absent], self.target, PRESENT:] = np.inf
+        parts = [self._families(self.sources, *each) for each in paths]
+        for count in SHORTLISTS:
+            sources = self.sources[np.union1d(ranked[:count], np.arange(self.fewest))]
+            found, work = self.undominated(costs, SHORTLIST_WORK, sources)
+            parts.append(found)
+            if work < math.inf:
+                break
+        return Families.joined(parts)
 
     def undominated(
         self,
@@ -94,6 +103,11 @@ class FamilySearch:
         """
         sources = self.sources if sources is None else sources
         system = self.design.system(self.target, sources)
+        # Columns that cannot enter would only loosen the bounds.
+        barred = np.isinf(costs[sources, self.target])
+        unused = np.repeat(barred[:, [PRESENT, PAST]], [1, self.design.block - 1], axis=1)
+        unused = 1 + np.flatnonzero(unused & barred[:, BOTH:])
+        system[unused], system[:, unused], system[unused, unused] = 0, 0, 1
         swept = _swept(system)
         modes, gains, work = undominated_sets(
             system,

@@ -74,6 +74,17 @@ def test_every_budget_equals_enumeration_and_is_proved(seed, knowledge):
 
 
 @pytest.mark.parametrize("seed", range(6))
+def test_pricing_proves_what_enumeration_finds(seed, monkeypatch):
+    monkeypatch.setattr(acyclic_budget, "LISTING_SHARES", (1e-9, 1e-9))
+    monkeypatch.setattr(acyclic_budget, "MARGIN", 0.01)
+    series = random_structural(4, 200, 20 + seed)
+    best, nets = enumerated(series), [sd.fit(series, k, **PLAIN) for k in range(1, 9)]
+    for net in nets:
+        assert net.information - 1e-7 <= best[net.k] <= net.certificate.upper_bound + 1e-7
+    assert sum(net.certificate.optimal for net in nets) >= 4
+
+
+@pytest.mark.parametrize("seed", range(6))
 def test_a_bound_is_never_wrong(seed, monkeypatch):
     series, search = random_structural(4, 200, 10 + seed), ("auto", "greedy")[seed == 5]
     best = enumerated(series)

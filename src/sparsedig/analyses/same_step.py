@@ -61,7 +61,7 @@ def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fi
     else:
         is_best_part = False
         budget.improve(supported.pool, supported.graph)
-    budget.prove(improves=not automatic)
+    budget.prove(supported.pool, improves=not automatic)
     if runner.deadline.passed:
         warn("The search was stopped early, so this is the best graph found so far.")
 

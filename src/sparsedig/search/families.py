@@ -50,6 +50,14 @@ class Families(NamedTuple):
         return self.gains - np.bincount(places, each, len(self.gains))
 
 
+class Floor(NamedTuple):
+    """The least that a set must be worth, after the toll of each cluster that gives it a present."""
+
+    clusters: np.ndarray
+    tolls: np.ndarray
+    worth: float
+
+
 class FamilySearch:
     """Finds one target's parent sets. All `costs` are `[source, target, mode]`, in nats."""
 
@@ -96,6 +104,7 @@ class FamilySearch:
         allowance: float,
         sources: np.ndarray | None = None,
         most: float = math.inf,
+        floor: Floor | None = None,
     ) -> tuple[Families, float]:
         """All undominated sets and the work, which is infinite if some may be missing.
 
@@ -109,6 +118,12 @@ class FamilySearch:
         unused = 1 + np.flatnonzero(unused & barred[:, BOTH:])
         system[unused], system[:, unused], system[unused, unused] = 0, 0, 1
         swept = _swept(system)
+        clusters, tolls, worth = floor or (
+            np.empty((0, self.design.nodes), bool),
+            np.empty(0),
+            -np.inf,
+        )
+        own = clusters[:, self.target] & (tolls > 0)
         modes, gains, work = undominated_sets(
             system,
             swept,
@@ -117,6 +132,9 @@ class FamilySearch:
             int(min(most, self.most, len(sources))),
             self.design.rows,
             float(allowance),
+            np.ascontiguousarray(clusters[own][:, sources]),
+            tolls[own],
+            float(worth),
         )
         inflation = max(-swept.diagonal().min(), system[0, 0] / max(swept[0, 0], 1e-300))
         return self._families(

@@ -96,11 +96,15 @@ def undominated_sets(
     most: int,
     rows: int,
     allowance: float,
+    groups: np.ndarray,
+    tolls: np.ndarray,
+    least_worth: float,
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Each set's modes and gain, and the work, which is infinite if the allowance ran out.
 
     `swept` is the system swept on all sources. Every set has the first `required` sources, and at
-    most `most` in all.
+    most `most` in all. A set pays the toll of each of the `groups` from which it takes a present,
+    and is left out if that leaves it under `least_worth`.
     """
     sources, size = len(costs), len(system)
     block = (size - 1) // max(sources, 1)
@@ -124,7 +128,9 @@ def undominated_sets(
     counts, tried = np.empty(most + 1, np.int64), np.empty(most + 1, np.int64)
     spent, floors, small = np.empty(most + 1), np.empty(most + 1), np.empty((block + 1, block + 1))
     counts[0], tried[0], spent[0], floors[0] = sources, 0, 0.0, -np.inf if required else 0.0
+    floors[0] = max(floors[0], least_worth)
     modes[0], presents[0], gains[0], sizes[0], worths[0] = 0, 0, 0.0, 0, 0.0
+    paid, reached = np.zeros(most + 1), np.zeros((most + 1, len(tolls)), np.bool_)
     found, depth, work, whole = int(required == 0), 0, 0.0, max(system[0, 0], RIDGE)
 
     while depth >= 0:
@@ -135,12 +141,8 @@ def undominated_sets(
         size = 1 + counts[depth] * block
         if tried[depth] == 0:
             ceiling = rows / 2 * np.log(whole / max(behind[0, 0], RIDGE)) - spent[depth]
-            least = min(cheapest, cheapest * min(last + 1, most - depth))
-            if (
-                last < 0
-                or depth == most
-                or (depth >= required and ceiling - least <= floors[depth])
-            ):
+            ceiling -= min(cheapest, cheapest * min(last + 1, most - depth))
+            if last < 0 or depth == most or (depth >= required and ceiling <= floors[depth]):
                 depth -= 1
                 continue
             # Branch on the source that is missed most, so that the bound falls fastest without it.
@@ -171,7 +173,13 @@ def undominated_sets(
         start, stop = _span(last, mode, block)
         first, after = _span(last, BOTH - mode, block)
         cost, floor = spent[depth] + costs[source, mode], floors[depth]
+        paid[depth + 1] = paid[depth]
+        for group in range(len(tolls)):
+            enters = mode >= PRESENT and groups[group, source] and not reached[depth, group]
+            reached[depth + 1, group] = reached[depth, group] or enters
+            paid[depth + 1] += tolls[group] * enters
         if depth + 1 >= required:
+            floor = max(floor, least_worth + paid[depth + 1])
             gain = rows / 2 * np.log(whole / _left(ahead, start, stop, small))
             ceiling = rows / 2 * np.log(whole / _left(behind, first, after, small)) - cost
             slots = min(last, most - depth - 1)
@@ -184,7 +192,7 @@ def undominated_sets(
                 parent = order[level, counts[level] - 1]
                 modes[found, parent] = tried[level]
                 presents[found, parent // 63] |= (tried[level] // PRESENT) << (parent % 63)
-            floor = _best_rival(presents, sizes, worths, found, found)
+            floor = max(floor, _best_rival(presents, sizes, worths, found, found))
             work += found
             if gain - cost > floor:
                 floor, gains[found], worths[found] = gain - cost, gain, gain - cost

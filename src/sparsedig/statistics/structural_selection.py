@@ -94,7 +94,9 @@ def _costs(design: StructuralDesign, correction: bool) -> tuple[np.ndarray, np.n
     """What columns of noise would gain, and that with the extended BIC's charge for a second block."""
     left = np.maximum([design.residual_df(target) - 2 for target in range(design.nodes)], 1)
     biases = design.widths * (design.rows / 2 / left * correction)[:, None]
-    return biases, biases + (np.arange(BOTH + 1) == BOTH) * math.log(design.rows * design.nodes) / 2 * correction
+    return biases, biases + (np.arange(BOTH + 1) == BOTH) * math.log(
+        design.rows * design.nodes
+    ) / 2 * correction
 
 
 def _prices(design: StructuralDesign, level: float, biases: np.ndarray) -> np.ndarray:

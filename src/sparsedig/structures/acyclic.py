@@ -75,13 +75,18 @@ class AcyclicProgram:
         self.clusters = self.binding = np.empty((0, self.nodes), bool)
         self._known: set[bytes] = set()
         self._cuts = np.empty((0, len(families.gains)), bool)
-        self.relaxed, self.constant = families.gains, 0.0
+        self.relaxed, self.constant, self._tolls = families.gains, 0.0, np.empty(0)
         if clusters is not None:
             self._add(clusters)
 
     @property
     def is_spent(self) -> bool:
         return self.allowance <= 0 or self.deadline.passed
+
+    @property
+    def tolls(self) -> np.ndarray:
+        """What each cluster's cut takes off the sets that it holds, to give `relaxed`."""
+        return np.pad(self._tolls, (0, len(self.clusters) - len(self._tolls)))
 
     def best_each(self, worths: np.ndarray, count: int = 1) -> np.ndarray:
         """The places of each target's best few sets. Ties go to the earlier set."""
@@ -124,7 +129,7 @@ class AcyclicProgram:
 
         used, shares = self.best_each(worths), np.ones(self.nodes)
         reduced, bound = worths, worths[used].sum()
-        self.relaxed, self.constant = worths, 0.0
+        self.relaxed, self.constant, self._tolls = worths, 0.0, np.empty(0)
         if not self._separate(used, shares):
             offer(used)
         while is_open() and not self.is_spent:
@@ -136,6 +141,7 @@ class AcyclicProgram:
             total = priced[self.best_each(priced)].sum() + constant + duals[0] * most
             if total <= bound + TOLERANCE:
                 reduced, bound, self.relaxed, self.constant = priced, total, relaxed, constant
+                self._tolls = duals[1:]
             entering = np.setdiff1d(self.best_each(priced, ENTERING), active)
             is_cut = self._separate(used, shares)
             if not is_cut and len(used) == self.nodes:

@@ -14,13 +14,15 @@ import numpy as np
 from sparsedig.design.structural import PRESENT
 from sparsedig.errors import InputError
 from sparsedig.execution import Runner
-from sparsedig.search.families import Families, FamilySearch
+from sparsedig.search.families import Families, FamilySearch, Floor
 from sparsedig.structures.acyclic import TOLERANCE, AcyclicProgram, Limit, ranks_of
 from sparsedig.structures.allocation import allocate
 
 # What an automatic search spends on listing sets, and again on choosing, in rough nanoseconds.
-WORK_PER_PAIR, MIN_WORK, MAX_WORK = 2e6, 5e8, 1e10
-MAX_SHARES = 4  # one target may take this many times its share
+WORK_PER_PAIR, MIN_WORK, MAX_WORK = 3e6, 5e8, 1e10
+# The share for listing all undominated sets, where the last budget is to be proved, and every one.
+LISTING_SHARES = 0.04, 0.4
+MARGIN = 5.0  # nats. Sets are listed this far below what matters, as the tolls may yet change.
 MAX_COLUMNS = 700
 MAX_PRICES, MIN_RAISED_PRICE = 7, 10.0
 
@@ -47,7 +49,7 @@ class AcyclicBudget:
             )
         self.searches, self.costs, self.k = searches, costs, k
         self._search, self._runner = search, runner
-        self._allowance = work_allowed(len(searches), search)
+        self._allowance = self._listing = work_allowed(len(searches), search)
         self.graphs: dict[int, Families] = {}
         self.lower, self.upper = np.full(k + 1, -np.inf), np.full(k + 1, np.inf)
         self.upper[0] = 0.0
@@ -76,20 +78,28 @@ class AcyclicBudget:
                 self._offer(pool, ranks)
         self._solve(pool, min(self._least_gain(), 0.0), [self.k], improves=True, proves=False)
 
-    def prove(self, improves: bool) -> None:
-        """Bound every budget. If it `improves`, a better graph is sought for each."""
+    def prove(self, likely: Families, improves: bool) -> None:
+        """Bound every budget. If it `improves`, a better graph is sought for each.
+
+        `likely` are the sets of a heuristic search, which the proof starts from.
+        """
         if self.k == 0:
             return
         budgets = list(range(self.k, self.fewest - 1, -1)) if improves else [self.k]
         price, was_raised = _below(self._least_gain() if improves else self._last_gains()), False
         for _ in range(MAX_PRICES * (self._search != "greedy")):
-            if (pool := self._undominated(price)) is None:
+            needed: float | None
+            if (pool := self._undominated(price, LISTING_SHARES[improves])) is not None:
+                needed = self._solve(pool, price, budgets, improves, proves=True)
+            else:
+                price = max(price, _below(self._last_gains())) if improves else price
+                needed = self._solve_by_pricing(likely, price, improves)
+            if needed is None:
                 price, was_raised = max(2 * price, MIN_RAISED_PRICE), True
-                continue
-            needed = self._solve(pool, price, budgets, improves, proves=True)
-            if was_raised or needed >= price or self._allowance <= 0:
+            elif was_raised or needed >= price or self._allowance <= 0:
                 break
-            price = _below(needed)
+            else:
+                price = _below(needed)
         if np.isinf(self.upper[-1]) and not self._runner.deadline.passed:
             self.upper = np.minimum(self.upper, sum(each.ceiling() for each in self.searches))
 
@@ -106,22 +116,67 @@ class AcyclicBudget:
         )
         return float(gains.min(initial=self.lower[-1]))
 
-    def _undominated(self, price: float) -> Families | None:
-        """Every target's undominated sets, unless that is too much work."""
-        left = work_allowed(len(self.searches), self._search)
-        share, costs, parts = MAX_SHARES * left / len(self.searches), self.costs + price, []
-        widest = max(len(each.sources) * each.design.block for each in self.searches)
-        if widest > MAX_COLUMNS and left < math.inf:
-            return None
+    def _undominated(self, price: float, share: float) -> Families | None:
+        """Every target's undominated sets, unless that takes over this share of the work left."""
+        end, parts = self._listing * (1 - share), []
         for each in self.searches:
-            if self._runner.deadline.passed:
-                return None
-            found, work = each.undominated(costs, min(share, left), most=self.k)
-            if work == math.inf:
+            left = self._listing - end if self._listing < math.inf else math.inf
+            if (found := self._listed(each, price, left / 2)) is None:
                 return None
             parts.append(found)
-            left -= work
         return Families.joined(parts)
+
+    def _listed(
+        self, search: FamilySearch, price: float, allowance: float, floor: Floor | None = None
+    ) -> Families | None:
+        is_wide = len(search.sources) * search.design.block > MAX_COLUMNS
+        if self._runner.deadline.passed or (is_wide and allowance < math.inf):
+            return None
+        found, work = search.undominated(self.costs + price, allowance, most=self.k, floor=floor)
+        if allowance < math.inf:
+            self._listing -= min(work, allowance)
+        return found if work < math.inf else None
+
+    def _solve_by_pricing(self, likely: Families, price: float, improves: bool) -> float | None:
+        """Like `_solve` for the last budget alone, or `None` if that too is too much work.
+
+        This is column generation. Under the tolls of the cuts, a set that falls short of its
+        target's best by more than the relaxation's gap is in no optimum, and need not be listed.
+        """
+        pool, clusters = Families.joined([self.graphs[self.k], likely]), None
+        floors: dict[int, Floor] = {}
+        while True:
+            program = AcyclicProgram(pool, self._runner.deadline, self._allowance, clusters)
+            found = program.solve(
+                pool.worths(self.costs + price), start=np.arange(len(self.searches))
+            )
+            self._allowance, clusters, tolls = program.allowance, program.clusters, program.tolls
+            if program.is_spent:
+                return None
+            best = program.relaxed[program.best_each(program.relaxed)]
+            needed, parts = best - (best.sum() + program.constant - found.worth), [pool]
+            for each in self.searches:
+                if old := floors.get(each.target):
+                    fallen = np.maximum(old.tolls - tolls[: len(old.tolls)], 0)
+                    if old.worth + fallen @ old.clusters[:, each.target] <= needed[each.target]:
+                        continue
+                floors[each.target] = floor = Floor(clusters, tolls, needed[each.target] - MARGIN)
+                if (more := self._listed(each, price, self._listing / 3, floor)) is None:
+                    return None
+                parts.append(more)
+            if len(parts) == 1:
+                break
+            pool = Families.joined(parts)
+        if improves:
+            self._offer(pool, program.ranks(found.chosen))
+        self.upper = np.minimum(self.upper, found.bound + price * np.arange(self.k + 1))
+        return self._tight_price(self.k, price, found.worth, pool.sizes[found.chosen].sum())
+
+    def _tight_price(self, edges: int, price: float, worth: float, size: int) -> float:
+        """The price at which the graph of `edges` would match a smaller one that beat it."""
+        if size >= edges or self.is_proved(edges):
+            return price
+        return float(self.lower[edges] - worth - price * size) / (edges - size)
 
     def _solve(
         self, pool: Families, price: float, budgets: list[int], improves: bool, proves: bool
@@ -144,10 +199,9 @@ class AcyclicBudget:
                 bounds = np.maximum.accumulate(relaxed) + program.constant
                 bounds[: edges + 1] = np.minimum(bounds[: edges + 1], found.bound)
                 self.upper = np.minimum(self.upper, bounds + price * np.arange(self.k + 1))
-            if (saved := edges - sizes[found.chosen].sum()) and not self.is_proved(edges):
-                needed = min(
-                    needed, (self.lower[edges] - found.worth - price * (edges - saved)) / saved
-                )
+            needed = min(
+                needed, self._tight_price(edges, price, found.worth, sizes[found.chosen].sum())
+            )
             if program.is_spent:
                 break
         return needed

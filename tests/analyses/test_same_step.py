@@ -48,6 +48,7 @@ def test_what_orients_an_edge(edges, options, seed):
     net = sd.fit(structural(edges, 4, 2000, seed, **options), same_step=True, alpha=0.005)
     assert lags(net) == set(edges)
     assert net.edges["oriented"].all()
+    assert not net.warnings
     assert net.certificate.optimal
 
 
@@ -107,6 +108,11 @@ def test_pairs_are_beyond_a_common_factor(nodes, loading):
     series = structural({(2, 5, 0): 0.5}, nodes, 3000, 1, memory=0)
     series += loading * np.random.default_rng(0).standard_normal((3000, 1))
     assert pairs(sd.fit(series, alpha=0.01)) == [(2, 5)]
+
+
+def test_same_step_edges_that_carry_a_factor_are_warned_of():
+    series = structural({}, 6, 500, 1) + np.random.default_rng(0).standard_normal((500, 1))
+    assert any("beyond a common factor" in each for each in sd.fit(series, same_step=True).warnings)
 
 
 def test_pairs_are_saved_and_drawn_as_plain_lines(tmp_path):

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from sparsedig.analyses.budgets import Fitted
 from sparsedig.analyses.caveats import caveats_of_graph
+from sparsedig.design.same_step import MIN_REACH
 from sparsedig.design.structural import PRESENT, StructuralDesign
 from sparsedig.errors import InputError, listed, warn
 from sparsedig.estimators import BY_NAME, Gaussian
@@ -20,6 +21,7 @@ from sparsedig.results import Budget, Certificate, Family
 from sparsedig.selection import Selection, select
 from sparsedig.statistics.orientation import direction_odds, pair_odds
 from sparsedig.statistics.residual_correlation import correlations_of
+from sparsedig.statistics.same_step_pairs import same_step_pairs
 from sparsedig.statistics.structural_selection import Supported, supported_graph
 from sparsedig.structures.acyclic_budget import AcyclicBudget
 
@@ -52,6 +54,7 @@ def structural_odds(selection: Selection, options: Options, runner: Runner) -> n
 def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fitted:
     design, automatic = _design(selection), options.k == "auto"
     supported = supported_graph(design, selection.choices, options, runner)
+    _warn_of_factors(selection, int((supported.graph >= PRESENT).sum()), options.alpha)
     # Directions are judged in the supported graph whatever k is: a sparser one would mislead.
     directions = expit(direction_odds(supported, runner))
     k = int(np.count_nonzero(supported.graph) if automatic else options.k)
@@ -91,6 +94,19 @@ def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fi
     return Fitted(
         tuple(budgets), COLUMNS, caveats_of_graph(selection, parents, options, runner, left)
     )
+
+
+def _warn_of_factors(selection: Selection, edges: int, alpha: float) -> None:
+    """A common factor takes many same-step edges to imitate, and leaves few pairs beyond itself."""
+    if selection.same_step is None:
+        return
+    pairs = len(same_step_pairs(selection.same_step, alpha))
+    if edges - pairs >= max(pairs, len(selection.choices) / 2, MIN_REACH):
+        warn(
+            f"Of {edges:,} same-step edges, only about {pairs:,} show beyond a common factor. "
+            "The others may only carry a hidden cause that reaches many series at once. If you "
+            f"have recorded it, name it in {option('covariates')}."
+        )
 
 
 def _design(selection: Selection) -> StructuralDesign:

@@ -14,6 +14,7 @@ from sparsedig.search.undominated import forward_path, single_gains, undominated
 SHORTLISTS, SHORTLIST_WORK = (12, 8), 5e7
 # Past this variance inflation, rounding could spoil a bound.
 MAX_INFLATION = 1e7
+MAX_COLUMNS = 700  # past which a fit to all sources is too much work for an automatic search
 
 
 class Families(NamedTuple):
@@ -77,7 +78,7 @@ class FamilySearch:
         )
 
     def likely(self, costs: np.ndarray) -> Families:
-        """The undominated sets of the sources that show alone or in forward selection."""
+        """The undominated sets of the sources that show alone, in turn or given all others."""
         design, own = self.design, costs[self.sources, self.target]
         system, lagged = design.system(self.target, self.sources), own.copy()
         lagged[:, PRESENT:] = np.inf
@@ -85,10 +86,18 @@ class FamilySearch:
         alone = (single_gains(system, design.block, design.rows) - own)[:, PAST:].max(axis=1)
         # The earlier a source is selected, the more of a path's sets hold it.
         steps = np.maximum(*((modes > 0).mean(axis=0) for modes, _ in paths))
+        has_present = paths[0][0][-1] >= PRESENT
+        if len(system) < min(MAX_COLUMNS, design.rows / 2):
+            # Parents that cancel each other show only given all the rest.
+            is_missed = -single_gains(_swept(system), design.block, design.rows) > own
+            steps, has_present = (
+                steps + is_missed[:, PAST:].any(axis=1),
+                has_present | is_missed[:, PRESENT],
+            )
         ranked = np.lexsort((-alone, -steps))[: np.count_nonzero((steps > 0) | (alone > 0))]
-        # A same-step parent shows whatever else is given, so its present is in the first path.
-        costs, is_absent = costs.copy(), paths[0][0][-1] < PRESENT
-        costs[self.sources[is_absent], self.target, PRESENT:] = np.inf
+        # A same-step parent shows whatever else is given, and other presents only cost work.
+        costs = costs.copy()
+        costs[self.sources[~has_present], self.target, PRESENT:] = np.inf
         parts = [self._families(self.sources, *each) for each in paths]
         for count in SHORTLISTS:
             sources = self.sources[np.union1d(ranked[:count], np.arange(self.fewest))]

@@ -14,7 +14,7 @@ import numpy as np
 from sparsedig.design.structural import PRESENT
 from sparsedig.errors import InputError
 from sparsedig.execution import Runner
-from sparsedig.search.families import Families, FamilySearch, Floor
+from sparsedig.search.families import MAX_COLUMNS, Families, FamilySearch, Floor
 from sparsedig.structures.acyclic import TOLERANCE, AcyclicProgram, Limit, ranks_of
 from sparsedig.structures.allocation import allocate
 
@@ -23,7 +23,6 @@ WORK_PER_PAIR, MIN_WORK, MAX_WORK = 3e6, 5e8, 1e10
 # The share for listing all undominated sets, where the last budget is to be proved, and every one.
 LISTING_SHARES = 0.04, 0.4
 MARGIN = 5.0  # nats. Sets are listed this far below what matters, as the tolls may yet change.
-MAX_COLUMNS = 700
 MAX_PRICES, MIN_RAISED_PRICE = 7, 10.0
 
 

@@ -8,7 +8,7 @@ from output_networks import AWKWARD_NAMES, random_network, single_graph
 
 from sparsedig.output.report.page import to_html
 from sparsedig.output.wording import certificate_line
-from sparsedig.results import Family
+from sparsedig.results import Family, Pair
 from sparsedig.results.names import visible
 
 NETWORK = random_network(12, 28)
@@ -173,3 +173,19 @@ def test_a_narrow_window_shows_every_node_and_does_not_scroll_sideways(network, 
 
 def test_the_same_result_gives_the_same_file():
     assert to_html(NETWORK) == to_html(random_network(12, 28))
+
+
+def test_pairs_and_unoriented_edges_have_no_arrow(open_report):
+    family = Family(1, (0, 2), 1.0, {"bits": (0.5, 0.4), "oriented": (False, True)})
+    page = open_report(replace(single_graph("abcd", [family]), pairs=(Pair(2, 3, 0.4, 0.001),)))
+    titles = page.locator("#drawing :is(.pair, .edge) title").all_text_contents()
+    assert titles == ["c and d move together: r = 0.40", "a — b: 0.5000 bits", "c → b: 0.4000 bits"]
+    heads = page.locator("#drawing .edge path:last-child")
+    assert heads.evaluate_all("(all) => all.map((each) => each.getBBox().width > 0)") == [
+        False,
+        True,
+    ]
+    assert page.locator("#pairs tbody td").all_text_contents() == ["c", "d", "0.40", "0.001"]
+    page.click('#drawing .node[data-node="1"]')
+    assert page.locator("#parents button").all_text_contents() == ["c"]
+    assert page.locator("#unoriented button").all_text_contents() == ["a"]

@@ -67,6 +67,13 @@ def test_lagged_edges_survive_among_series_that_move_together(seed):
     assert lags(sd.fit(structural(edges, 3, 3000, seed), same_step=True)) == set(edges)
 
 
+def test_a_hub_with_many_children_is_oriented():
+    edges = {(0, child, 0): 0.5 for child in range(1, 14)}
+    net = sd.fit(structural(edges, 14, 2000, 0), same_step=True, alpha=0.005, search="greedy")
+    assert lags(net) == set(edges)
+    assert net.edges["oriented"].all()
+
+
 def test_independent_series_rarely_get_an_edge_or_a_pair():
     recordings = [structural({}, 6, 300, seed, noise="laplace") for seed in range(30)]
     assert sum(sd.fit(each, same_step=True, workers=1).k > 0 for each in recordings) <= 4

@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsedig.design.structural import BOTH, PAST, PRESENT, StructuralDesign
+from sparsedig.execution import Deadline
 from sparsedig.search.table import Choices
 from sparsedig.search.undominated import forward_path, single_gains, undominated_sets
 
 # How many sources are tried together: fewer, where the first number is too much work.
-SHORTLISTS, SHORTLIST_WORK = (12, 8), 5e7
+SHORTLISTS, SHORTLIST_WORK = (12, 8, 5), 3e7
+MAX_LIKELY = 1000  # sets of one target
 # Past this variance inflation, rounding could spoil a bound.
 MAX_INFLATION = 1e7
-MAX_COLUMNS = 700  # past which a fit to all sources is too much work for an automatic search
+MAX_COLUMNS = 400  # past which a fit to all sources is too much work for an automatic search
 
 
 class Families(NamedTuple):
@@ -77,7 +79,7 @@ class FamilySearch:
             sources, *self._path(system, costs[sources, self.target], most, floor)
         )
 
-    def likely(self, costs: np.ndarray) -> Families:
+    def likely(self, costs: np.ndarray, deadline: Deadline) -> Families:
         """The undominated sets of the sources that show alone, in turn or given all others."""
         design, own = self.design, costs[self.sources, self.target]
         system, lagged = design.system(self.target, self.sources), own.copy()
@@ -99,12 +101,11 @@ class FamilySearch:
         costs = costs.copy()
         costs[self.sources[~has_present], self.target, PRESENT:] = np.inf
         parts = [self._families(self.sources, *each) for each in paths]
-        for count in SHORTLISTS:
+        for count in () if deadline.passed else SHORTLISTS:
             sources = self.sources[np.union1d(ranked[:count], np.arange(self.fewest))]
-            found, work = self.undominated(costs, SHORTLIST_WORK, sources)
-            parts.append(found)
-            if work < math.inf:
-                break
+            found, _ = self.undominated(costs, SHORTLIST_WORK, sources)
+            if 0 < len(found.gains) <= MAX_LIKELY:
+                return Families.joined([found, *parts])
         return Families.joined(parts)
 
     def undominated(
@@ -145,10 +146,16 @@ class FamilySearch:
             tolls[own],
             float(worth),
         )
+        work += len(system) ** 3 / 4  # the sweep
         inflation = max(-swept.diagonal().min(), system[0, 0] / max(swept[0, 0], 1e-300))
         return self._families(
             sources, modes, gains
         ), work if inflation < MAX_INFLATION else math.inf
+
+    def single(self, modes: np.ndarray) -> Families:
+        """One given set."""
+        gain = self.design.gain(self.target, modes)
+        return Families(np.array([self.target]), modes[None], np.array([gain]))
 
     def among(self, sources: np.ndarray) -> np.ndarray:
         """The possible parents for which `sources` is true, and the required ones."""

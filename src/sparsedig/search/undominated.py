@@ -100,7 +100,7 @@ def undominated_sets(
     tolls: np.ndarray,
     least_worth: float,
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Each set's modes and gain, and the work, which is infinite if the allowance ran out.
+    """Each set's modes and gain, and the work. If the allowance runs out: no sets, and ∞.
 
     `swept` is the system swept on all sources. Every set has the first `required` sources, and at
     most `most` in all. A set pays the toll of each of the `groups` from which it takes a present,
@@ -135,8 +135,7 @@ def undominated_sets(
 
     while depth >= 0:
         if work > allowance or found == MAX_SETS:
-            work = np.inf
-            break
+            return modes[:0].copy(), gains[:0].copy(), np.inf
         last, ahead, behind = counts[depth] - 1, forward[depth], backward[depth]
         size = 1 + counts[depth] * block
         if tried[depth] == 0:

@@ -7,7 +7,7 @@ from scipy.special import log_expit
 
 from sparsedig.design.structural import PAST, PRESENT, StructuralDesign
 from sparsedig.execution import Runner
-from sparsedig.search.families import SHORTLIST_WORK, Families
+from sparsedig.search.families import MAX_LIKELY, SHORTLIST_WORK, Families
 from sparsedig.search.undominated import single_gains
 from sparsedig.statistics.edge_odds import TEMPER
 from sparsedig.statistics.noise_shape import shape_ratios
@@ -16,6 +16,7 @@ from sparsedig.structures.acyclic import AcyclicProgram
 from sparsedig.structures.acyclic_budget import work_allowed
 
 SURE = 14.0  # nats of log-likelihood, past which a direction is not looked into further
+TURNED = 1  # how many more parents a node may get, if it has too many links to try every set
 
 
 def direction_odds(supported: Supported, runner: Runner) -> np.ndarray:
@@ -32,18 +33,25 @@ def direction_odds(supported: Supported, runner: Runner) -> np.ndarray:
     linked, costs = edges | edges.T, supported.costs + supported.prices
     # The links are taken as given, so they pay no price whichever way they point.
     costs[:, :, PRESENT:] = np.where(linked[:, :, None], supported.costs[:, :, PRESENT:], np.inf)
-    parts, whole = [], np.ones(len(graph), bool)
+    parts, whole = [], np.zeros(len(graph), bool)
     for each in supported.searches:
         sources = each.among(linked[:, each.target] | (graph[:, each.target] > 0))
-        found, work = each.undominated(costs, 10 * SHORTLIST_WORK, sources)
-        whole[each.target] = work < math.inf
-        parts += [found, each.path(np.where(np.arange(4) == PAST, costs, np.inf), 0)]
+        modes = graph[:, each.target]
+        parts += [each.single(modes), each.path(np.where(np.arange(4) == PAST, costs, np.inf), 0)]
+        for most in () if runner.deadline.passed else (math.inf, np.count_nonzero(modes) + TURNED):
+            found, _ = each.undominated(costs, SHORTLIST_WORK, sources, most)
+            if 0 < len(found.gains) <= MAX_LIKELY:
+                parts.append(found)
+                whole[each.target] = True
+                break
     pool = Families.joined(parts)
     worths, presents = pool.worths(costs), pool.modes >= PRESENT
     program = AcyclicProgram(pool, runner.deadline, math.inf)
     as_found = ~(presents & ~edges.T[pool.targets]).any(axis=1)
     best = worths[program.best_each(np.where(as_found, worths, -np.inf))].sum()
     for source, target in np.argwhere(edges & whole & whole[:, None]).tolist():
+        if runner.deadline.passed:
+            break
         program.allowance = work_allowed(len(graph), "auto") / edges.sum()
         others = np.where((pool.targets == target) & presents[:, source], -np.inf, worths)
         gap = best - program.solve(others, floor=best - SURE).bound

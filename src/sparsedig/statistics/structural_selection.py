@@ -58,7 +58,10 @@ def supported_graph(
     pairs = TESTS_PER_PAIR * searched_pairs(choices)
     biases, costs = _costs(design, options.correction)
     plain, failed = costs.copy(), np.zeros(costs.shape, bool)
-    level, allowance = 2 * design.nodes * options.alpha / pairs, work_allowed(design.nodes, "auto")
+    level, allowance = (
+        2 * design.nodes * options.alpha / pairs,
+        work_allowed(design.nodes, "auto") / MAX_ROUNDS,
+    )
     parts: dict[int, Families] = {}
     graph, stale, clusters = np.zeros_like(free, np.int8), list(range(design.nodes)), None
     runner.progress.stage("Searching same-step edges", design.nodes * SHORTLIST_WORK)
@@ -66,7 +69,9 @@ def supported_graph(
         prices = np.where(failed, np.inf, _prices(design, level, biases))
         # What the noise says only raises costs of presents, so it makes no dominated set matter.
         tasks = [(searches[target], plain + prices) for target in stale]
-        found = runner.each(lambda task: task[0].likely(task[1]), tasks, SHORTLIST_WORK)
+        found = runner.each(
+            lambda task: task[0].likely(task[1], runner.deadline), tasks, SHORTLIST_WORK
+        )
         parts |= zip(stale, found, strict=True)
         pool = Families.joined(parts.values())
         program = AcyclicProgram(pool, runner.deadline, allowance, clusters)

@@ -17,7 +17,7 @@ from sparsedig.search.families import Families
 TOLERANCE = 1e-5  # nats, over all rows
 MAX_CLUSTER, ENTERING = 8, 4
 # The work of a call to the solver, of each entry of its matrix, and of a node of its search.
-CALL_WORK, ENTRY_WORK, NODE_WORK = 3e6, 1e3, 2e6
+CALL_WORK, ENTRY_WORK, NODE_WORK = 3e6, 3e3, 2e6
 INTEGER_CALL, MAX_INTEGER_SETS = 20, 3000
 
 
@@ -193,7 +193,7 @@ class AcyclicProgram:
             limits,
             one_each,
             np.ones(self.nodes),
-            options={"presolve": False},
+            options={"presolve": False, "time_limit": self.deadline.seconds_left()},
         )
         if found.x is None:  # the solver gave up, and duals of 0 still give a bound
             self.allowance = 0

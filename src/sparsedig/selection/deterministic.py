@@ -44,9 +44,13 @@ def find_terms(
     if time.trials[-1] and levels_differ(values, ages, time.trials, panel):
         levels = [Trend()]
     left, places = less(*levels), Response.places(time)
-    if time.trials[-1] >= 2 and share_response(left, pairs, places, panel, takes_states):
-        shared = [varying_response(left, time)]
-        left = less(*levels, *shared)
+    if time.trials[-1] >= 2:
+        has_mean = share_response(left, pairs, places, panel, takes_states)
+        # A response with no mean, whose sign varies, shows first in the trials' levels.
+        if has_mean or levels:
+            response = varying_response(left, time)
+            shared = [response] * bool(has_mean or response.gains)
+            left = less(*levels, *shared) if shared else left
 
     def with_breaks(*seasons: DeterministicTerm) -> tuple[tuple[int, ...], np.ndarray]:
         """The breaks beside some seasons, and the values less those breaks alone."""
@@ -124,12 +128,12 @@ def _trend_and_seasons(
     else:
         steps = np.arange(length)
         values = values[steps[:, None] + starts].reshape(length, -1)
-        panel = Panel(panel.series * len(starts), panel.independent * len(starts))
+        panel = Panel(panel.series * len(starts), panel.independent * len(starts), len(starts))
     # A flexible trend would take part of a slow season, and leave the rest unrecognisable.
     seasons = find_seasons(values, steps, panel, runner.each)
     for season in seasons:
         values = values - season.fitted_alike(values[None], steps)[0]
-    return trend_degree(values, steps, panel, runner.each, len(starts) > 1), seasons
+    return trend_degree(values, steps, panel, runner.each), seasons
 
 
 def _blurred(values: np.ndarray, left: np.ndarray, ages: np.ndarray, size: int) -> tuple[int, ...]:

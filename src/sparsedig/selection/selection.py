@@ -140,7 +140,8 @@ def select(
     terms, pilot = terms_for(base, candidates), None
     if nuisance is not None:
         pilot = pilot_fit(terms.scorer, choices, runner)
-        factors = factors_to_try(pilot, terms.design)
+        # A series with same-step children would pass for a factor, which hides its own past.
+        factors = None if options.same_step else factors_to_try(pilot, terms.design)
         if factors and (found := factor_prediction(base, factors, runner)):
             nuisance = replace(nuisance, factors=replace(factors, found=found.factors))
             terms = terms_for(

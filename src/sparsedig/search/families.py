@@ -54,7 +54,7 @@ class Families(NamedTuple):
 
 
 class Floor(NamedTuple):
-    """The least that a set must be worth, after the toll of each cluster that gives it a present."""
+    """What a set must be worth, after the toll of each cluster that gives it a present."""
 
     clusters: np.ndarray
     tolls: np.ndarray

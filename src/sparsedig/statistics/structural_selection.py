@@ -96,7 +96,7 @@ def supported_graph(
 
 
 def _costs(design: StructuralDesign, correction: bool) -> tuple[np.ndarray, np.ndarray]:
-    """What columns of noise would gain, and that with the extended BIC's charge for a second block."""
+    """What noise would gain, and that with the extended BIC's charge for a second block."""
     left = np.maximum([design.residual_df(target) - 2 for target in range(design.nodes)], 1)
     biases = design.widths * (design.rows / 2 / left * correction)[:, None]
     return biases, biases + (np.arange(BOTH + 1) == BOTH) * math.log(

@@ -38,7 +38,7 @@ def direction_odds(supported: Supported, runner: Runner) -> np.ndarray:
         sources = each.among(linked[:, each.target] | (graph[:, each.target] > 0))
         modes = graph[:, each.target]
         parts += [each.single(modes), each.path(np.where(np.arange(4) == PAST, costs, np.inf), 0)]
-        for most in () if runner.deadline.passed else (math.inf, np.count_nonzero(modes) + TURNED):
+        for most in () if runner.deadline.passed else (math.inf, int((modes > 0).sum()) + TURNED):
             found, _ = each.undominated(costs, SHORTLIST_WORK, sources, most)
             if 0 < len(found.gains) <= MAX_LIKELY:
                 parts.append(found)

@@ -49,6 +49,7 @@ class Estimator:
     name = "custom"
     takes_states = False
     is_linear = False  # then cross-correlation shows every delay that it could use
+    takes_same_step = False  # whether a straight line in the encoded values is its model
     takes_spikes = False  # then a table is read as (unit, time) rows
 
     def information(self, present: np.ndarray, history: np.ndarray, sources: np.ndarray) -> float:

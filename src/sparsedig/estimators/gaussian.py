@@ -27,6 +27,7 @@ class Gaussian(Estimator):
 
     name = "gaussian"
     is_linear = True
+    takes_same_step = True
 
     def engine(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         from sparsedig.estimators.covariance.engine import CovarianceScorer
@@ -62,6 +63,7 @@ class Mixed(Gaussian):
     """
 
     name = "mixed"
+    takes_same_step = False
 
     def limited_nodes(self, recording: Recording) -> list[int]:
         return nodes_with_states(recording)

@@ -37,7 +37,7 @@ class StructuralDesign:
         presents = [(node, 0) for node in design.covariates]
         self.given = [placed(design.given_terms(each) + presents) for each in range(self.nodes)]
         pasts = {
-            (source, target): placed(design.parent_terms((source,)))
+            (source, target): placed(design.edge_terms(target, (source,)))
             for target, each in enumerate(sources)
             for source in each
         }

@@ -80,6 +80,9 @@ class StructuralTests:
         log_p = np.maximum(usual, robust.robust_log_p(statistics / serial, widths))
         if design.design.adjusted:
             log_p = np.maximum(log_p, recurrence_log_p(scores))
+        # A lagged edge pays for the search over its delays.
+        searched = [design.design.delays.search_cost(each, target) for each in parents.tolist()]
+        log_p = np.minimum(log_p + np.where(modes[parents] == PAST, searched, 0), 0)
         sizes = np.abs(slopes) / np.sqrt(precision.diagonal())
         peaks = [
             at[0 if mode & PRESENT else sizes[at].argmax()]

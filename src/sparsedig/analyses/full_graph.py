@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsedig.analyses.budgets import Columns, budgets_of
 from sparsedig.analyses.calls import ESTIMATING, prepared_call
+from sparsedig.analyses.delays import with_delays
 from sparsedig.design.design import Parents
 from sparsedig.errors import InputError, collected_warnings
 from sparsedig.estimators.scorer import Scorer
@@ -95,7 +96,7 @@ def full_graph(data: Any, **options: Any) -> Network:
         f"Each of {tested.sum():,} edges was tested given all other nodes, with Holm's correction "
         f"at alpha = {alpha:g}."
     )
-    return Network(
+    network = Network(
         recording.names,
         budgets,
         selection.settings | {"structure": "full", "alpha": alpha},
@@ -104,6 +105,7 @@ def full_graph(data: Any, **options: Any) -> Network:
         edge_columns=(*COLUMNS, *scorer.tests.columns),
         specification=json_value(selection.specification.as_json()),
     )
+    return with_delays(network, selection, recording)
 
 
 def _adjusted(log_p: np.ndarray) -> np.ndarray:

@@ -13,13 +13,13 @@ from scipy.special import chdtri
 from sparsedig.design.autoregression import autoregression, by_blocks, by_series
 from sparsedig.design.least_squares import Regressors, centred, reciprocal
 from sparsedig.design.rows import block_starts
-from sparsedig.design.same_step import FALSE_ALARMS, chance_correlation
+from sparsedig.design.same_step import FALSE_ALARMS, chance_correlation, opposes_lagged_effects
 
 if TYPE_CHECKING:
     from sparsedig.design.design import Design, Parents, Term
 
 # The first rows show how series move together, and the first series what the recording is like.
-MIN_ROWS, MAX_CELLS, MAX_SERIES = 3000, 300_000, 200
+MIN_ROWS, MAX_ROWS, MAX_CELLS, MAX_SERIES = 3000, 20_000, 300_000, 200
 SHORTLIST = 4
 
 
@@ -76,6 +76,15 @@ class Reversal:
         return not any(
             target != source and self._leads_clearly(target, source) for target, source in likeliest
         )
+
+    @cached_property
+    def is_confounded(self) -> bool:
+        """Whether mixing or a hidden factor is the likelier cause of links that act both ways."""
+        design = self._design
+        if not self.is_reversible:
+            return False
+        rows, values = design.rows[:MAX_ROWS], design.recording.values[:, :MAX_SERIES]
+        return design.nuisance is not None or opposes_lagged_effects(values[rows], values[rows - 1])
 
     def _leads_clearly(self, target: int, source: int) -> bool:
         design, found = self._design, self.leads(target, (source,))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import ndtri
 
-from sparsedig.design.least_squares import Regressors, reciprocal
+from sparsedig.design.least_squares import Regressors, centred, reciprocal
 
 FALSE_ALARMS = 0.01
 OPPOSED = 0.05  # the chance that some effect seems to oppose its correlation
@@ -57,7 +57,7 @@ def opposes_lagged_effects(now: np.ndarray, before: np.ndarray) -> bool:
     left = model.residuals(now)
     scale = reciprocal(np.linalg.norm(left, axis=0))
     correlations = (left * scale).T @ (left * scale) - np.eye(nodes)
-    effects = model.precision @ (model.columns @ now) * scale
+    effects = model.precision @ (model.columns @ centred(now)) * scale
     effects *= reciprocal(np.sqrt(model.precision.diagonal()))[:, None]
     clear = np.abs(correlations) > chance_correlation(nodes, rows)
     if not clear.any() or model.residual_df < rows / 2:

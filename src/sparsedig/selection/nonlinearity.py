@@ -112,7 +112,7 @@ class Sample:
             ).residuals
         sizes, before = np.vecdot(errors, errors), np.einsum("rc,rc->c", present, present)
         scale = (sizes > NEGLIGIBLE * before) / np.sqrt(np.where(sizes > 0, sizes, 1))
-        return np.multiply(errors, scale[:, None], dtype=np.float32, order="C", casting="same_kind")
+        return (errors * scale[:, None]).astype(np.float32, order="C")
 
     def best_transforms(self) -> list[Candidate]:
         """For each present, the column with the best even or odd transform."""

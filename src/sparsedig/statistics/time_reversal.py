@@ -22,7 +22,8 @@ def reversal_log_p(design: Design, target: int, parents: Parents, log_p: np.ndar
 
     `log_p` is the evidence so far. A parent is spared unless the same step tells at least half
     as much as that, and a straight line too: the test sees only lines. It cannot see a
-    link that acts alike in both directions either, since that is its own mirror image.
+    link that acts alike in both directions either, since that is its own mirror image. So such a
+    link is spared too, unless the recording as a whole is confounded.
     """
     reversal, claimed, result = design.reversal, -2 * log_p, np.full(len(parents), -np.inf)
     correlations, rows = reversal.same_step(target, parents)
@@ -35,7 +36,7 @@ def reversal_log_p(design: Design, target: int, parents: Parents, log_p: np.ndar
     mixes, linear, leads = reversal.leads(target, parents)
     for place in np.flatnonzero(doubted & (linear > claimed / 2)):
         opposite = reversal.mirrored(target, parents[place], mixes[place])
-        if opposite < max(CLEAR, claimed[place] / 4):
+        if opposite < max(CLEAR, claimed[place] / 4) or reversal.is_confounded:
             result[place] = chi_square_log_p(leads[place], len(mixes[place]))
             result[place] += design.delays.search_cost(parents[place], target)
     # As in Fisher's protected test: once some series is known to lead, each pair is judged alone.

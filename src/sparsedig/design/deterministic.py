@@ -159,7 +159,7 @@ def backfit(values: np.ndarray, terms: tuple[DeterministicTerm, ...], time: Time
     """
     missing = np.isnan(values) if has_missing(values) else None
     left = values - (np.mean if missing is None else np.nanmean)(values, axis=0, dtype=float)
-    parts: list[np.ndarray | float] = [0.0] * len(terms)
+    parts = [np.zeros(1)] * len(terms)
     for sweep in range(SWEEPS if len(terms) > 1 or missing is not None else 1):
         for place, term in enumerate(terms):
             if missing is not None:

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.special import ndtri
 
 from sparsedig.design.least_squares import Regressors, centred, reciprocal
@@ -33,14 +32,16 @@ def shared_directions(covariance: np.ndarray, expected: np.ndarray, rows: int) -
     A factor of many series shows as an eigenvalue, and one of two or three as a correlation.
     """
     nodes = len(covariance)
-    whiten = solve_triangular(np.linalg.cholesky(expected), np.eye(nodes), lower=True)
+    # Where the past predicts a series all but exactly, rounding can leave its variance below 0.
+    values, vectors = np.linalg.eigh(expected)
+    whiten = vectors * np.sqrt(reciprocal(values)) @ vectors.T
     excess = whiten @ covariance @ whiten.T
-    scale = 1 / np.sqrt(excess.diagonal())
+    scale = np.sqrt(reciprocal(excess.diagonal()))
     excess *= scale * scale[:, None]
     values, vectors = np.linalg.eigh(excess)
     found = vectors[:, values > chance_eigenvalue(nodes, rows)][:, ::-1]
     if not found.shape[1]:
-        notable = np.abs(excess - np.eye(nodes)) > chance_correlation(nodes, rows)
+        notable = np.abs(excess - np.diag(excess.diagonal())) > chance_correlation(nodes, rows)
         members = notable.any(axis=0)
         values, vectors = np.linalg.eigh(excess * notable * np.outer(members, members))
         found = vectors[:, values > max(values[-1] / 2, 1e-9)][:, ::-1]
@@ -68,14 +69,14 @@ def opposes_lagged_effects(now: np.ndarray, before: np.ndarray) -> bool:
 
 def reach(loadings: np.ndarray) -> np.ndarray:
     """How many series each column moves, in effect (its participation ratio)."""
-    return (loadings**2).sum(axis=0) ** 2 / (loadings**4).sum(axis=0)
+    return (loadings**2).sum(axis=0) ** 2 * reciprocal((loadings**4).sum(axis=0))
 
 
 def pervasive_directions(covariance: np.ndarray, rows: int) -> np.ndarray:
     """The principal axes of the factors that dominate many series, as `(series, directions)`."""
     nodes, variances = len(covariance), covariance.diagonal()
     # A first guess at each series' own noise is what all the others leave of it.
-    scale = np.sqrt(np.linalg.inv(covariance + np.diag(0.01 * variances)).diagonal())
+    scale = np.sqrt(np.abs(np.linalg.inv(covariance + np.diag(0.01 * variances)).diagonal()))
     values, vectors = np.linalg.eigh(covariance * scale * scale[:, None])
     sizes, reaches = values / max(chance_eigenvalue(nodes, rows), np.median(values)), reach(vectors)
     dominant = (sizes > DOMINANT) & (reaches >= MIN_REACH)

@@ -97,7 +97,10 @@ def method_line(graph: Network, budget: Budget) -> str:
     """How far one of a result's graphs can be trusted: its certificate, if it had a search."""
     if is_full(graph):
         return "Each edge was tested given all other nodes; nothing was maximised."
-    return certificate_line(budget)
+    line = certificate_line(budget)
+    if reach := graph.settings.get("max_lag"):
+        line += f" This is for the chosen delays, sought up to lag {visible(reach)}."
+    return line
 
 
 def _rounded_up(gap: float) -> float:

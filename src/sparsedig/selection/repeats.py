@@ -68,8 +68,8 @@ def _slow_sensors(recording: Recording, same: np.ndarray, ages: np.ndarray) -> I
 
 def _runs_together(same: np.ndarray, nodes: np.ndarray) -> dict[int, Runs]:
     """States stand still by nature, so a long run counts only where another series has one too."""
-    whole = same[: len(same) // MIN_RUN * MIN_RUN].reshape(-1, MIN_RUN, same.shape[1]).all(axis=1)
-    whole = whole[:, nodes]
+    whole = same[: len(same) // MIN_RUN * MIN_RUN].reshape(-1, MIN_RUN, same.shape[1])
+    whole = whole.min(axis=1)[:, nodes]
     stuck = nodes[whole[whole.sum(axis=1) > 1].any(axis=0)].tolist()
     found = {node: _long_runs(same[:, node]) for node in stuck}
     counts = _coverage(found, len(same) + 1)

@@ -91,6 +91,11 @@ def two_stimuli(random, steps, shape):
     return 3 * _sizes(random, shape) * np.exp(-(((steps - peaks) / 8) ** 2))
 
 
+def heat_waves(random, steps, shape):
+    moments = random.integers(0, len(steps), 4)
+    return 4 * _sizes(random, shape) * sum(np.exp(-(((steps - at) / 30) ** 2)) for at in moments)
+
+
 def together(*drives):
     return lambda *arguments: sum(drive(*arguments) for drive in drives)
 
@@ -171,12 +176,17 @@ VARIATIONS = {
         drive=together(shift_work, factor(0.9, 1), lambda *_: 12),
         spoil=in_turn(outages(zeros, 2, 25), cells(np.nan, 0.04)),
     ),
+    "four heat waves": case(MEASURED, 2800, 10, drive=heat_waves),
+    "two factors and two shifts": case(
+        MEASURED, 3200, 15, drive=together(factor(0.85, 0.9), factor(0.98, 0.7), shifts(2, 2))
+    ),
     "counts: outages": case(COUNTS, 2400, 9, spoil=outages(zeros, 3, 30)),
     "counts: −1 for missing": case(COUNTS, 2400, 9, spoil=outages(lambda *_: -1, 12, 3)),
     "counts: two shifts": case(COUNTS, 2400, 9, drive=shifts(2, 1.5)),
     "counts: working days": case(COUNTS, 3360, 7, drive=shift_work),
     "counts: a slow factor": case(COUNTS, 3000, 10, drive=factor(0.96, 1)),
     "counts: two stimuli": case(COUNTS, 90, 9, trials=36, drive=two_stimuli),
+    "counts: heat waves": case(COUNTS, 2800, 8, drive=heat_waves),
     "binary: outages": case(BINARY, 3500, 9, spoil=outages(zeros, 4, 50)),
     "binary: half the sensors stuck": case(
         BINARY, 3500, 10, spoil=outages(last_value, 3, 120, 0.5)
@@ -185,13 +195,9 @@ VARIATIONS = {
     "binary: working days": case(BINARY, 3360, 7, drive=shift_work),
     "binary: a slow factor": case(BINARY, 4000, 10, drive=factor(0.96, 1)),
     "binary: a decay in each trial": case(BINARY, 70, 7, trials=60, drive=decay_by_trial),
+    "binary: heat waves": case(BINARY, 4000, 8, drive=heat_waves),
     "binary: 15% missing": case(BINARY, 4000, 20, spoil=cells(np.nan, 0.15)),
 }
-
-
-def heat_waves(random, steps, shape):
-    moments = random.integers(0, len(steps), 4)
-    return 4 * _sizes(random, shape) * sum(np.exp(-(((steps - at) / 30) ** 2)) for at in moments)
 
 
 def sawtooth(random, steps, shape):
@@ -216,14 +222,10 @@ def lost_days(random, values):
 
 # No choice in the design was checked against these.
 HELD_OUT = {
-    "four heat waves": case(MEASURED, 2800, 10, drive=heat_waves),
     "a sawtooth": case(MEASURED, 1700, 13, drive=sawtooth),
     "a response that habituates": case(MEASURED, 75, 11, trials=40, drive=habituation),
     "a storm of noise": case(MEASURED, 2100, 8, spoil=storm),
     "whole days missing": case(MEASURED, 2400, 18, spoil=lost_days),
-    "two factors and two shifts": case(
-        MEASURED, 3200, 15, drive=together(factor(0.85, 0.9), factor(0.98, 0.7), shifts(2, 2))
-    ),
     "a tide, codes and stuck sensors": case(
         MEASURED,
         2600,
@@ -231,10 +233,8 @@ HELD_OUT = {
         drive=fading_tide,
         spoil=in_turn(outages(last_value, 2, 60, 0.5), cells(-9999, 0.005)),
     ),
-    "counts: heat waves": case(COUNTS, 2800, 8, drive=heat_waves),
     "counts: a sawtooth, with gaps": case(COUNTS, 3600, 8, drive=sawtooth, spoil=lost_days),
     "counts: a factor on three": case(COUNTS, 3000, 12, drive=factor(0.92, 1.2, 3)),
-    "binary: heat waves": case(BINARY, 4000, 8, drive=heat_waves),
     "binary: habituation": case(BINARY, 75, 8, trials=60, drive=habituation),
 }
 

@@ -19,7 +19,7 @@ FALSE_BREAKS = 0.005
 GRAIN, WIDTHS = 4, (4, 16, 64)  # rows are summed in grains, and blocks are these many grains
 MIN_BLOCKS = 12
 MAX_BREAKS = 50  # more are the series' own dynamics
-MAX_SAMPLE = 256
+MAX_GRADUAL, MAX_SAMPLE = 2, 256
 ONE_SIGMA = 0.683  # the share of Gaussian values that lie within a standard deviation
 LASTING = 48  # rows
 WINDOW = 16  # rows on either side
@@ -40,6 +40,7 @@ def find_breaks(
     sums[1:] -= sums[1:].mean(axis=0)
     np.cumsum(sums, axis=0, out=sums)
     breaks: list[int] = []
+    gradual: list[int] = []
     for width in (each for each in WIDTHS if grains >= MIN_BLOCKS * each):
         places = np.arange(2 * width, grains - 2 * width + 1, width // 2)
         places = places[
@@ -59,18 +60,23 @@ def find_breaks(
             at = places[scores.argmax()] * GRAIN
             if (step := _step(values, sizes[scores.argmax()], int(at), reach)) is not None:
                 breaks.append(step)
+                gradual += [step] * _is_gradual(values, sizes[scores.argmax()], step, reach)
             scores[np.abs(places * GRAIN - at) < reach / 2] = 0
-    found = tuple(sorted(set(breaks)))
-    while found and (more := _further(values, trials, found, panel)):
+    # A step stands in well for a ramp or two. More are a slow factor, which steps only chop up.
+    found = tuple(sorted(set(breaks) - set(gradual if len(gradual) > MAX_GRADUAL else ())))
+    return more_breaks(values, trials, found) if found else ()
+
+
+def more_breaks(values: np.ndarray, trials: np.ndarray, found: tuple[int, ...]) -> tuple[int, ...]:
+    """Some breaks, and those that a likelihood scan finds beside them."""
+    while more := _further(values, trials, found):
         if len(found) + len(more) > MAX_BREAKS:
             break
         found = tuple(sorted((*found, *more)))
     return found
 
 
-def _further(
-    values: np.ndarray, trials: np.ndarray, breaks: tuple[int, ...], panel: Panel
-) -> list[int]:
+def _further(values: np.ndarray, trials: np.ndarray, breaks: tuple[int, ...]) -> list[int]:
     """The steps in what some breaks leave, by generalised least squares in a window.
 
     Under an autoregression, a step is a pulse in the innovations and then a smaller shift.
@@ -90,15 +96,24 @@ def _further(
     shifts -= sums[WINDOW : -WINDOW - 1] - sums[: -2 * WINDOW - 1]
     information = 1 + kept**2 * WINDOW / 2
     steps = (pulses + kept / 2 * shifts) / information
-    scores = np.square(steps) @ information / len(kept) * panel.independent
+    scores = np.square(steps) @ information
     scores[list(breaks)] = scores[np.diff(trials, prepend=-1) > 0] = 0
     level = FALSE_BREAKS / len(values)
-    least, found = chdtri(panel.independent, level), []
+    least, found = chdtri(len(kept), level), []
     thinned_steps = steps[thinned(rows, 8 * MAX_SAMPLE)]
     for row in np.flatnonzero((scores > least) & (scores == maximum_filter1d(scores, WINDOW))):
         # Whatever else moves the series in this direction, such as a slow factor, is the yardstick.
-        along = np.abs(thinned_steps @ steps[row])
-        if (steps[row] @ steps[row] / np.quantile(along, ONE_SIGMA)) ** 2 > chdtri(1, level):
+        size, usual = steps[row] @ steps[row], np.abs(thinned_steps @ steps[row])
+        if size**2 <= chdtri(1, level) * np.quantile(usual, ONE_SIGMA) ** 2:
+            continue
+        # A ramp does not make its rise at once, and a shock does not keep it.
+        before, after = (
+            each @ (scale * steps[row])
+            for each in (left[max(row - WINDOW, 0) : row][::-1], left[row : row + WINDOW])
+        )
+        if all(
+            np.median(after[:span]) - np.median(before[:span]) > size / 2 for span in (2, WINDOW)
+        ):
             found.append(int(row))
     return found
 
@@ -136,3 +151,9 @@ def _step(values: np.ndarray, weights: np.ndarray, around: int, reach: int) -> i
     left, right = values[max(row - LASTING, 0) : row], values[row : row + LASTING]
     lasts = np.median(right @ weights) - np.median(left @ weights) > rise / 2
     return row if lasts and reach // 4 <= split <= 2 * reach - reach // 4 else None
+
+
+def _is_gradual(values: np.ndarray, weights: np.ndarray, row: int, reach: int) -> bool:
+    """Whether less than half of a rise is made within a grain."""
+    before, after = values[max(row - reach, 0) : row] @ weights, values[row : row + reach] @ weights
+    return bool(after[:GRAIN].mean() - before[-GRAIN:].mean() < (after.mean() - before.mean()) / 2)

@@ -17,7 +17,7 @@ from sparsedig.design.nuisance import Nuisance
 from sparsedig.design.rows import has_missing, thinned
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
-from sparsedig.selection.breaks import find_breaks
+from sparsedig.selection.breaks import find_breaks, more_breaks
 from sparsedig.selection.modulation import varying_response, varying_season
 from sparsedig.selection.panel import Panel, panel_of
 from sparsedig.selection.seasonality import find_seasons
@@ -62,6 +62,10 @@ def find_terms(
     # A step bends a trend and leaks into a season, and a sharp season is a run of steps.
     breaks, stepless = with_breaks()
     degree, seasons = _trend_and_seasons(stepless, time, panel, runner)
+    # Slow factors hide steps from the moving sums, and a curved trend then stands in for them.
+    if degree > 1 and not (breaks or seasons) and (breaks := more_breaks(left, time.trials, ())):
+        stepless = less(Trend(0, breaks), *shared)
+        degree, seasons = _trend_and_seasons(stepless, time, panel, runner)
     if seasons:
         seasons = _trend_and_seasons(left, time, panel, runner)[1] if breaks else seasons
         breaks, stepless = with_breaks(*seasons)

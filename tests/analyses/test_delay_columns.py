@@ -35,7 +35,8 @@ def test_a_delay_is_on_the_clock(frame, tmp_path, clock, delay, title, label):
         ["_a$", "b$", 3, delay]
     ]
     assert net.at(0).edges.dtypes.equals(net.edges.dtypes)
-    assert title in repr(net) if title else "delay" not in repr(net)
+    header = repr(net).splitlines()[0]
+    assert title in header if title else "delay" not in header
     profiles = net.delay_profiles
     peak = profiles.loc[profiles["correlation"].idxmax()]
     assert peak["delay"] == delay

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import edge_set
+from helpers import edge_set, outside
 from scipy.signal import butter, filtfilt, lfilter
 
 import sparsedig as sd
@@ -194,6 +194,17 @@ FOLLOWS = np.arange(NODES) % 2
 )
 def test_links_that_resemble_a_nuisance_stay(own, coupling, noise, expected):
     assert edge_set(sd.fit(driven(0, own, coupling, noise))) == expected
+
+
+def test_a_short_recording_of_levels_shows_a_link_between_changes():
+    changes = np.random.default_rng(0).standard_normal((200, 8))
+    changes[1:, 1] += 0.6 * changes[:-1, 0]
+    assert edge_set(sd.fit(changes.cumsum(axis=0))) == {(0, 1)}
+
+
+def test_consumption_leads_investment_and_output():
+    found = edge_set(sd.fit(outside("tables/macrodata.csv")))
+    assert found >= {("realcons", "realinv"), ("realcons", "realgdp")}
 
 
 def test_backfitting_equals_one_regression_on_all_terms():

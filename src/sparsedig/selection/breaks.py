@@ -13,6 +13,7 @@ from sparsedig.design.autoregression import autoregression, by_series
 from sparsedig.design.deterministic import group_means
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.rows import thinned
+from sparsedig.estimators.covariance.diagnostics import SLOW
 from sparsedig.selection.panel import Panel
 
 FALSE_BREAKS = 0.005
@@ -90,6 +91,7 @@ def _further(values: np.ndarray, trials: np.ndarray, breaks: tuple[int, ...]) ->
     local = values - group_means(values, segments + rows // (4 * WINDOW))
     fit = autoregression(by_series(local), rows[1:])
     slopes, scale = fit.slopes[:, 0].clip(0), reciprocal(fit.residuals.std(axis=1))
+    scale *= slopes < SLOW  # in a series that wanders, a step is just one more move
     pulses, kept = (left - slopes * np.roll(left, 1, axis=0)) * scale, 1 - slopes
     sums = np.pad(pulses, ((WINDOW + 1, WINDOW), (0, 0))).cumsum(axis=0)
     shifts = sums[2 * WINDOW + 1 :] - sums[WINDOW + 1 : -WINDOW]

@@ -63,7 +63,11 @@ def find_terms(
     breaks, stepless = with_breaks()
     degree, seasons = _trend_and_seasons(stepless, time, panel, runner)
     # Slow factors hide steps from the moving sums, and a curved trend then stands in for them.
-    if degree > 1 and not (breaks or seasons) and (breaks := more_breaks(left, time.trials, ())):
+    if (
+        degree > 1
+        and not (breaks or seasons or takes_states)
+        and (breaks := more_breaks(left, time.trials, ()))
+    ):
         stepless = less(Trend(0, breaks), *shared)
         degree, seasons = _trend_and_seasons(stepless, time, panel, runner)
     if seasons:

@@ -17,6 +17,7 @@ from sparsedig.execution import Grace, Runner, Stopped
 from sparsedig.keywords import option
 from sparsedig.options import Options
 from sparsedig.search import Choices, ParentTable, Search
+from sparsedig.selection.changes import offer_changes
 from sparsedig.selection.delays import OWN_ALPHA, DelaySearch, Model
 from sparsedig.selection.distributed_lags import akaike_order
 from sparsedig.selection.windows import overlapping, paying, windows_of
@@ -31,6 +32,9 @@ ROWS_PER_LAG, ROWS_PER_DELAY = 20, 10
 KEPT_FOR_DELAY, KEPT_SHARE, KEPT_FOR_OWN = 0.5, 0.75, 0.88
 MAX_COLUMNS, MAX_CELLS = 4000, 4 * 10**8
 MAX_PILOT_PARENTS = 8
+# With fewer rows, a link seldom shows in one correlation or pays for a window of its own. A pilot
+# over all short lags then sets the shared window.
+AMPLE_ROWS = 500
 PILOT_SHARE = 0.5  # of a search's budget
 DELAY_ALPHA = 0.005  # the chance of a false delay, over the whole pilot
 
@@ -83,8 +87,8 @@ def settle_lags(
         )
         note = f"Own histories up to {longest} were tried."
         return Lags(lag, _own_lags(models, design, lag), (note,))
-    scorer = None
-    if estimator.is_linear:
+    scorer, is_short = None, len(design.history) < AMPLE_ROWS
+    if estimator.is_linear and not is_short:
         start = design.with_lags(1, own_lags)
         scorer = estimator.scorer(start, options.correction, runner)
         greedy = greedy_parents(scorer, choices, runner)
@@ -92,11 +96,13 @@ def settle_lags(
     else:
         start = design.with_lags(longest, own_lags)
         models = _pilot(start, estimator.pilot(), choices, own_too, runner)
+    is_shared = is_short and not estimator.takes_states
+    least = max([1, *(lag for model in models for _, lag in model.terms if is_shared)])
     if not runner.deadline.passed:
         first = design.with_lags(1, own_lags.clip(0, 1))
         search = DelaySearch(first, estimator, choices, start.lag, reach, longest * own_too, runner)
         models = search.refined(models)
-    lag, delays = windows_of(models, design, estimator.takes_states, longest, reach)
+    lag, delays = windows_of(models, design, estimator.takes_states, least, longest, reach)
     own_lags = _own_lags(models, design, lag) if own_too else own_lags
     if lag > 1 or delays.windows or not np.array_equal(own_lags, start.own_lags):
         scorer, design = None, design.with_lags(lag, own_lags, delays)
@@ -178,6 +184,8 @@ def _pilot(
         search.fill(table, goal)
     else:
         search.grow(table, goal)
+        if len(design.history) < AMPLE_ROWS:
+            offer_changes(table, design, level, runner)
     grace = Grace(runner.deadline)
     pilots = [
         ((each, sets[size], own_level, math.log(level), grace), cost * (size + 1))

@@ -22,9 +22,9 @@ MAX_COLUMNS = 12_000  # sources times their lags
 
 
 def windows_of(
-    models: list[Model], design: Design, takes_states: bool, longest: int, reach: int
+    models: list[Model], design: Design, takes_states: bool, least: int, longest: int, reach: int
 ) -> tuple[int, Delays]:
-    """The length of the shared window, up to `longest`, and the windows of pairs beside it.
+    """The length of the shared window, from `least` to `longest`, and the windows beside it.
 
     Short delays that are common get into the shared window, where a link that is too weak to show
     its own delay can still be found. Where many delays are too long for it, it is lag 1.
@@ -36,7 +36,7 @@ def windows_of(
     extents = sorted([1] * PRIOR_LINKS + [lags[-1] for lags in found.values()])
     usual = extents[math.ceil(SHARED_SHARE * (len(extents) - 1))]
     lag = max(each for each in extents if each <= min(STRETCH * usual, longest))
-    lag = lag if usual <= longest else 1
+    lag = max(lag if usual <= longest else 1, least)
     shared, windows = tuple(range(1, lag + 1)), {}
     for pair, lags in found.items():
         if pair[0] in design.covariates:

@@ -172,8 +172,7 @@ def test_a_released_checkpoint_resumes_with_all_its_work(name, path, monkeypatch
     monkeypatch.setattr(Checkpoint, "get", watched)
     assert unread
     network = SEARCHES[name](path)
-    # The steps of the release's linear lag pilot are not needed: the search for delays replaces it.
-    assert len(unread) == (6 if name == "defaults" else 0)
+    assert not unread
     assert network.parents == expected.parents
     assert network.information == pytest.approx(expected.information, rel=1e-6)
 

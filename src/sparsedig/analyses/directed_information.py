@@ -1,18 +1,32 @@
 """One directed information, outside any search."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sparsedig.analyses.budgets import added_bits
 from sparsedig.analyses.calls import ESTIMATING, prepared_call
+from sparsedig.design.design import Parents
 from sparsedig.errors import InputError
 from sparsedig.execution import Runner
 from sparsedig.options import Options
 from sparsedig.recording import Recording
-from sparsedig.selection import select
+from sparsedig.selection import Selection, select
 from sparsedig.selection.estimator import NothingVaries
+
+
+class Hypothesis(NamedTuple):
+    """That the `parents` of a target tell it more than those of them that are `given`."""
+
+    selection: Selection
+    target: int
+    parents: Parents
+    given: Parents
+
+    @property
+    def bits(self) -> float:
+        return added_bits(self.selection.scorer, self.target, self.parents, self.given)
 
 
 def directed_information(
@@ -45,18 +59,22 @@ def directed_information(
     1.0
     """
     with prepared_call("directed_information", data, options, ESTIMATING) as call:
-        return _measure(*call, sources, target, given)
+        found = hypothesis_of(*call, sources, target, given)
+        return found.bits if found else 0.0
 
 
-def _measure(
+def hypothesis_of(
     recording: Recording,
     options: Options,
     runner: Runner,
     sources: Any,
     target: Hashable,
     given: Any,
-) -> float:
-    """Only the named nodes take part, so the others cost no rows and change no choice."""
+) -> Hypothesis | None:
+    """Only the named nodes take part, so the others cost no rows and change no choice.
+
+    `None` if the target does not vary, or no source does.
+    """
     child = recording.position(target)
     causes, others = _positions(recording, sources), _positions(recording, given)
     if child in causes or causes & others:
@@ -65,15 +83,15 @@ def _measure(
     try:
         selection = select(recording.select(involved), options, runner)
     except NothingVaries:
-        return 0.0
+        return None
     nodes = involved[selection.positions].tolist()
     if child not in nodes or causes.isdisjoint(nodes):
-        return 0.0
+        return None
     parents = tuple(place for place, node in enumerate(nodes) if node != child)
     rest = tuple(place for place in parents if nodes[place] in others)
     selection.check_capacity(len(parents))
     selection.scorer.fits.warn([parents if node == child else () for node in nodes])
-    return added_bits(selection.scorer, nodes.index(child), parents, rest)
+    return Hypothesis(selection, nodes.index(child), parents, rest)
 
 
 def _positions(recording: Recording, nodes: Any) -> set[int]:

@@ -9,6 +9,7 @@ import numpy as np
 from sparsedig.analyses.budgets import Columns, budgets_of
 from sparsedig.analyses.calls import ESTIMATING, prepared_call
 from sparsedig.analyses.delays import with_delays
+from sparsedig.analyses.models import with_model
 from sparsedig.design.design import Parents
 from sparsedig.errors import InputError, collected_warnings
 from sparsedig.estimators.scorer import Scorer
@@ -27,7 +28,7 @@ from sparsedig.structures.largest import graph_of
 COLUMNS = ("bits", "p_value", "holm_p_value", "raw_p_value", "significant")
 
 
-def full_graph(data: Any, **options: Any) -> Network:
+def full_graph(data: Any, *, all_pairs: bool = False, **options: Any) -> Network:
     """Test every edge given all other nodes (Definition II.1), and keep those that pass.
 
     The chance of any false edge is at most `alpha`, by Holm's procedure.
@@ -36,6 +37,9 @@ def full_graph(data: Any, **options: Any) -> Network:
     ----------
     data
         As in `fit`.
+    all_pairs
+        Make every tested pair an edge, so that `edges` holds each test. `significant` says which
+        pass, and `bits` is given all other nodes.
     **options
         Those of `fit` that describe the data and the estimator, and `alpha`, `targets`, `require`,
         `forbid` and `covariates`.
@@ -73,7 +77,8 @@ def full_graph(data: Any, **options: Any) -> Network:
         for (target, parents), robust in runner.map(_robust_log_p, scorer, tasks):
             log_p[target, list(parents)] = np.maximum(log_p[target, list(parents)], robust)
         adjusted = _adjusted(log_p)
-        families = _passing(selection, adjusted, alpha)
+        every = [each.sources for each in selection.choices]
+        families = every if all_pairs else _passing(selection, adjusted, alpha)
         scorer.fits.warn(families)
 
         def columns(pick: Pick) -> Columns:
@@ -105,7 +110,8 @@ def full_graph(data: Any, **options: Any) -> Network:
         edge_columns=(*COLUMNS, *scorer.tests.columns),
         specification=json_value(selection.specification.as_json()),
     )
-    return with_delays(network, selection, recording)
+    network = with_delays(network, selection, recording)
+    return with_model(network, recording, selection.specification, selection.design, scorer)
 
 
 def _adjusted(log_p: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""`sparsedig full` and `sparsedig score`."""
+"""`sparsedig full`, `sparsedig score` and `sparsedig test`."""
 
 import json
 from dataclasses import asdict
@@ -17,7 +17,17 @@ from sparsedig.cli.show import emit, format_option, output_options
 from sparsedig.errors import collected_warnings
 
 TESTING: Flags = {
-    "--alpha": {"type": float, "help": "The chance of any false edge (default 0.05)."}
+    "--alpha": {"type": float, "help": "The chance of any false edge (default 0.05)."},
+    "--all-pairs": {
+        "is_flag": True,
+        "help": "List every pair's test, and not only those that pass.",
+    },
+}
+_NAMES = COVARIATES["--covariates"]
+HYPOTHESIS: Flags = {
+    "--source sources": _NAMES | {"required": True, "help": "One or more, tested together."},
+    "--target": {"required": True, "metavar": "NAME", "help": "The series that they may predict."},
+    "--given": _NAMES | {"help": "Series whose past is conditioned on."},
 }
 _TITLES = {
     "k": "Edges",
@@ -70,18 +80,51 @@ def score(graph: Path, truth: Path | None, output_format: str, **flags: Any) -> 
     FILE may be held-out data, to see how much of a fit's information lasts.
     """
     from sparsedig.analyses.graph_score import score_graph
-    from sparsedig.results.document import json_value
 
     announce_compiling()
     with collected_warnings() as warnings:
         recording = read_from(flags)
         result = asdict(score_graph(recording, graph, truth, **keywords_from(flags)))
     print_remarks(recording.notes, warnings)
-    measures = {name: result[name] for name in _TITLES if result[name] is not None}
+    _print_measures(result, _TITLES, output_format)
+
+
+@click.command("test", cls=FileCommand)
+@with_flags(HYPOTHESIS)
+@format_option
+@with_flags(ESTIMATING)
+@reading_options
+def edge_test(
+    sources: tuple[str, ...], target: str, given: tuple[str, ...], output_format: str, **flags: Any
+) -> None:
+    """Test one link that was named in advance.
+
+    Only the named series take part. The p-value pays for no search over pairs.
+    """
+    from sparsedig.analyses.edge_test import edge_test
+
+    announce_compiling()
+    with collected_warnings() as warnings:
+        found = edge_test(
+            read_from(flags), list(sources), target, list(given), **keywords_from(flags)
+        )
+    print_remarks(found.notes, warnings)
+    titles = {"bits": "Bits per step", "p_value": "P-value", "test": "Test"}
+    _print_measures(asdict(found), titles, output_format)
+
+
+def _print_measures(result: dict[str, Any], titles: dict[str, str], output_format: str) -> None:
+    import pandas as pd
+
+    from sparsedig.output.exports.csv_table import csv_text
+    from sparsedig.results.document import json_value
+
+    measures = {name: result[name] for name in titles if result[name] is not None}
     if output_format == "json":
         click.echo(json.dumps(json_value(result), indent=1))
     elif output_format == "csv":
-        click.echo(f"{','.join(measures)}\n{','.join(map(str, measures.values()))}")
+        click.echo(csv_text(pd.DataFrame([measures]).astype(str)), nl=False)
     else:
         for name, value in measures.items():
-            click.echo(f"{_TITLES[name]}: {value:{',' if name == 'k' else '.4g'}}")
+            style = {"k": ",", "test": ""}.get(name, ".4g")
+            click.echo(f"{titles[name]}: {value:{style}}")

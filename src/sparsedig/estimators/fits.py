@@ -1,11 +1,13 @@
 """How an estimator fits a target to given parents."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from sparsedig.design.design import Design, Parents
+from sparsedig.design.design import Design, Parents, Term
 from sparsedig.design.least_squares import Regressors
+
+Products = Mapping[int, Sequence[tuple[Term, Term]]]
 
 
 class Fits:
@@ -17,6 +19,10 @@ class Fits:
     def residuals(self, target: int, parents: Parents, places: np.ndarray) -> np.ndarray:
         """What the model leaves of the target's present, at some places among the design's rows."""
         raise NotImplementedError
+
+    def products(self) -> Products:
+        """For each target, the pairs of terms whose product counts once both are at hand."""
+        return {}
 
     def notes(self) -> list[str]:
         """What the estimator learnt of the data, a line each."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparsedig.design.design import Parents
 from sparsedig.design.least_squares import Regressors
-from sparsedig.estimators.fits import LeastSquaresFits
+from sparsedig.estimators.fits import LeastSquaresFits, Products
 from sparsedig.estimators.nonlinear.augmented_gram import AugmentedScorer
 from sparsedig.estimators.nonlinear.interactions import Interaction, product_values
 from sparsedig.estimators.robust import added
@@ -23,6 +23,10 @@ class InteractionFits(LeastSquaresFits):
     def held(self, target: int, parents: Parents) -> list[Interaction]:
         """The products whose factors are all at hand."""
         return [each for each in self._engine.products[target] if each.sources.issubset(parents)]
+
+    def products(self) -> Products:
+        found = enumerate(self._engine.products)
+        return {target: [each.pair for each in own] for target, own in found if own}
 
     def blocks(self, target: int, parents: Parents, rows: np.ndarray) -> list[np.ndarray]:
         pairs = [each.pair for each in self.held(target, parents)]

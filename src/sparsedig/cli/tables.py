@@ -1,0 +1,105 @@
+"""Print a table, and write it or its figure, for the commands whose result is no graph."""
+
+import json
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sparsedig.cli.command import DESTINATION
+from sparsedig.cli.reading import Command
+from sparsedig.cli.show import deliver, format_option
+from sparsedig.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TEXTS, FIGURES = ("csv", "json"), ("png", "svg", "pdf")
+SIZE = (6.4, 4.0)
+
+
+def _checked(
+    context: click.Context, _: click.Parameter, paths: tuple[Path, ...]
+) -> tuple[Path, ...]:
+    if paths and not context.resilient_parsing:
+        from sparsedig.output.formats import check_destination
+
+        for path in paths:
+            check_destination(path, TEXTS + FIGURES)
+    return paths
+
+
+def table_options(command: Command) -> Command:
+    command = click.option(
+        "-o",
+        "--output",
+        "outputs",
+        multiple=True,
+        type=DESTINATION,
+        metavar="FILE",
+        callback=_checked,
+        help="Also write the table as .csv or .json, or draw it as .png, .svg or .pdf. Repeatable.",
+    )(command)
+    return format_option(command)
+
+
+def _text(table: "pd.DataFrame", kind: str) -> bytes:
+    from sparsedig.output.exports.csv_table import csv_text
+    from sparsedig.results.document import json_value
+
+    if kind == "csv":
+        return csv_text(table).encode()
+    return json.dumps(json_value(table.to_dict("records")), indent=1).encode() + b"\n"
+
+
+def emit_table(
+    table: "pd.DataFrame",
+    draw: Callable[[Any], object] | None,
+    output_format: str,
+    outputs: Iterable[Path],
+    closing: str = "",
+) -> None:
+    """`draw` takes axes. A `closing` line follows the table that a person reads."""
+    from sparsedig.files import atomic_path
+    from sparsedig.output.formats import kind_of
+    from sparsedig.output.terminal import print_line, print_table
+
+    def save(path: Path) -> None:
+        if (kind := kind_of(path)) in TEXTS:
+            with atomic_path(path) as scratch:
+                scratch.write_bytes(_text(table, kind))
+        elif draw is None:
+            raise InputError(f"Cannot write {path}: this table has no figure. Use .csv or .json.")
+        else:
+            _save_figure(draw, path, kind)
+
+    def show() -> None:
+        print_table(_with_short_dates(table))
+        if closing:
+            print_line(closing)
+
+    raw = partial(click.echo, nl=False)
+    deliver(
+        save,
+        outputs,
+        show if output_format == "table" else lambda: raw(_text(table, output_format)),
+    )
+
+
+def _with_short_dates(table: "pd.DataFrame") -> "pd.DataFrame":
+    dated = table.select_dtypes(["datetime", "datetimetz"])
+    return table.assign(**{name: dated[name].astype(str) for name in dated})
+
+
+def _save_figure(draw: Callable[[Any], object], path: Path, kind: str) -> None:
+    from matplotlib.figure import Figure
+
+    from sparsedig.files import atomic_path
+    from sparsedig.output.figures.canvas import save_figure
+
+    figure = Figure(SIZE, layout="constrained")
+    draw(figure.subplots())
+    with atomic_path(path) as scratch:
+        save_figure(figure, scratch, kind)

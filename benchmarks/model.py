@@ -78,15 +78,15 @@ def two_series(data):
 
 
 def coverage(systems=60, nodes=10, rows=1000, lag=2, steps=4):
-    """Default fits. An edge is clear if its coefficient is at least 0.25 of a noise's spread."""
+    """Edges and lags are chosen. An edge is clear if its coefficient is at least 0.25 of a noise's spread."""
     header("Noise", "Coefficients", "Of", "Impulse responses", "Of", "Forecasts", "Of")
-    for name, noise in NOISES.items():
+    for name, adjust in [*((name, True) for name in NOISES), ("correlated", False)]:
         hits = [[], [], []]
         for seed in range(SEED, SEED + systems):
             random = np.random.default_rng([seed, len(name)])
             slopes = sparse_system(random, nodes, lag)
-            data = simulated(slopes, noise(random, rows + steps, nodes))
-            model = fit(data[:rows], estimator="gaussian").model
+            data = simulated(slopes, NOISES[name](random, rows + steps, nodes))
+            model = fit(data[:rows], estimator="gaussian", adjust=adjust).model
             table = model.coefficients.query(f"source != target and lag <= {lag}")
             truth = slopes[table["lag"] - 1, table["target"], table["source"]]
             hits[0] += covers(table, truth)[np.abs(truth) >= 0.25].tolist()
@@ -96,22 +96,23 @@ def coverage(systems=60, nodes=10, rows=1000, lag=2, steps=4):
             truth = simulated(slopes, pushes, 0)[table["step"], table["target"], table["source"]]
             hits[1] += covers(table, truth)[np.abs(truth) >= 0.1].tolist()
             hits[2] += covers(model.forecast(steps), data[rows:].T.ravel()).tolist()
-        row(name, *(cell for each in hits for cell in (f"{np.mean(each):.1%}", f"{len(each):,}")))
+        title = name + ", `adjust=False`" * (not adjust)
+        row(title, *(cell for each in hits for cell in (f"{np.mean(each):.1%}", f"{len(each):,}")))
 
 
 def covers(table, truth):
     return ((table["lower"] <= truth) & (truth <= table["upper"])).to_numpy()
 
 
-def own_loss(recording, split, first, **options):
-    """Bits for each value of the rows from `first`, in the data's units, and the CPU seconds."""
+def own_loss(recording, split, **options):
+    """Bits for each value of the rows from `split`, in the data's units, and the CPU seconds."""
     started = time.process_time()
     model = fit(keep_rows(recording, np.arange(len(recording.values)) < split), **options).model
     checks, seconds = model.diagnostics, time.process_time() - started
-    values, logged = recording.values[first:], (checks["scale"] == "logarithm").to_numpy()
-    errors = values - (means := model.predict(recording).to_numpy()[first:])
+    values, logged = recording.values[split:], (checks["scale"] == "logarithm").to_numpy()
+    surprise = model.surprise(recording).to_numpy()[split:]
+    errors = values - (means := model.predict(recording).to_numpy()[split:])
     errors[:, logged] = np.log(values[:, logged] / means[:, logged])
-    surprise = model.surprise(recording).to_numpy()[first:]
     # A surprise is a squared error over twice a variance, which it thereby gives away.
     variances = np.nanmedian(errors**2 / surprise, axis=0) / (2 * np.log(2))
     loss = surprise + np.log2(2 * np.pi * variances) / 2
@@ -156,19 +157,33 @@ RIVALS = ("Dense VAR", "Ridge", "Lasso")
 
 
 def sparse(systems=5, nodes=50, rows=500):
-    """The rivals are told the true lag, and sparsedig is not."""
-    header("Lag", "Truth", "sparsedig", *RIVALS, "Systems won", "Times the lasso's speed")
+    """The rivals are told the true lag. The true model's loss is 2.047 bits."""
+    header(
+        "Lag", "Method", "Log loss, bits", "Systems won", "CPU seconds", "Times the lasso's speed"
+    )
+    searches = {"sparsedig": "auto", 'sparsedig, `search="greedy"`': "greedy"}
     fit(sd.simulate.var(nodes, rows=rows, lag=2, seed=0).recording)
     for lag in (1, 3):
-        losses, seconds = [], []
+        found = []
         for seed in range(SEED, SEED + systems):
             recording = sd.simulate.var(nodes, rows=rows + 2000, lag=lag, seed=seed).recording
-            found = [own_loss(recording, rows, rows), *rival_losses(recording.values, rows, lag)]
-            losses.append([loss.mean() for loss, _ in found])
-            seconds.append([found[0][1], found[-1][1]])
-        wins, (own, lasso) = np.count_nonzero(np.argmin(losses, 1) == 0), np.sum(seconds, axis=0)
-        means = (f"{each:.3f}" for each in (np.log2(2 * np.pi * np.e) / 2, *np.mean(losses, 0)))
-        row(lag, *means, f"{wins} of {systems}", f"{lasso / own:.0f}")
+            own = [own_loss(recording, rows, search=each) for each in searches.values()]
+            every = [*own, *rival_losses(recording.values, rows, lag)]
+            found.append([(loss.mean(), seconds) for loss, seconds in every])
+        losses, seconds = np.transpose(found)
+        for name, loss, spent in zip(
+            (*searches, *RIVALS), losses, seconds.mean(axis=1), strict=True
+        ):
+            wins = np.count_nonzero(loss <= losses[len(searches) :].min(axis=0))
+            speed = seconds[-1].mean() / spent
+            row(
+                lag,
+                name,
+                f"{loss.mean():.3f}",
+                wins * (name in searches),
+                f"{spent:.3f}",
+                f"{speed:.0f}",
+            )
 
 
 def real():
@@ -190,7 +205,7 @@ def real():
             pd.DataFrame(recording.values).ffill().bfill(),
             len(recording.values) * 4 // 5,
         )
-        own = own_loss(recording, split, split)[0]
+        own = own_loss(recording, split)[0]
         rivals = [
             [loss for loss, _ in rival_losses(values.to_numpy(), split, n)] for n in (1, 2, 4)
         ]

@@ -89,7 +89,12 @@ def edge_test(
             several = len(found.parents) - len(found.given) > 1
             name += "; each source given the earlier ones, combined by Fisher's method" * several
         return EdgeTest(
-            found.bits, math.exp(log_p), name, selection.settings, selection.notes, tuple(warnings)
+            found.bits,
+            max(math.exp(log_p), 1e-300),
+            name,
+            selection.settings,
+            selection.notes,
+            tuple(warnings),
         )
 
 

@@ -1,13 +1,14 @@
 """The directed information graph itself (Definition II.1): each edge given all other nodes."""
 
 import math
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sparsedig.analyses.budgets import Columns, budgets_of
-from sparsedig.analyses.calls import ESTIMATING, prepared_call
+from sparsedig.analyses.calls import ESTIMATING, READING, prepared_call, read_for
 from sparsedig.analyses.delays import with_delays
 from sparsedig.analyses.models import with_model
 from sparsedig.design.design import Parents
@@ -62,10 +63,12 @@ def full_graph(data: Any, *, all_pairs: bool = False, **options: Any) -> Network
     {0: (), 1: (), 2: (0, 1)}
     """
     allowed = (*ESTIMATING, "alpha", "targets", "require", "forbid", "covariates")
-    with (
-        collected_warnings() as warnings,
-        prepared_call("full_graph", data, options, allowed) as (recording, checked, runner),
-    ):
+    with collected_warnings() as warnings, ExitStack() as stack:
+        # The model needs the data as it was read, which the call may rescale.
+        columns_named = {name: options.pop(name) for name in READING if name in options}
+        given = read_for(data, Options(estimator=options.get("estimator", "auto")), **columns_named)
+        call = prepared_call("full_graph", given, options, allowed)
+        recording, checked, runner = stack.enter_context(call)
         selection, log_p = _tested(select(recording, checked, runner), checked, runner)
         scorer, alpha, tested = selection.scorer, checked.alpha, ~np.isnan(log_p)
         # Only what passes, and what is required, needs the tests that go back to the rows.
@@ -111,7 +114,7 @@ def full_graph(data: Any, *, all_pairs: bool = False, **options: Any) -> Network
         specification=json_value(selection.specification.as_json()),
     )
     network = with_delays(network, selection, recording)
-    return with_model(network, recording, selection.specification, selection.design, scorer)
+    return with_model(network, given, selection.specification, selection.design, scorer)
 
 
 def _adjusted(log_p: np.ndarray) -> np.ndarray:

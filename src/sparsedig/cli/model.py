@@ -91,15 +91,13 @@ def _view(found: "Model", view: str, given: dict[str, Any]) -> tuple[Any, Callab
         return found.coefficients, None, ""
     if view == "diagnostics":
         return found.diagnostics.reset_index(), None, ""
-    from sparsedig.output.figures import model as figures
-
     if view == "connectedness":
         shares = found.connectedness(**given)
         closing = f"Total connectedness: {shares.total:.1f}%."
-        return shares.indices.reset_index(), partial(figures.plot_connectedness, shares), closing
+        return shares.indices.reset_index(), partial(found.plot_connectedness, **given), closing
     if view == "impulse":
-        table = found.impulse_response(sources=given.pop("source", None), **given)
-        return table, partial(figures.plot_responses, table), ""
+        given["sources"] = given.pop("source", None)
+        return found.impulse_response(**given), partial(found.plot_impulse_response, **given), ""
     edge = [given.pop(end) for end in ("source", "target") if end in given]
     if len(edge) != 2 and (edge or view == "effect"):
         raise InputError("Name the edge with both --source and --target.")

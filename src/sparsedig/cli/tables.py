@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -56,12 +55,12 @@ def _text(table: "pd.DataFrame", kind: str) -> bytes:
 
 def emit_table(
     table: "pd.DataFrame",
-    draw: Callable[[Any], object] | None,
+    draw: Callable[..., object] | None,
     output_format: str,
     outputs: Iterable[Path],
     closing: str = "",
 ) -> None:
-    """`draw` takes axes. A `closing` line follows the table that a person reads."""
+    """`draw` takes axes as `ax`. A `closing` line follows the table that a person reads."""
     from sparsedig.files import atomic_path
     from sparsedig.output.formats import kind_of
     from sparsedig.output.terminal import print_line, print_table
@@ -76,16 +75,14 @@ def emit_table(
             _save_figure(draw, path, kind)
 
     def show() -> None:
+        if output_format != "table":
+            click.echo(_text(table, output_format), nl=False)
+            return
         print_table(_with_short_dates(table))
         if closing:
             print_line(closing)
 
-    raw = partial(click.echo, nl=False)
-    deliver(
-        save,
-        outputs,
-        show if output_format == "table" else lambda: raw(_text(table, output_format)),
-    )
+    deliver(save, outputs, show)
 
 
 def _with_short_dates(table: "pd.DataFrame") -> "pd.DataFrame":
@@ -93,13 +90,13 @@ def _with_short_dates(table: "pd.DataFrame") -> "pd.DataFrame":
     return table.assign(**{name: dated[name].astype(str) for name in dated})
 
 
-def _save_figure(draw: Callable[[Any], object], path: Path, kind: str) -> None:
+def _save_figure(draw: Callable[..., object], path: Path, kind: str) -> None:
     from matplotlib.figure import Figure
 
     from sparsedig.files import atomic_path
     from sparsedig.output.figures.canvas import save_figure
 
     figure = Figure(SIZE, layout="constrained")
-    draw(figure.subplots())
+    draw(ax=figure.subplots())
     with atomic_path(path) as scratch:
         save_figure(figure, scratch, kind)

@@ -58,6 +58,8 @@ def _model(graph: Network) -> Iterator[str]:
     )
     choices = next((note for note in graph.notes if note.startswith("Estimator ")), "").split(", ")
     titles = ("the estimator", "the sources' lags", "the length of each own past")
+    if "step_seconds" in settings:  # its lags are defaults, and no choices
+        choices = []
     if chosen := [
         title for title, each in zip(titles, choices, strict=False) if "(chosen)" in each
     ]:
@@ -125,9 +127,9 @@ def _tests(graph: Network) -> Iterator[str]:
     if is_full:
         yield f"The family-wise error rate over all pairs was held at {alpha} (Holm, 1979)."
     elif settings.get("k") == "auto":
-        yield f"Edges were kept so as to control {by_rate}."
+        yield f"Each edge had to pass a threshold that controls {by_rate}."
     else:
-        yield f"Edges were marked as significant so as to control {by_rate}."
+        yield f"Significance was judged by a threshold that controls {by_rate}."
     if "probability" in graph.edge_columns:
         yield "Each edge's probability is its empirical-Bayes posterior inclusion probability."
     if settings.get("k") == "likely":

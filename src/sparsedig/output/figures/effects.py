@@ -39,7 +39,8 @@ def _probabilities(table: pd.DataFrame, node: str, ax: Axes) -> Axes:
     handles = _points(ax, states, "probability", cells)
     ax.set_ylim(0, 1)
     labels = [f"{node} = {name_of(rows['state'].iloc[0])}" for rows in states]
-    return finish(ax, handles, labels, ", ".join(map(name_of, parents)), "Probability")
+    title = f"Probability that {labels.pop()}" if len(labels) == 1 else "Probability"
+    return finish(ax, handles, labels, ", ".join(map(name_of, parents)), title)
 
 
 def _points(ax: Axes, groups: list[pd.DataFrame], column: str, names: list[str]) -> list[object]:

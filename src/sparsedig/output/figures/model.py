@@ -1,6 +1,6 @@
 """Draw what a model says: responses, forecasts, connectedness, spectra and surprise."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,17 +52,20 @@ def _times(ax: Axes, stamps: pd.Index) -> tuple[np.ndarray, str]:
     return stamps.to_numpy(), "Time"
 
 
-def plot_responses(table: pd.DataFrame, ax: Axes | None) -> Axes:
-    ax, lines, labels = ax or new_axes(SIZE), [], []
-    pairs = [rows for _, rows in table.groupby(["source", "target"], sort=False)]
-    sizes = np.array([rows["estimate"].abs().max() for rows in pairs])
+def plot_responses(table: pd.DataFrame, spreads: Mapping[Hashable, float], ax: Axes | None) -> Axes:
+    """Series in different units share one axis by their `spreads`."""
+    ax, lines, labels, numbers = ax or new_axes(SIZE), [], [], ["estimate", "lower", "upper"]
+    table = table.copy()
+    table[numbers] /= np.array([spreads[each] for each in table["target"]])[:, None]
+    pairs = list(table.groupby(["source", "target"], sort=False))
+    sizes = np.array([rows["estimate"].abs().max() for _, rows in pairs])
     for place in np.argsort(-sizes, kind="stable")[: min(MAX_DRAWN, np.count_nonzero(sizes))]:
-        rows = pairs[place]
+        pair, rows = pairs[place]
         lines.append(banded(ax, rows["step"], rows, "estimate"))
-        labels.append(" → ".join(name_of(rows[end].iloc[0]) for end in ("source", "target")))
+        labels.append(" → ".join(map(name_of, pair)))
     ax.axhline(0, color="0.8", linewidth=0.8, zorder=0)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return finish(ax, lines, labels, "Steps after the shock", "Response")
+    return finish(ax, lines, labels, "Steps after the shock", "Response (standard deviations)")
 
 
 def plot_forecast(table: pd.DataFrame, targets: Sequence[Hashable], ax: Axes | None) -> Axes:
@@ -99,7 +102,7 @@ def plot_connectedness(found: Connectedness, ax: Axes | None) -> Axes:
 
 def plot_spectrum(table: pd.DataFrame, ax: Axes | None) -> Axes:
     ax, lines, labels = ax or new_axes(SIZE), [], []
-    for pair, rows in list(table.groupby(["source", "target"], sort=False)):
+    for pair, rows in table.groupby(["source", "target"], sort=False):
         lines += ax.plot(rows["frequency"], rows["bits"])
         labels.append(" → ".join(map(name_of, pair)))
     ax.set_ylim(bottom=0)
@@ -113,7 +116,7 @@ def plot_surprise(table: pd.DataFrame, ax: Axes | None) -> Axes:
     # The clock restarts in each trial.
     is_clock = table.index.is_monotonic_increasing and table.index.dtype.kind in "Mmiuf"
     across, title = _times(ax, table.index) if is_clock else (np.arange(len(table)), "Row")
-    drawn = np.argsort(-peaks, kind="stable")[:MAX_DRAWN]
+    drawn = np.argsort(-peaks, kind="stable")[: min(MAX_DRAWN, (peaks >= 0).sum())]
     lines = [
         ax.plot(across, table.iloc[:, node], linewidth=1, zorder=9 - place)[0]
         for place, node in enumerate(drawn)

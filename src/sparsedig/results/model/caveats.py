@@ -10,8 +10,10 @@ SELECTION = (
     "too narrow, and estimates too large, for an edge that only just passed."
 )
 _SCALES = {
-    "logarithm": "These are modelled by their natural logarithms: {}.",
-    "normal scores": "These are modelled by their normal scores: {}.",
+    "logarithm": "These are modelled by their logarithms, so slopes hold at their "
+    "geometric means: {}.",
+    "normal scores": "These are modelled by their normal scores, so slopes hold at their "
+    "medians: {}.",
     "bins": "These are modelled, and predicted, by the numbers of their bins: {}.",
 }
 

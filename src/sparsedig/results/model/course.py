@@ -88,7 +88,7 @@ def _piece(term: DeterministicTerm, part: np.ndarray, time: Timeline) -> Piece:
     # A season that changes goes on in its latest shape.
     if not term.period % 1:
         phases, rows = np.unique(steps[::-1] % term.period, return_index=True)
-        return Piece(phases, part[::-1][rows], flat, term.period)
+        return Piece(phases, part[::-1][rows], flat, float(term.period))
     recent = slice(-int(RECENT_CYCLES * term.period), None)
     phases = np.linspace(0, term.period, POINTS_PER_HARMONIC * term.harmonics, endpoint=False)
     weights = np.linalg.lstsq(_sinusoids(steps[recent], term), part[recent], rcond=1e-3)[0]

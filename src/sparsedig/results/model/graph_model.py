@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from sparsedig.results.network import Network
 
 MAX_TABLE_ROWS = 5_000_000
+TOO_LARGE = (
+    "This result was too large to be saved with the correlations of its shocks and estimates, "
+    "which this needs. Use the model of the fit itself."
+)
 STEP_TOLERANCE = 0.15  # months and quarters differ in length
 
 
@@ -66,10 +70,7 @@ class GraphModel:
         if self.shared.form == "table":
             return np.eye(len(self.keys))
         if (found := self.source.shock_correlation(self.network.k, self.keys)) is None:
-            raise InputError(
-                "This result was too large to be saved with the correlations of its shocks and "
-                "estimates, which this needs. Use the model of the fit itself."
-            )
+            raise InputError(TOO_LARGE)
         return found
 
     def covariance(self, noise: np.ndarray | None = None) -> np.ndarray:
@@ -82,6 +83,13 @@ class GraphModel:
 
     def place(self, name: Hashable) -> int:
         return self._finder.position(name)
+
+    def places(self, nodes: Any) -> list[int]:
+        """Of a node, or of a list of them."""
+        is_label = isinstance(nodes, str) or (isinstance(nodes, tuple) and nodes in self.names)
+        return [
+            *map(self.place, nodes if isinstance(nodes, Iterable) and not is_label else [nodes])
+        ]
 
     def edges(self, pairs: Iterable[tuple[Hashable, Hashable]] | None) -> list[tuple[int, int]]:
         """Some `(source, target)`, or all with the strongest first."""
@@ -169,13 +177,14 @@ _BIN_SPIKES = (
 )
 
 
-def check_steps(name: str, steps: Any, least: int, rows_each: int) -> int:
+def check_steps(name: str, steps: Any, least: int, rows_each: int, advice: str = "") -> int:
+    """Each step takes the work of `rows_each` rows of a table."""
     if not is_whole(steps, least):
         raise InputError(f"{option(name)} must be a whole number from {least} up, not {steps!r}.")
     if steps * rows_each > MAX_TABLE_ROWS:
         raise InputError(
             f"{option(name)} can be at most {MAX_TABLE_ROWS // rows_each:,} for so many nodes, not "
-            f"{steps:,}."
+            f"{steps:,}.{advice}"
         )
     return int(steps)
 

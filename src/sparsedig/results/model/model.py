@@ -1,6 +1,6 @@
 """The public face of a fitted model."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -35,7 +35,7 @@ class Model:
     >>> model.coefficients.query("source != target")["estimate"].round(1).tolist()
     [0.5]
     >>> model.impulse_response(2, sources=0).query("target == 1")["estimate"].round(1).tolist()
-    [0.0, 0.5, -0.0]
+    [0.0, 0.5, 0.0]
     >>> model.forecast(3).shape, model.predict(x).shape
     ((6, 5), (2000, 2))
     >>> x[-10:, 0] += 5
@@ -56,9 +56,9 @@ class Model:
     def coefficients(self) -> pd.DataFrame:
         """`source`, `target`, `lag`, `estimate`, `std_error`, and a 95% `lower` and `upper`.
 
-        An estimate is the target's change for one unit of the source, in the data's units unless
-        `diagnostics` names another scale. A node's own lags are among the rows. The intervals do
-        not allow for the selection of edges, as `attrs["intervals"]` says.
+        An estimate is the target's change for one unit of the source, in the data's units. On a
+        log scale it holds at the `centre` in `diagnostics`. A node's own lags are among the rows.
+        The intervals do not allow for the selection of edges, as `attrs["intervals"]` says.
         """
         return _with_intervals(tables.coefficient_table(self._graph, 0.95))
 
@@ -69,7 +69,7 @@ class Model:
 
     @property
     def diagnostics(self) -> pd.DataFrame:
-        """For each target: `rows`, `scale`, the residuals' spread `noise`, and `r_squared`.
+        """For each target: `rows`, `scale`, `centre`, the residual spread `noise` and `r_squared`.
 
         Small p-values show autocorrelation (`ljung_box_p`), a variance that clusters
         (`mcleod_li_p`), and residuals that are not normal (`jarque_bera_p`).
@@ -270,12 +270,15 @@ class Model:
         return plot_forecast(self.forecast(steps, data), self._names(targets), ax)
 
     def plot_impulse_response(
-        self, source: Hashable, steps: int = 20, ax: "Axes | None" = None, **options: Any
+        self, sources: Any = None, steps: int = 20, ax: "Axes | None" = None, **options: Any
     ) -> "Axes":
-        """Draw the six largest responses to one source. The options are `impulse_response`'s."""
+        """Draw the six largest responses, each in its target's standard deviations."""
         from sparsedig.output.figures.model import plot_responses
 
-        return plot_responses(self.impulse_response(steps, sources=[source], **options), ax)
+        sizes = dict(
+            zip(self._graph.names, (each.size for each in self._graph.scales), strict=True)
+        )
+        return plot_responses(self.impulse_response(steps, sources=sources, **options), sizes, ax)
 
     def plot_connectedness(
         self, horizon: int = 10, ax: "Axes | None" = None, **options: Any
@@ -298,9 +301,9 @@ class Model:
 
         return plot_surprise(self.surprise(data), ax)
 
-    def _names(self, nodes: Iterable[Hashable] | None) -> list[Hashable]:
-        graph, nodes = self._graph, [nodes] if isinstance(nodes, str | int) else nodes
-        return [] if nodes is None else [graph.names[graph.place(each)] for each in nodes]
+    def _names(self, nodes: Any) -> list[Hashable]:
+        graph = self._graph
+        return [] if nodes is None else [graph.names[each] for each in graph.places(nodes)]
 
     def __repr__(self) -> str:
         graph = self._graph

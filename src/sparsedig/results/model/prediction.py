@@ -90,6 +90,7 @@ def paths(
     count, random = 1 if covariance is None else PATHS, np.random.default_rng(0)
     nodes, scales, history = len(equations), shared.scales, origin.scores
     mixing = np.zeros((nodes, nodes)) if covariance is None else root(covariance)
+    levels, gains = shifts[:, None], np.array([[each.gain] for each in equations])
     future = np.zeros((steps, len(scales), count))
 
     def read(node: int, lag: int) -> np.ndarray:
@@ -100,7 +101,8 @@ def paths(
     order = in_causal_order([*equations, *shared.factors])
     for step in range(steps):
         pushes = np.zeros((len(scales), count))
-        pushes[:nodes] = mixing @ random.standard_normal((nodes, count)) + shifts[:, None]
+        shocks = mixing @ random.standard_normal((nodes, count))
+        pushes[:nodes], levels = shocks + levels, levels + gains * shocks
         for equation in order:
             target, found = equation.key.target, equation.predict(scales, read, count)
             if scales[target].has_states:

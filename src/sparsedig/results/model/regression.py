@@ -87,7 +87,9 @@ def with_contexts(equation: Equation, scales: Sequence[Scale], read: Reader) -> 
     )
     if best <= np.log(chances).sum():
         return equation
-    return replace(equation, contexts=contexts[kept].astype(int), counts=counts, prior_rows=prior)
+    return replace(
+        equation, contexts=contexts[kept].astype(int), counts=counts, prior_rows=float(prior)
+    )
 
 
 def tables_of(

@@ -1,6 +1,7 @@
 """How a node's values become regressors, and how predictions return to the data's units."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,17 +50,24 @@ class Scale:
 
     @property
     def name(self) -> str:
-        """What the model's numbers are measured in."""
+        """The scale on which the node is modelled."""
         if not self.is_ordered:
             return "categories"
         if len(self.encoded):
             return "bins" if self.is_binned else "normal scores"
         return "logarithm" if self.logged else "data"
 
-    @property
+    @cached_property
+    def typical(self) -> float:
+        """The centre, in the data's units."""
+        return float(self.to_data(np.array(self.centre)))
+
+    @cached_property
     def size(self) -> float:
-        """One standard score, in the units that `name` names."""
-        return self.spread * (self.unit if self.name == "data" else 1.0)
+        """One standard score at the centre, in the data's units."""
+        if self.is_binned or not len(self.encoded):
+            return self.spread * (self.typical if self.logged else self.unit)
+        return float(np.ptp(self.to_data(self.values(np.array([-0.5, 0.5])))))
 
     def state_labels(self) -> list[Any]:
         if self.labels:

@@ -111,8 +111,6 @@ def stored(source: Source, budgets: Sequence[Budget], limit: int = MAX_STORED) -
         for keys in (every, last, [])
         if sum(width + len(equations[key].overlaps) for key in keys) <= limit
     )
-    for key in equations.keys() - set(kept):
-        equations[key] = replace(equations[key], overlaps=no_numbers())
     if isinstance(source, Stored):
         shocks = [each for each in source.shocks if each.k <= budgets[-1].k]
     elif not (width and kept):
@@ -121,6 +119,8 @@ def stored(source: Source, budgets: Sequence[Budget], limit: int = MAX_STORED) -
         shocks = list(_shocks(source, [each.k for each in budgets], changes))
     else:
         shocks = list(_shocks(source, [budgets[-1].k], [dict(enumerate(last))]))
+    for key in equations.keys() - set(kept):
+        equations[key] = replace(equations[key], overlaps=no_numbers())
     return Stored(shared, equations, tuple(shocks))
 
 
@@ -267,6 +267,7 @@ def _check(found: Stored, budgets: Sequence[Budget], node_count: int) -> None:
     _require(len(shared.ends) in (0, 2) and len(shared.marks) >= 2 * bool(shared.pieces))
     _require(all(each.at(one).shape == (1, count) for each in shared.pieces))
     for scale in scales:
+        _require({each.ndim for each in vars(scale).values() if hasattr(each, "ndim")} == {1})
         _require(scale.spread > 0 and scale.unit > 0 and math.isfinite(scale.centre))
         _require(len(scale.encoded) == len(scale.given) + scale.is_binned)
         _require(scale.state_labels() or scale.is_ordered)

@@ -15,14 +15,13 @@ from sparsedig.keywords import option
 from sparsedig.recording import Recording
 from sparsedig.recording.resampling import between
 from sparsedig.results.model import prediction
-from sparsedig.results.model.graph_model import GraphModel, check_steps
+from sparsedig.results.model.graph_model import TOO_LARGE, GraphModel, check_steps
 from sparsedig.results.model.preprocessing import Origin, later_stamps
 from sparsedig.results.model.spectrum import band_integral, causalities
 from sparsedig.results.model.var import DRAWS, Var, cholesky, drawn_impacts
 
 Pairs = Iterable[tuple[Hashable, Hashable]]
 WHOLE = 0.99  # of an edge's information
-BANDS_WORK = 20  # rows of a table that take as long as one row with a band
 
 
 def coefficient_table(model: GraphModel, level: float) -> pd.DataFrame:
@@ -51,7 +50,7 @@ def coefficient_table(model: GraphModel, level: float) -> pd.DataFrame:
 
 def intercepts(model: GraphModel) -> pd.Series:
     var = model.var("intercepts")
-    means = np.array([each.centre / each.spread for each in model.scales])
+    means = np.array([each.typical / each.size for each in model.scales])
     targets, sources, _ = var.links
     carried = np.bincount(targets, var.slopes * means[sources], var.nodes)
     own = [each.intercept[0] for each in model.equations]
@@ -68,12 +67,15 @@ def diagnostic_table(model: GraphModel) -> pd.DataFrame:
         (
             each.rows,
             scale.name,
+            scale.typical if scale.is_ordered else np.nan,
             each.noise * scale.size,
             *(each.checks.get(n, np.nan) for n in tests),
         )
         for each, scale in zip(model.equations, model.scales, strict=True)
     ]
-    return pd.DataFrame(rows, model.labels.rename("target"), ["rows", "scale", "noise", *tests])
+    return pd.DataFrame(
+        rows, model.labels.rename("target"), ["rows", "scale", "centre", "noise", *tests]
+    )
 
 
 def forecast_table(model: GraphModel, steps: int, data: Any, level: float) -> pd.DataFrame:
@@ -81,7 +83,7 @@ def forecast_table(model: GraphModel, steps: int, data: Any, level: float) -> pd
     kept = [node for node, scale in enumerate(model.scales) if scale.is_ordered]
     model.need("forecast of numbers", bool(kept), "Fit series of numbers for that.")
     steps = check_steps(
-        "steps", steps, 1, nodes * (5 if model.is_linear else prediction.PATHS // 10)
+        "steps", steps, 1, nodes * (20 if model.is_linear else prediction.PATHS // 5)
     )
     origin, shifts = _origin(model, data)
     noise = [prediction.noise_at(shared, each, origin.step + 1) for each in equations]
@@ -139,14 +141,13 @@ def response_table(
     model: GraphModel, steps: int, sources: Any, orthogonal: bool, level: float | None
 ) -> pd.DataFrame:
     var, sizes = model.var("impulse responses"), np.array([each.size for each in model.scales])
-    is_one = isinstance(sources, str) or not isinstance(sources, Iterable) or sources in model.names
-    shocked = (
-        [*range(var.nodes)]
-        if sources is None
-        else [*map(model.place, [sources] if is_one else sources)]
+    shocked = [*range(var.nodes)] if sources is None else model.places(sources)
+    cells = max(len(shocked), 1) * (
+        max(20 * var.nodes, 2 * len(var.slopes)) if level else var.nodes
     )
-    cells = var.nodes * max(len(shocked), 1)
-    count = 1 + check_steps("steps", steps, 0, cells * (BANDS_WORK if level else 1))
+    count = 1 + check_steps("steps", steps, 0, cells, " Or shock fewer sources.")
+    if level and any(each.covariance() is None for each in model.equations):
+        raise InputError(TOO_LARGE)
     _warn_of_directions(model)
     impact = cholesky(model.covariance()) if orthogonal else np.eye(var.nodes)
     random, found = np.random.default_rng(0), np.full((len(shocked), var.nodes, count, 3), np.nan)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -90,9 +90,14 @@ class Var:
             pushed = add @ (weights * past[starts[causes] + (step - delays) % depths[causes]])
 
     def forecast_variances(self, covariance: np.ndarray, steps: int) -> np.ndarray:
-        """`(steps, nodes)`, from the noise alone."""
-        terms = islice(self.responses(root(covariance)), steps)
-        return np.cumsum([np.vecdot(each, each) for each in terms], axis=0)
+        """`(steps, nodes)`, from the noise alone. A `gain` keeps part of each shock for good."""
+        impact, gains = root(covariance), np.array([[each.gain] for each in self.equations])
+        kept = self.responses(gains * impact) if gains.any() else repeat(0.0)
+        lasting, variances = np.zeros_like(impact), []
+        for passing, more in islice(zip(self.responses(impact), kept, strict=False), steps):
+            variances.append(np.vecdot(passing + lasting, passing + lasting))
+            lasting += more
+        return np.cumsum(variances, axis=0)
 
     def variance_shares(self, covariance: np.ndarray, horizon: int, orthogonal: bool) -> np.ndarray:
         """`[target, source]`: the forecast-error variance decomposition, whose rows add up to 1.

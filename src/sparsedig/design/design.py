@@ -5,6 +5,7 @@
 with a weight for each row.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -14,8 +15,9 @@ import numpy as np
 from sparsedig.design.delays import Delays
 from sparsedig.design.least_squares import whitened
 from sparsedig.design.reversal import Reversal
-from sparsedig.design.rows import bootstrap_rows, unbroken_history, whole_rows
+from sparsedig.design.rows import MIN_ROWS, bootstrap_rows, unbroken_history, whole_rows
 from sparsedig.errors import counted
+from sparsedig.execution.fingerprint import digest
 from sparsedig.recording import Recording
 
 Parents = tuple[int, ...]
@@ -26,10 +28,10 @@ KEPT_FOR_DELAYS = 0.88
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """The same rows for every target and parent set, so that their values can be compared.
+    """The same rows for all of a target's parent sets, so that their values can be compared.
 
-    `nuisance`, `weights`, `missing` and each of `strata` have an entry for each row of the
-    recording.
+    `nuisance`, `weights`, `missing` and each of `strata` and `own_weights` have an entry for each
+    row of the recording.
 
     Attributes:
         recording: The series, with their deterministic terms partialled out and gaps filled.
@@ -44,7 +46,10 @@ class Design:
         reach: How many rows before a window's oldest sample the estimator also reads.
         adjusted: Whether nuisance terms were sought. An edge then also has to recur over time.
         nuisance: Columns that every target is conditioned on, each known before its row.
-        weights: For weighted least squares. They change at few rows.
+        weights: For weighted least squares.
+        own_weights: For some targets, what `weights` are multiplied by. A 0 leaves the row out,
+            for every estimator. `for_target` applies them.
+        targets: The only targets that the design is meant for, if not all.
         missing: The cells that were filled in, which say nothing as a target's present.
         strata: For targets of states, which take no columns: the nuisance terms as labels.
         fitted_terms: How many numbers were fitted to each series for its deterministic terms,
@@ -66,6 +71,8 @@ class Design:
     fitted_terms: int = 0
     slow_terms: int = 0
     delays: Delays = field(default_factory=Delays)
+    own_weights: Mapping[int, np.ndarray] = field(default_factory=dict)
+    targets: tuple[int, ...] = ()
 
     @property
     def nodes(self) -> int:
@@ -123,6 +130,35 @@ class Design:
     def reversal(self) -> Reversal:
         return Reversal(self)
 
+    @cached_property
+    def groups(self) -> list[tuple[int, ...]]:
+        """For each target, all the targets that have its rows and weights."""
+        keys = [digest(self.own_weights.get(target)) for target in range(self.nodes)]
+        members: dict[str, tuple[int, ...]] = {}
+        for target, key in enumerate(keys):
+            members[key] = (*members.get(key, ()), target)
+        return [members[key] for key in keys]
+
+    def for_target(self, target: int) -> Self:
+        """The design of one target's group, with its `own_weights` in `rows` and `weights`.
+
+        A target that would be left without rows keeps them all. It can have no parents.
+        """
+        if not self.own_weights:
+            return self
+        rows, weights, targets = self.rows, self.weights, self.groups[target]
+        if (own := self.own_weights.get(target)) is not None:
+            rows = kept if len(kept := rows[own[rows] > 0]) >= MIN_ROWS else rows
+            if own.dtype != bool:
+                weights = own if weights is None else own * weights
+        windows = {pair: lags for pair, lags in self.delays.windows.items() if pair[1] in targets}
+        delays = replace(self.delays, windows=windows)
+        design = replace(
+            self, rows=rows, weights=weights, delays=delays, own_weights={}, targets=targets
+        )
+        vars(design)["history"] = self.history
+        return design
+
     def with_lags(self, lag: int, own_lags: np.ndarray, delays: Delays | None = None) -> Self:
         """The design with these lags, on all the rows that they allow.
 
@@ -139,7 +175,8 @@ class Design:
     def identity(self) -> list[object]:
         """What tells apart the designs of one recording. Checkpoints depend on the order."""
         parts = [self.rows, self.lag, self.own_lags, self.covariates, self.separate_lags]
-        return parts + [sorted(self.delays.windows.items())] * bool(self.delays.windows)
+        parts += [sorted(self.delays.windows.items())] * bool(self.delays.windows)
+        return parts + [self.own_weights] * bool(self.own_weights)
 
     def settings(self) -> dict[str, object]:
         """What to record of the design in a result."""
@@ -251,5 +288,6 @@ class Design:
             nuisance=nuisance,
             weights=weights,
             missing=missing,
+            own_weights={node: each[rows] for node, each in self.own_weights.items()},
             strata={node: labels[rows] for node, labels in self.strata.items()},
         )

@@ -48,7 +48,7 @@ class Reversal:
         """The chi-square of an edge's mix of lags with its ends swapped, or 0 if negative."""
         design = self._design
         terms = [(target, lag) for _, lag in design.edge_terms(target, (source,))]
-        columns = self._samples([(source, 0), *terms, *design.given_terms(source)], False)
+        columns = self._samples([(source, 0), *terms, *design.given_terms(source)], source, False)
         return _chi_squares(_slopes(columns, [mix])).item()
 
     def same_step(self, target: int, parents: "Parents") -> tuple[np.ndarray, int]:
@@ -110,16 +110,16 @@ class Reversal:
         """The target's present, its parents' terms and its given terms, as `(columns, rows)`."""
         design = self._design
         terms = [(target, 0), *design.edge_terms(target, parents), *design.given_terms(target)]
-        return self._samples(terms, reverse)
+        return self._samples(terms, target, reverse)
 
-    def _samples(self, terms: "list[Term]", reverse: bool) -> np.ndarray:
-        """On the rows that have all the terms. Time is reversed within the span of those."""
-        design = self._design
+    def _samples(self, terms: "list[Term]", target: int, reverse: bool) -> np.ndarray:
+        """On a target's rows that have all the terms. Time is reversed within the span of those."""
+        design = self._design.for_target(target)
         span = max(design.depth, *(lag for _, lag in terms))
         whole = design.history[design.rows] >= span if span > design.depth else slice(None)
         if reverse:
             terms = [(node, span - lag) for node, lag in terms]
-        samples = design.term_values(design.recording.values, design.rows[whole], terms)
+        samples = self._design.term_values(design.recording.values, design.rows[whole], terms)
         return centred(samples).T * design.root_weights[whole]
 
 

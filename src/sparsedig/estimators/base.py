@@ -11,6 +11,7 @@ from sparsedig.design.duplicates import duplicate_groups
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.screening import usable_nodes
 from sparsedig.errors import InputError
+from sparsedig.estimators.by_target import TargetScorer
 from sparsedig.estimators.delayed import DelayScorer
 from sparsedig.estimators.encoding import frequency_ranks, with_indicators
 from sparsedig.estimators.samples import SampleScorer
@@ -131,6 +132,8 @@ class Estimator:
 
     def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         """Bind to a design."""
+        if design.own_weights:
+            return TargetScorer(self.scorer, design, correction, runner)
         engine = self.engine(design, correction, runner)
         return DelayScorer(engine, design) if design.delays.windows else engine
 

@@ -85,7 +85,7 @@ class Scorer(ABC):
     branch_work = 2e8
     # The most parents that the rows can carry.
     capacity = math.inf
-    # How many samples the values rest on.
+    # How many samples the values rest on, or at most. See `rows_of`.
     rows = 0
     # Whether parents can tell something together and nothing alone, which greedy growth misses.
     hides_parents = True
@@ -102,6 +102,19 @@ class Scorer(ABC):
     @property
     def fits(self) -> Fits:
         return Fits()
+
+    @property
+    def bytes_held(self) -> float:
+        """Roughly the memory that it takes, beside the recording."""
+        return 8.0 * self.rows * len(self.widths)
+
+    def of_target(self, target: int) -> "Scorer":
+        """The scorer that has a target's own rows and weights."""
+        return self
+
+    def rows_of(self, target: int) -> int:
+        """How many samples a target's values rest on."""
+        return self.rows
 
     @abstractmethod
     def raw(self, target: int, parents: Parents) -> float:

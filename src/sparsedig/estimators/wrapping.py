@@ -24,6 +24,10 @@ class WrappingScorer(Scorer):
     def fits(self) -> Fits:
         return self.inner.fits
 
+    @property
+    def bytes_held(self) -> float:
+        return self.inner.bytes_held
+
     def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
         return self.inner.degrees(target, width)
 

@@ -37,6 +37,8 @@ class DistributedLags:
     ) -> None:
         self.target, self._time, self._each = target, series.shape[2], len(series)
         usable = design.history >= max([1, *(lag for _, lag in terms)])
+        own = design.own_weights.get(target, 1.0)
+        usable &= own > 0
         if design.missing is not None:
             usable &= ~design.missing[:, target]
         start, stop = int(usable.argmax()), len(usable) - int(usable[::-1].argmax())
@@ -46,9 +48,7 @@ class DistributedLags:
         if design.nuisance is not None:
             blocks.append(np.nan_to_num(design.nuisance[self._span].T))
         self._columns = columns = np.concatenate([*blocks, series[:responses, target, self._span]])
-        weights = usable[self._span] * (
-            1.0 if design.weights is None else design.weights[self._span]
-        )
+        weights = (usable * own * (1.0 if design.weights is None else design.weights))[self._span]
         if target in design.strata:
             labels = design.strata[target][self._span]
             shares = reciprocal(np.bincount(labels, weights))
@@ -56,7 +56,7 @@ class DistributedLags:
                 column -= (np.bincount(labels, column * weights) * shares)[labels]
         else:
             columns -= (columns @ weights)[:, None] * reciprocal(weights.sum())
-        if design.weights is not None or self.rows < stop - start:
+        if (weights != 1).any():
             columns *= np.sqrt(weights)
         gram = columns @ columns.T
         self._scale = np.sqrt(reciprocal(gram.diagonal() * (gram.diagonal() > NEGLIGIBLE)))

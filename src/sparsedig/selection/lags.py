@@ -212,7 +212,8 @@ def _own_history(scorer: Scorer, task: tuple[int, Parents, Parents, float]) -> P
     sets = [(*sources, *lags[:length]) for length in range(len(lags) + 1)]
     degrees = scorer.degrees(target, np.array([scorer.width(each) for each in sets]))
     values = np.array([scorer.information(target, each) for each in sets])
-    added, excess = degrees - degrees[0], 2 * math.log(2) * scorer.rows * (values - values[0])
+    rows = scorer.rows_of(target)
+    added, excess = degrees - degrees[0], 2 * math.log(2) * rows * (values - values[0])
     return lags[: akaike_order(excess + added, added, level)]
 
 

@@ -101,10 +101,7 @@ class Columns:
         return matrix, self._reordered(cross), variance
 
     def _far_samples(self) -> np.ndarray:
-        far = [
-            self.series[:, node, self.design.rows_before(lag)]
-            for node, lag in self.design.far_terms
-        ]
+        far = [self._raw(node, [lag]) for node, lag in self.design.far_terms]
         return self.design.partial_out(np.concatenate(far))
 
     def _orthogonalised(self, mapper: Mapper) -> tuple[np.ndarray, ...]:
@@ -194,7 +191,13 @@ class Columns:
         return series.reshape(*self.features.shape[1:], -1)
 
     def _raw(self, node: int, lags: list[int]) -> np.ndarray:
-        return np.concatenate([self.series[:, node, self.design.rows_before(lag)] for lag in lags])
+        design = self.design
+        if design.targets:  # a copy of all the series for each group of targets would be too much
+            series = by_series(self.features[:, :, node])
+            series -= series[:, design.rows[:1]]
+        else:
+            series = self.series[:, node]
+        return np.concatenate([series[:, design.rows_before(lag)] for lag in lags])
 
     def family_samples(self, target: int, parents: Parents) -> np.ndarray:
         """The whitened columns of the parents' blocks and then of what is given.

@@ -42,6 +42,11 @@ class CovarianceScorer(SweepScorer):
         precise = ["orthogonalised"] * self.columns.is_orthogonalised
         return self._identity(self.design.identity() + precise)
 
+    @property
+    def bytes_held(self) -> float:
+        is_copy = not np.may_share_memory(self.features, self.design.recording.values)
+        return 3 * self.moments.matrix.nbytes + is_copy * self.features.nbytes + 50 * self.rows
+
     @cached_property
     def tests(self) -> CovarianceTests:
         return CovarianceTests(self)

@@ -50,7 +50,7 @@ class Options:
         for name, value in vars(self).items():
             if isinstance(value, Iterator):
                 object.__setattr__(self, name, list(value))
-        _whole("k", self.k, 0, "auto")
+        _whole("k", self.k, 0, "auto", "likely")
         _whole("lag", self.lag, 1, "auto")
         _whole("max_lag", self.max_lag, 1, None)
         _whole("target_lag", self.target_lag, 0, "auto", None)
@@ -89,6 +89,11 @@ class Options:
                 )
 
     @property
+    def chooses_k(self) -> bool:
+        """Whether the data decides how many edges there are."""
+        return isinstance(self.k, str) and self.in_degree is None
+
+    @property
     def adjusts(self) -> bool:
         """Whether nuisance terms are sought."""
         return bool(self.correction if self.adjust is None else self.adjust)
@@ -105,7 +110,7 @@ def is_whole(value: object, least: int = 0) -> bool:
 
 def _whole(name: str, value: object, least: int, *others: str | None) -> None:
     if not is_whole(value, least) and not (isinstance(value, str | None) and value in others):
-        choice = ' or "auto"' if "auto" in others else ""
+        choice = "".join(f' or "{each}"' for each in others if each)
         raise InputError(f"{name} must be a whole number from {least} up{choice}, not {value!r}.")
 
 

@@ -15,11 +15,12 @@ Columns = dict[str, list[Any]]
 
 
 class Fitted(NamedTuple):
-    """The graph of each budget, its edge columns, and the pairs that still move together."""
+    """The parts of a `Network` that come from the search and the tests."""
 
     budgets: tuple[Budget, ...]
     columns: tuple[str, ...]
     pairs: tuple[Pair, ...]
+    left_out: tuple[Family, ...] = ()
 
 
 def added_bits(scorer: Scorer, target: int, parents: Parents, others: Parents) -> float:
@@ -49,13 +50,13 @@ def _bits(scorer: Scorer, pick: Pick) -> list[float]:
     return bits
 
 
-def budgets_of(
-    graphs: list[Graph],
+def families_of(
+    picks: list[Pick],
     scorer: Scorer,
     positions: np.ndarray,
     more_columns: Callable[[Pick], Columns],
     runner: Runner,
-) -> tuple[Budget, ...]:
+) -> dict[Pick, Family]:
     """`positions` gives each of the scorer's nodes its place in the result."""
 
     def family(pick: Pick) -> Family:
@@ -67,9 +68,19 @@ def budgets_of(
             {name: tuple(values) for name, values in columns.items()},
         )
 
-    picks = list(dict.fromkeys(pick for graph in graphs for pick in graph.changes))
     runner.progress.stage("Describing edges", len(picks) * scorer.tests.work)
-    families = dict(zip(picks, runner.each(family, picks, scorer.tests.work), strict=True))
+    return dict(zip(picks, runner.each(family, picks, scorer.tests.work), strict=True))
+
+
+def budgets_of(
+    graphs: list[Graph],
+    scorer: Scorer,
+    positions: np.ndarray,
+    more_columns: Callable[[Pick], Columns],
+    runner: Runner,
+) -> tuple[Budget, ...]:
+    picks = list(dict.fromkeys(pick for graph in graphs for pick in graph.changes))
+    families = families_of(picks, scorer, positions, more_columns, runner)
     return tuple(
         Budget(
             graph.edges,

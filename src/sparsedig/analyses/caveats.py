@@ -49,8 +49,7 @@ def caveats_of_graph(
         for one, other, *rest in same_step_pairs(left, options.alpha)
     ]
     # The best few edges leave out links, which would pass for something hidden. The pilot has all.
-    is_whole = options.k == "auto" and options.in_degree is None
-    if (judged := left if is_whole else None if options.same_step else pilot) is not None:
+    if (judged := left if options.chooses_k else None if options.same_step else pilot) is not None:
         strong = sum(abs(each.correlation) > NOTABLE for each in pairs)
         is_thin = sum(map(len, parents)) < THIN * strong
         can_add = not selection.design.recording.categories

@@ -31,6 +31,7 @@ def with_delays(network: Network, selection: Selection, recording: Recording) ->
     return replace(
         network,
         budgets=budgets,
+        left_out=tuple(map(timed, network.left_out)),
         settings={**network.settings, "clock_step": step, "clock_unit": unit},
         edge_columns=(*network.edge_columns[:after], "delay", *network.edge_columns[after:]),
         profiles=_profiles(network, selection),

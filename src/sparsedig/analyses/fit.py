@@ -1,40 +1,23 @@
 """Find the best graph: select a model, search, test, resample."""
 
-import math
 from collections.abc import Hashable
-from dataclasses import fields, replace
+from dataclasses import fields
 from os import PathLike
 from typing import Any
 
-from sparsedig.analyses.budgets import Columns, Fitted, budgets_of
 from sparsedig.analyses.calls import read_for
-from sparsedig.analyses.caveats import caveats_of_graph
 from sparsedig.analyses.delays import with_delays
+from sparsedig.analyses.lagged import lagged_fit
 from sparsedig.analyses.same_step import select_structural, structural_fit
 from sparsedig.design.screening import within_range
-from sparsedig.errors import collected_warnings, warn
+from sparsedig.errors import collected_warnings
 from sparsedig.estimators import Estimator
-from sparsedig.estimators.tests import Evidence
-from sparsedig.execution import Grace, Runner
 from sparsedig.execution.setup import runner_for
 from sparsedig.options import Edges, Names, Options, PerNode
 from sparsedig.recording import Recording
 from sparsedig.results import Network
 from sparsedig.results.document import json_value
-from sparsedig.search import ParentTable, Search
-from sparsedig.selection import Selection, select
-from sparsedig.statistics.stability import Plan, edge_stability
-from sparsedig.statistics.stepwise import adjustment_for, stepwise_selection
-from sparsedig.statistics.timed_tests import Tested, evidence_in_time
-from sparsedig.structures.graph import Graph, Pick
-from sparsedig.structures.optimum import (
-    final_parents,
-    graphs_for,
-    supported_graphs,
-    within_precision,
-)
-
-PASSES_PER_RESAMPLE = 50
+from sparsedig.selection import select
 
 
 def fit(
@@ -76,7 +59,8 @@ def fit(
         A path, an array `(time, nodes)` or `(trials, time, nodes)`, a list of trials, a
         data frame, or a `Recording` from `read` or `from_spikes`.
     k
-        The number of edges, or `"auto"` for those that the data supports.
+        The number of edges. `"auto"` keeps those that pass a test at the false-discovery rate
+        `alpha`, and `"likely"` all that are more likely than not.
     in_degree
         Instead of `k`, the number of parents of each node.
     connected
@@ -97,7 +81,7 @@ def fit(
         Look for outliers, missing values, trends, breaks, seasons, trial effects and hidden
         factors, and allow for them. It follows `correction` unless given.
     alpha
-        The error rate of `k="auto"` and of the `significant` column.
+        The false-discovery rate of `k="auto"` and of the `significant` column.
     max_parents
         The most parents that a node may have.
     search
@@ -159,117 +143,30 @@ def fit(
 
 def fit_recording(recording: Recording, options: Options) -> Network:
     choose, fit_to = (
-        (select_structural, structural_fit) if options.same_step else (select, _lagged_fit)
+        (select_structural, structural_fit) if options.same_step else (select, lagged_fit)
     )
     with collected_warnings() as warnings, runner_for(options, recording) as runner:
         selection = choose(within_range(recording), options, runner)
         fitted = fit_to(selection, options, runner)
-    automatic = options.k == "auto" and options.in_degree is None
     settings = selection.settings | {
-        "k": "auto" if automatic else fitted.budgets[-1].k,
+        "k": options.k if options.chooses_k else fitted.budgets[-1].k,
         "alpha": float(options.alpha),
         "search": options.search,
         "bootstrap": int(options.bootstrap or 0),
         "seed": None if options.seed is None else int(options.seed),
     }
-    kept = f"Kept the edges that the data supports at an error rate of {options.alpha:.3g}."
+    kept = "Kept the edges that are more likely than not."
+    if options.k == "auto":
+        kept = f"Kept the edges that pass at a false-discovery rate of {options.alpha:.3g}."
     network = Network(
         recording.names,
         fitted.budgets,
         settings | ({"same_step": True} if options.same_step else {}),
-        selection.notes + (kept,) * automatic,
+        selection.notes + (kept,) * options.chooses_k,
         tuple(warnings),
         edge_columns=fitted.columns,
         specification=json_value(selection.specification.as_json()),
         pairs=fitted.pairs,
+        left_out=fitted.left_out,
     )
     return with_delays(network, selection, recording)
-
-
-def _lagged_fit(selection: Selection, options: Options, runner: Runner) -> Fitted:
-    scorer, choices = selection.scorer, selection.choices
-    graphs, tested = _search(selection, options, runner)
-    _test_families(selection, graphs, tested, runner)
-    final = final_parents(graphs, len(choices))
-    pairs = caveats_of_graph(selection, final, options, runner)
-    last = [tested.get(family) for family in enumerate(final)]
-    adjustment = adjustment_for(choices, list(zip(final, last, strict=True)), options.alpha)
-    tests = ("p_value", "significant", *scorer.tests.columns)
-    shares = _stability(selection, options, graphs[-1].edges, runner)
-
-    def columns(pick: Pick) -> Columns:
-        if (evidence := tested.get(pick[:2])) is None:
-            found = {name: [math.nan] * len(pick.parents) for name in tests}
-        else:
-            found = adjustment.columns(evidence)
-        if shares is not None:
-            found["stability"] = [shares.get((each, pick.target), 0.0) for each in pick.parents]
-        return found
-
-    budgets = budgets_of(graphs, scorer, selection.positions, columns, runner)
-    return Fitted(budgets, ("bits", *tests) + ("stability",) * (shares is not None), pairs)
-
-
-def _search(selection: Selection, options: Options, runner: Runner) -> tuple[list[Graph], Tested]:
-    """The graph of each budget, and the evidence that finding them took."""
-    scorer, choices, search = (
-        selection.scorer,
-        selection.choices,
-        Search.for_options(runner, options),
-    )
-    selection.check_capacity(_fullest_node(selection, options))
-    tested: Tested = {(target, ()): Evidence([], {}) for target in range(len(choices))}
-    if options.k == "auto" and options.in_degree is None:
-        table = ParentTable(scorer, choices, len(choices))
-        found = stepwise_selection(table, search, options.alpha)
-        graphs = supported_graphs(table, [each.parents for each in found], search)
-        tested |= {
-            (target, parents): evidence
-            for target, (parents, evidence, _) in enumerate(found)
-            if evidence is not None
-        }
-    else:
-        graphs = graphs_for(scorer, choices, options, search)
-    if search.stopped:
-        warn("The search was stopped early, so this is the best graph found so far.")
-    return within_precision(graphs, scorer, choices), tested
-
-
-def _fullest_node(selection: Selection, options: Options) -> int:
-    """The most parents that the request forces on some node."""
-    choices = selection.choices
-    if options.in_degree is not None:
-        return max(len(each.required) + each.most for each in choices)
-    targets = sum(bool(each.most or each.required) for each in choices)
-    edges = 0 if options.k == "auto" else int(options.k)
-    forced = min(math.ceil(edges / max(targets, 1)), len(choices) - 1)
-    return max(forced, *(len(each.required) for each in choices))
-
-
-def _test_families(
-    selection: Selection, graphs: list[Graph], tested: Tested, runner: Runner
-) -> None:
-    """Add the evidence that is lacking. Past the deadline, the last graph's comes first."""
-    every = list(dict.fromkeys(pick[:2] for graph in graphs for pick in graph.changes))
-    last = list(enumerate(final_parents(graphs, len(selection.choices))))
-    on_time, grace = Grace(runner.deadline, 0), Grace(runner.deadline)
-    for families, limit in ((every, on_time), (last, grace), (every, grace)):
-        lacking = [each for each in families if each not in tested]
-        tested |= evidence_in_time(selection.scorer, selection.choices, lacking, limit, runner)
-    if not all(each in tested for each in every):
-        which = "smaller graphs" if all(each in tested for each in last) else "this graph"
-        warn(f"The fit was stopped early, so some edges of {which} have no p-value.")
-
-
-def _stability(
-    selection: Selection, options: Options, k: int, runner: Runner
-) -> dict[tuple[int, int], float] | None:
-    if not options.bootstrap:
-        return None
-    # Only what a search reads goes to the resamples, which may run on other machines.
-    kept = ("in_degree", "connected", "search", "max_parents", "correction", "bootstrap", "seed")
-    sized = Options(**{name: getattr(options, name) for name in kept})
-    sized = sized if options.in_degree is not None else replace(sized, k=k)
-    plan = Plan(selection.design, selection.specification.estimator, selection.choices, sized)
-    one_pass = sum(selection.scorer.cost(each.branch(1)) for each in plan.choices if each.most)
-    return edge_stability(plan, PASSES_PER_RESAMPLE * one_pass, runner)

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, ndtri, stdtr
+from scipy.special import chdtrc, fdtrc, ndtri, ndtri_exp, stdtr
 
 TINY = 1e-280
 
@@ -15,6 +15,34 @@ def chi_square_log_p(statistic: float, degrees: float) -> float:
         return math.log(tail)
     half = degrees / 2
     return (half - 1) * math.log(statistic / 2) - statistic / 2 - math.lgamma(half)
+
+
+def chi_square_of(log_p: float) -> float:
+    """The chi-square of one degree that has this log p-value."""
+    return float(ndtri_exp(max(log_p, -1e15) - math.log(2))) ** 2
+
+
+def _deviate(squares: np.ndarray, degrees: np.ndarray | float) -> np.ndarray:
+    """Wallace's normal deviate of a chi-square."""
+    excess = squares - degrees
+    root = np.sqrt(np.maximum(excess - degrees * np.log(squares / degrees), 0.0))
+    return np.copysign(root, excess) + np.sqrt(2 / degrees) / 3
+
+
+_SQUARES = np.geomspace(1e-6, 1e12, 600)
+_DEVIATES = _deviate(_SQUARES, 1.0)
+
+
+def with_one_degree(squares: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    """The chi-squares of one degree that have nearly the same p-values as some others.
+
+    >>> with_one_degree(np.array([3.84, 18.31]), np.array([1, 10])).round().tolist()
+    [4.0, 4.0]
+    """
+    if degrees.max() <= 1:
+        return squares
+    deviates = _deviate(np.maximum(squares, _SQUARES[0]), np.maximum(degrees, 1.0))
+    return np.interp(deviates, _DEVIATES, _SQUARES)
 
 
 def f_log_p(statistic: float, degrees: float, residual_df: float) -> float:

@@ -1,6 +1,7 @@
 """How an estimator tests the parents of a target."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,15 @@ class Tests:
     shortlist = 1
     # The work of testing one set's parents, in rough nanoseconds.
     work = 1e5
+
+    @cached_property
+    def known(self) -> dict[tuple[int, str], dict[Parents, Evidence]]:
+        """The evidence so far, by target and kind of test, for callers that test a set again."""
+        return {}
+
+    def log_odds(self) -> np.ndarray | None:
+        """`[source, target]`: the odds of an edge, if the estimator has its own model of them."""
+        return None
 
     def evidence(self, target: int, parents: Parents) -> Evidence:
         """Test each of one or more parents."""

@@ -58,6 +58,12 @@ class Family:
     information: float
     columns: Mapping[str, tuple[Any, ...]]
 
+    def of(self, parent: int) -> "Family":
+        """The edge from one of the parents, with its columns and this family's information."""
+        place = self.parents.index(parent)
+        columns = {name: values[place : place + 1] for name, values in self.columns.items()}
+        return Family(self.target, (parent,), self.information, columns)
+
 
 class Pair(NamedTuple):
     """Two nodes, by their positions, that move together within a step. See `Network.same_step`."""

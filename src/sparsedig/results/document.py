@@ -42,16 +42,9 @@ def to_json(graph: Network) -> str:
             for each in graph.budgets
         ],
         "families": [
-            {
-                "k": budget.k,
-                "target": family.target,
-                "parents": family.parents,
-                "information": family.information,
-                "columns": family.columns,
-            }
-            for budget in graph.budgets
-            for family in budget.changes
+            {"k": budget.k} | vars(family) for budget in graph.budgets for family in budget.changes
         ],
+        "candidates": list(map(vars, graph.left_out)),
         "same_step": [pair._asdict() for pair in graph.pairs],
         "profiles": [
             {"source": source, "target": target, "correlations": values}

@@ -12,7 +12,15 @@ from sparsedig.results.budget import Budget, Certificate, Family, Pair
 from sparsedig.results.document import FORMAT, FORMAT_VERSION, label_from_json
 from sparsedig.results.network import Network
 
-_REAL_COLUMNS = ("bits", "p_value", "stability", "bits_per_second", "delay", "direction")
+_REAL_COLUMNS = (
+    "bits",
+    "probability",
+    "p_value",
+    "stability",
+    "bits_per_second",
+    "delay",
+    "direction",
+)
 _WHOLE_COLUMNS = ("lag", "sign")
 
 
@@ -91,6 +99,9 @@ def _graph(document: dict[str, Any]) -> Network:
         _field(document, "specification", dict, absent={}),
         dict(map(_profile, _field(document, "profiles", list, absent=[]))),
         tuple(_pair(each, len(nodes)) for each in _field(document, "same_step", list, absent=[])),
+        tuple(
+            _family(each, len(nodes)) for each in _field(document, "candidates", list, absent=[])
+        ),
     )
     _require(_field(network.settings, "clock_step", int, float, absent=1) > 0, "its step is 0")
     _check_columns(network)
@@ -177,9 +188,10 @@ def _check_columns(network: Network) -> None:
     )
     families = (each for budget in network.budgets for each in budget.changes if each.parents)
     _require(
-        all(each.columns.keys() == names for each in families),
+        all(each.columns.keys() == names for each in (*families, *network.left_out)),
         "its families have different columns",
     )
+    _require("probability" in names or not network.left_out, "its candidates have no probability")
 
 
 def _field(record: Any, key: str, *kinds: type, absent: Any = None) -> Any:

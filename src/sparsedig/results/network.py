@@ -47,6 +47,8 @@ class Network:
         correlation at each lag from 1.
     pairs : tuple of Pair
         What `same_step` is made of.
+    left_out : tuple of Family
+        What `candidates` is made of, with one parent in each.
 
     Examples
     --------
@@ -72,6 +74,7 @@ class Network:
     specification: Mapping[str, Any] = field(default_factory=dict)
     profiles: Mapping[tuple[int, int], tuple[float, ...]] = field(default_factory=dict)
     pairs: tuple[Pair, ...] = ()
+    left_out: tuple[Family, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.edge_columns:
@@ -119,6 +122,17 @@ class Network:
         from sparsedig.results.tables import in_clock, stored_edges
 
         return in_clock(self, stored_edges(self))
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        """The likeliest pairs that are no edges, likeliest first, with the columns of `edges`.
+
+        Each is described as if it alone were added to the graph. There are five, or up to 100 if
+        more have a chance of one in eight. After `at`, the larger graph's edges are among them.
+        """
+        from sparsedig.results.tables import candidate_table, in_clock
+
+        return in_clock(self, candidate_table(self))
 
     @property
     def delay_profiles(self) -> pd.DataFrame:
@@ -174,7 +188,17 @@ class Network:
         if not isinstance(k, Integral) or not fewest <= k <= self.k:
             held = f"{fewest} to {self.k}" if fewest < self.k else f"only {self.k}"
             raise InputError(f"This result holds graphs with {held} edges, not {k!r}.")
-        return replace(self, budgets=self.budgets[: k - fewest + 1])
+        smaller = replace(self, budgets=self.budgets[: k - fewest + 1])
+        if "probability" not in self.edge_columns:
+            return smaller
+        kept = {(parent, each.target) for each in smaller.families for parent in each.parents}
+        others = (
+            each.of(parent)
+            for each in (*self.left_out, *self.families)
+            for parent in each.parents
+            if (parent, each.target) not in kept
+        )
+        return replace(smaller, left_out=tuple(others))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file, which replaces an older one only once it is whole.

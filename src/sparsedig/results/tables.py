@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sparsedig.errors import InputError, listed
+from sparsedig.results.budget import Family
 from sparsedig.results.names import node_names
 from sparsedig.results.network import Network
 
@@ -19,15 +20,23 @@ _NULLABLE_TYPES = {"lag": "Int64", "sign": "Int64", "significant": "boolean", "o
 
 def stored_edges(graph: Network) -> pd.DataFrame:
     """One row for each edge, strongest first. A `delay` on a clock of dates is in seconds."""
-    sources = [parent for family in graph.families for parent in family.parents]
-    targets = [family.target for family in graph.families for _ in family.parents]
+    return _table(graph, graph.families, "bits")
+
+
+def candidate_table(graph: Network) -> pd.DataFrame:
+    return _table(graph, graph.left_out, "probability" if graph.left_out else "bits")
+
+
+def _table(graph: Network, families: Sequence[Family], order: str) -> pd.DataFrame:
+    sources = [parent for family in families for parent in family.parents]
+    targets = [family.target for family in families for _ in family.parents]
     columns = _labelled(graph, source=sources, target=targets)
     for name in graph.edge_columns:
-        values = [value for family in graph.families for value in family.columns[name]]
+        values = [value for family in families for value in family.columns[name]]
         kind = None if values else _COLUMN_TYPES.get(name, float)
         columns[name] = pd.Series(values, dtype=kind)
     table = pd.DataFrame(columns).astype({"bits": float})
-    return table.sort_values("bits", ascending=False, kind="stable", ignore_index=True)
+    return table.sort_values(order, ascending=False, kind="stable", ignore_index=True)
 
 
 def pair_table(graph: Network) -> pd.DataFrame:

@@ -1,98 +1,111 @@
-"""The odds that each pair is an edge, averaged over the target's likely parent sets.
+"""The odds that each pair is an edge.
 
-With few rows many small sets are about as likely, and the average is steadier than any one of
-them. With many rows one set wins, and a pair is judged given the target's other parents.
+Model averaging gives each pair a statistic. The estimator's tests then correct the statistics that
+matter for what a likelihood cannot see, such as heavy tails. The two-groups model makes them odds.
 """
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
 from sparsedig.design.design import Parents
-from sparsedig.estimators.scorer import Scorer, without
-from sparsedig.estimators.tails import chi_square_log_p
-from sparsedig.execution import Runner
-from sparsedig.search import Choices, ParentTable, Search
-from sparsedig.structures.penalty import L0Penalty
+from sparsedig.estimators.scorer import Scorer
+from sparsedig.estimators.tails import chi_square_of
+from sparsedig.execution import Grace, Runner, Stopped
+from sparsedig.search import Choices
+from sparsedig.statistics.model_averaging import LikelySets, likely_sets
+from sparsedig.statistics.timed_tests import TimedTests
+from sparsedig.statistics.two_groups import fitted_prior, posterior
 
-BEAM, MAX_PARENTS, MAX_WORK = 10, 12, 1e10
-# No model of real data is right, so its likelihood counts for this much.
+MAX_SETS, MAX_WORK = 40, 2e9  # for each target, and for all
+ROUNDS = 2
+WORTH_TESTING, MAX_TESTED = -2.0, 8  # log odds; pairs for each target beyond its start
 TEMPER = 0.5
-UNLIKELY = 8.0  # sets this far below the best, in log odds, are not grown
-HUB_ROUNDS = 3
+
+Context = tuple[int, Parents]  # a source, and the parents beside which it is tested
 
 
-def log_odds(scorer: Scorer, choices: list[Choices], runner: Runner) -> np.ndarray:
-    """As `(sources, targets)`, with −∞ for a pair that cannot be an edge."""
-    nodes = len(choices)
-    table = ParentTable(scorer, choices, MAX_PARENTS)
-    goal = L0Penalty(table, 1 / nodes**2)
-    Search(runner, "auto" if scorer.hides_parents else "greedy").fill(table, goal)
-    targets = [pair for pair in zip(choices, goal.best_sets(table), strict=True) if pair[0].most]
-    each_pass = sum(scorer.cost(each.branch(1)) for each, _ in targets)
-    beam = int(np.clip(MAX_WORK / max(5 * each_pass, 1), 1, BEAM))
-    prior = -math.log(nodes) - 1
-    tasks = [((*target, prior, beam), 5 * beam * each_pass / len(targets)) for target in targets]
-    runner.progress.stage("Weighing parent sets", 5 * beam * each_pass)
-    weighed = [(task[0], result) for task, result in runner.map(_weigh_sets, scorer, tasks)]
+def log_odds(
+    scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
+) -> np.ndarray:
+    """As `[source, target]`: −∞ where no edge is allowed, ∞ where one is required.
 
-    odds, hub_priors = np.full((nodes, nodes), -np.inf), np.zeros(nodes)
-    for _ in range(HUB_ROUNDS + 1):
-        for each, (members, alone, extended) in weighed:
-            bonus = (members @ hub_priors[each.candidates])[:, None]
-            with_source = np.where(members, -np.inf, extended + bonus)
-            without_it = np.where(members, -np.inf, alone[:, None] + bonus)
-            ratio = np.logaddexp.reduce(with_source) - np.logaddexp.reduce(without_it)
-            odds[each.candidates, each.target] = ratio + hub_priors[each.candidates]
-        hub_priors = _hub_priors(odds)
-    for each, _ in targets:  # a window that was picked from many had a small prior
-        costs = scorer.tests.search_costs(each.target, tuple(each.candidates.tolist()))
-        odds[each.candidates, each.target] -= TEMPER * costs
-    for each, _ in targets if scorer.tests.must_show_alone else ():
-        degrees = np.maximum(scorer.degrees(each.target, scorer.widths[each.candidates]), 1)
-        excess = 2 * math.log(2) * scorer.rows * scorer.extensions(each.target, (), each.candidates)
-        floors = np.array(list(map(chi_square_log_p, degrees + excess, degrees)))
-        cells = each.candidates, each.target
-        odds[cells] = np.minimum(odds[cells], prior - TEMPER * floors)
+    `starts` has a good parent set for each target. The odds are NaN where the time ran out.
+    """
+    odds = np.full((len(choices),) * 2, -np.inf)
+    open_ended = [each for each in choices if each.most and len(each.candidates)]
+    if open_ended:
+        known = scorer.tests.log_odds()
+        known = _learnt(scorer, open_ended, starts, runner) if known is None else known
+        for each in open_ended:
+            odds[each.candidates, each.target] = known[each.candidates, each.target]
+    for each in choices:
+        odds[list(each.required), each.target] = np.inf
     return odds
 
 
-def _weigh_sets(
-    scorer: Scorer, task: tuple[Choices, Parents, float, int]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For some likely sets: members, log weights, and log weights with each candidate added."""
-    (target, _, candidates, _), best, prior, beam = task
-    evidence = TEMPER * math.log(2) * scorer.rows
-    # Each parent of the best set is weighed against that set without it.
-    seeds = {best, *(without(best, parent) for parent in best)}
-    weights = {
-        each: evidence * scorer.information(target, each) + prior * len(each) for each in seeds
-    }
-    level: list[Parents] = [()]
-    weights[()], sets, members, extended = 0.0, [], [], []
-    for size in range(MAX_PARENTS + 1):
-        larger = {}
-        for parents in sorted({*level, *(each for each in seeds if len(each) == size)}):
-            member, row = np.isin(candidates, parents), np.full(len(candidates), -np.inf)
-            if size < min(len(candidates), scorer.capacity):
-                row[~member] = evidence * scorer.extensions(target, parents, candidates[~member])
-                row += prior * (size + 1)
-            sets.append(weights[parents])
-            members.append(member)
-            extended.append(row)
-            for place in np.argsort(-row, kind="stable")[:beam].tolist():
-                larger[tuple(sorted((*parents, candidates.item(place))))] = row.item(place)
-        least = max(weights.values()) - UNLIKELY
-        level = [
-            each for each in sorted(larger, key=larger.__getitem__)[-beam:] if larger[each] > least
-        ]
-        weights.update((each, larger[each]) for each in level)
-    return np.array(members), np.array(sets), np.array(extended)
+def _learnt(
+    scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
+) -> np.ndarray:
+    nodes, weighed = len(starts), _visit(scorer, choices, starts, runner)
+    squares, signs = np.full((nodes, nodes), np.nan, "f4", "F"), np.zeros((nodes, nodes), np.int8)
+    sources, inflation, contexts = np.full(nodes, -math.log(nodes)), 1.0, {}
+    for _ in range(ROUNDS):
+        for target, sets in weighed.items():
+            squares[:, target], contexts[target] = sets.averaged(sources, inflation)
+        prior = fitted_prior(squares, signs, may_inflate=True)
+        inflation = prior.inflation
+        odds, sources = posterior(squares / inflation, signs, prior)
+    squares /= inflation
+
+    tasks, grace = [], Grace(runner.deadline)
+    for each in choices:
+        target = each.target
+        if len(few := np.flatnonzero(odds[:, target] > WORTH_TESTING)):
+            few = few[np.argsort(-odds[few, target], kind="stable")]
+            few = few[: len(starts[target]) + MAX_TESTED].tolist()
+            wanted = [(node, weighed[target].sets[contexts[target].item(node)]) for node in few]
+            tasks.append(((each, wanted, grace), scorer.tests.work * len(few)))
+    runner.progress.stage("Testing likely edges", sum(cost for _, cost in tasks))
+    for (each, wanted, _), found in runner.map(_tested, scorer, tasks):
+        target = each.target
+        for (node, _), (tested, sign) in zip(wanted, found, strict=False):
+            claimed = weighed[target].additions.item(contexts[target].item(node), node)
+            held = min(tested, max(claimed, tested) / inflation)
+            squares[node, target] = max(squares.item(node, target) + held - claimed / inflation, 0)
+            signs[node, target] = sign
+    odds = posterior(squares, signs, fitted_prior(squares, signs, may_inflate=False))[0]
+    odds[:, [each.target for each in choices if each.target not in weighed]] = np.nan
+    return odds
 
 
-def _hub_priors(odds: np.ndarray) -> np.ndarray:
-    """Each source's log prior odds over the average, as far as out-degrees beat chance."""
-    degrees = np.exp(-np.logaddexp(0, -odds)).sum(axis=1) + 1e-12
-    chance = degrees.mean() * (1 - degrees.mean() / len(odds))
-    trust = np.clip(1 - chance / (degrees.var() + 1e-12), 0, 0.9)
-    return np.log(1 - trust + trust * degrees / degrees.mean())
+def _visit(
+    scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
+) -> dict[int, LikelySets]:
+    passes, grace = [scorer.cost(each.branch(1)) for each in choices], Grace(runner.deadline)
+    most = int(np.clip(MAX_WORK / sum(passes), 1, MAX_SETS))
+    tasks = [
+        ((each, starts[each.target], most, len(starts), grace), min(most, 4) * work)
+        for each, work in zip(choices, passes, strict=True)
+    ]
+    runner.progress.stage("Weighing parent sets", sum(cost for _, cost in tasks))
+    weighed = {}
+    for (each, *_), sets in runner.map(likely_sets, scorer, tasks):
+        weighed[each.target] = sets
+        if grace.is_over():
+            break
+    return weighed
+
+
+def _tested(scorer: Scorer, task: tuple[Choices, list[Context], Grace]) -> list[tuple[float, int]]:
+    """Each source's test as a chi-square of one degree, and its sign, while there is time."""
+    choices, wanted, grace = task
+    tests, found = TimedTests(scorer, choices, grace), []
+    with suppress(Stopped):
+        for node, others in wanted:
+            parents = tuple(sorted((*others, node)))
+            evidence, place = tests.checked(parents), parents.index(node)
+            sign = evidence.columns["sign"][place] if "sign" in evidence.columns else 0
+            found.append((chi_square_of(evidence.log_p[place]), sign))
+    return found

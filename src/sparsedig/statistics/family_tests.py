@@ -19,12 +19,15 @@ HOPELESS, OVERWHELMING = -3.0, -25.0  # log p-values
 
 
 class FamilyTests:
-    """Three ever stricter tests of each parent in a set. Each set is tested once."""
+    """Ever stricter tests of each parent in a set. Each set is tested once."""
 
     def __init__(self, scorer: Scorer, choices: Choices) -> None:
         self.fits, self.tests, self.choices = scorer.fits, scorer.tests, choices
-        self._single: dict[Parents, Evidence] = {(): Evidence([], {})}
-        self._final = dict(self._single)
+        self._single, self._checked = (
+            self.tests.known.setdefault((choices.target, kind), {(): Evidence([], {})})
+            for kind in ("single", "checked")
+        )
+        self._final: dict[Parents, Evidence] = {(): Evidence([], {})}
 
     def single(self, parents: Parents) -> Evidence:
         """The estimator's own test of each parent, given the others."""
@@ -60,15 +63,15 @@ class FamilyTests:
                 break
         return Evidence(list(log_p.values()), evidence.columns)
 
-    def final(self, parents: Parents) -> Evidence:
-        """`joint`, and where the model asks for it, each parent must lead, recur and show alone.
+    def checked(self, parents: Parents) -> Evidence:
+        """`single`, and where the model asks for it, each parent must lead, recur and show alone.
 
         With hidden causes, conditioning on a true parent opens a path through them, and a source
         can then help only by cancelling their part in that parent. So, as in the FCI algorithm, an
         edge must show without the other parents too.
         """
-        if parents not in self._final:
-            evidence, target = self.joint(parents), self.choices.target
+        if parents not in self._checked:
+            evidence, target = self.single(parents), self.choices.target
             log_p = np.array(evidence.log_p)
             if self.tests.must_recur and log_p.min() < HOPELESS:
                 log_p = np.maximum(log_p, reversal_log_p(self.fits.design, target, parents, log_p))
@@ -77,7 +80,14 @@ class FamilyTests:
                     log_p = np.maximum(log_p, recurrence_log_p(scores, costs))
             if self.tests.must_show_alone and len(parents) > 1:
                 log_p = np.maximum(log_p, self._alone(parents, evidence))
-            self._final[parents] = evidence._replace(log_p=log_p.tolist())
+            self._checked[parents] = evidence._replace(log_p=log_p.tolist())
+        return self._checked[parents]
+
+    def final(self, parents: Parents) -> Evidence:
+        """The stricter of `joint` and `checked`."""
+        if parents not in self._final:
+            joint, checked = self.joint(parents), self.checked(parents)
+            self._final[parents] = joint._replace(log_p=list(map(max, joint.log_p, checked.log_p)))
         return self._final[parents]
 
     def _alone(self, parents: Parents, evidence: Evidence) -> list[float]:

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -10,40 +11,47 @@ import numpy as np
 from sparsedig.estimators.tests import Evidence
 from sparsedig.search import Choices
 
-# The rest of the error rate is left for the choice of lags, nuisance terms and estimator.
-SHARE_OF_PAIRS = 0.75
-CERTAIN = 0.01  # times alpha
 
-
-def searched_pairs(choices: list[Choices]) -> float:
+def searched_pairs(choices: list[Choices]) -> int:
     """How many tests the search counts as."""
-    return max(sum(len(each.candidates) for each in choices if each.most), 1) / SHARE_OF_PAIRS
+    return max(sum(len(each.candidates) for each in choices if each.most), 1)
 
 
 class Adjustment:
-    """Turns one pair's p-value into the error rate at which it would be accepted among all pairs.
+    """Turns one pair's p-value into the false-discovery rate at which it would be accepted.
 
-    This is Benjamini and Hochberg's rule, except that edges beyond doubt earn the others no
-    leniency. So when every true edge is clear, or there is none, the chance of any false edge is
-    `alpha`. When many are borderline, it is the expected share of false edges that is `alpha`.
+    This is Benjamini and Hochberg's adaptive procedure (2000): of the p-values in rising order,
+    accept up to the last one with `p ≤ alpha × rank / absent`. Among clear edges that would let in
+    noise until its share is `alpha`, so an edge that is less likely than not must pass Bonferroni's
+    `p ≤ alpha / pairs` instead.
+
+    Args:
+        log_p: Those of the graph's edges. All other pairs count as if their p-value were 1.
+        absent: How many of the pairs are thought to be no edges. By default, all.
     """
 
-    def __init__(self, pairs: float, log_p: Iterable[float], alpha: float) -> None:
-        self.pairs, self.alpha = pairs, alpha
-        scaled = np.sort(np.exp(np.fromiter(log_p, float))) * self.pairs
-        doubtful = scaled[scaled > CERTAIN * alpha]
-        rates = np.minimum.accumulate((doubtful / np.arange(1, len(doubtful) + 1))[::-1])[::-1]
-        # The largest log p-value that is accepted. The margin is for rounding.
-        self.level = math.log(alpha * max(int((rates <= alpha).sum()), 1) / pairs) - 1e-12
-        self._doubtful, self._rates = doubtful.tolist(), [*rates.tolist(), 1.0]
+    def __init__(
+        self, pairs: float, log_p: Iterable[float], alpha: float, absent: float = math.inf
+    ) -> None:
+        self.pairs, self.alpha, self._absent = pairs, alpha, min(absent, pairs)
+        scaled = np.sort(np.exp(np.fromiter(log_p, float))) * self._absent
+        rates = np.minimum.accumulate((scaled / np.arange(1, len(scaled) + 1))[::-1])[::-1]
+        self._scaled, self._rates = scaled.tolist(), [*rates.tolist(), 1.0]
+        # The largest log p-value of a likely edge that is accepted. The margin is for rounding.
+        self.level = math.log(alpha * max(int((rates <= alpha).sum()), 1) / self._absent) - 1e-12
 
-    def p_value(self, log_p: float) -> float:
-        scaled = max(math.exp(log_p), 1e-300) * self.pairs
-        rank = bisect_left(self._doubtful, scaled * (1 - 1e-9))
-        return min(scaled / (rank + 1), self._rates[rank], 1.0)
+    def level_of(self, is_likely: bool) -> float:
+        return self.level if is_likely else math.log(self.alpha / self.pairs) - 1e-12
 
-    def columns(self, evidence: Evidence) -> dict[str, list[Any]]:
-        p_values = [self.p_value(each) for each in evidence.log_p]
+    def p_value(self, log_p: float, is_likely: bool = True) -> float:
+        p_value = max(math.exp(log_p), 1e-300)
+        if not is_likely:
+            return min(p_value * self.pairs, 1.0)
+        rank = bisect_left(self._scaled, math.exp(log_p) * self._absent * (1 - 1e-9))
+        return min(p_value * self._absent / (rank + 1), max(self._rates[rank], 1e-300), 1.0)
+
+    def columns(self, evidence: Evidence, likely: Iterable[bool] = repeat(True)) -> dict[str, Any]:
+        p_values = list(map(self.p_value, evidence.log_p, likely))
         significant = [each <= self.alpha for each in p_values]
         return {"p_value": p_values, "significant": significant, **evidence.columns}
 

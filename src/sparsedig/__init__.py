@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from sparsedig.analyses.optimal_edges import optimal_edges as optimal_edges
     from sparsedig.errors import DataWarning as DataWarning
     from sparsedig.errors import InputError as InputError
+    from sparsedig.estimators import Additive as Additive
     from sparsedig.estimators import Copula as Copula
     from sparsedig.estimators import Discrete as Discrete
     from sparsedig.estimators import Estimator as Estimator
@@ -42,7 +43,16 @@ _HOMES = {
         "analyses.graph_score": ("GraphScore", "score_graph"),
         "analyses.optimal_edges": ("optimal_edges",),
         "errors": ("DataWarning", "InputError"),
-        "estimators": ("Copula", "Discrete", "Estimator", "Gaussian", "Knn", "Mixed", "Nonlinear"),
+        "estimators": (
+            "Additive",
+            "Copula",
+            "Discrete",
+            "Estimator",
+            "Gaussian",
+            "Knn",
+            "Mixed",
+            "Nonlinear",
+        ),
         "estimators.spikes": ("Spikes",),
         "readers": ("read",),
         "readers.spikes": ("from_spikes",),

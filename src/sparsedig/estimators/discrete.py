@@ -1,6 +1,8 @@
 """The plug-in estimator, for series with a finite set of states."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,9 @@ from sparsedig.execution import Runner
 from sparsedig.keywords import option
 from sparsedig.recording import Recording
 from sparsedig.recording.transforms import bin_values
+
+if TYPE_CHECKING:
+    from sparsedig.estimators.counting.engine import CountingScorer
 
 MAX_STATES = 65_536
 SCREENED_STATES = 2
@@ -29,6 +34,7 @@ class Discrete(Estimator):
         bins: Cut each numeric series into this many bins first.
         binning: `"quantile"` or `"width"`.
         ordinal: Instead, replace each value by the order of the last this many values.
+        additive: The names, as text, of targets that get the model of `Additive` instead.
     """
 
     name = "discrete"
@@ -36,10 +42,13 @@ class Discrete(Estimator):
     bins: int | None = None
     binning: str = "quantile"
     ordinal: int | None = None
+    additive: Collection[str] = ()
 
     def __post_init__(self) -> None:
         if self.bins is not None and self.ordinal is not None:
             raise InputError("Give bins or ordinal, not both: each turns numbers into states.")
+        if self.ordinal is not None and self.additive:
+            raise InputError("Give ordinal or additive, not both: orders are not quantities.")
         if self.ordinal is not None:
             check_whole("ordinal", self.ordinal, 2, MAX_PATTERN)
         if self.bins is not None:
@@ -72,15 +81,31 @@ class Discrete(Estimator):
         indicators = (ranks[:, None] == marked) & (marked < ranks.max(axis=0) - 1)
         return np.concatenate([values[:, None], indicators], axis=1), 1 + len(marked)
 
+    def pilot(self) -> Estimator:
+        return replace(self, additive=()) if self.additive else self
+
+    def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
+        names = design.recording.names if self.additive else ()
+        if not (chosen := {node for node, name in enumerate(names) if str(name) in self.additive}):
+            return super().scorer(design, correction, runner)
+        from sparsedig.estimators.additive.choice import ChoiceScorer
+
+        both = (each.scorer(design, correction, runner) for each in (self.pilot(), Additive()))
+        return ChoiceScorer(next(both), next(both), chosen, design)
+
     def engine(self, design: Design, correction: bool, runner: Runner) -> Scorer:
+        return self._tables(design, correction, runner)
+
+    def _tables(self, design: Design, correction: bool, runner: Runner) -> "CountingScorer":
         from sparsedig.estimators.counting.engine import CountingScorer
 
         return CountingScorer(design, self.codes(design.recording, runner), correction)
 
     def settings(self) -> dict[str, object]:
+        found = super().settings() | ({"additive": list(self.additive)} if self.additive else {})
         if self.bins:
-            return super().settings() | {"bins": int(self.bins), "binning": self.binning}
-        return super().settings() | ({"ordinal": int(self.ordinal)} if self.ordinal else {})
+            return found | {"bins": int(self.bins), "binning": self.binning}
+        return found | ({"ordinal": int(self.ordinal)} if self.ordinal else {})
 
     def codes(self, recording: Recording, runner: Runner) -> np.ndarray:
         """Each node's states as `(nodes, rows)`, numbered from 0 with the most common first."""
@@ -107,7 +132,7 @@ class Discrete(Estimator):
         name = recording.names[node]
         if (fractions := states[states != np.round(states)]).size:
             raise InputError(
-                f"{name!r} holds fractions such as {fractions[0]:g}, and the discrete estimator "
+                f"{name!r} holds fractions such as {fractions[0]:g}, and the {self.name} estimator "
                 f"needs states. {_how_to_bin()}"
             )
         if len(states) > MAX_STATES:
@@ -117,6 +142,39 @@ class Discrete(Estimator):
             )
         # No window reads a missing value, so any label will do for it.
         return by_frequency(np.maximum(labels, 0).astype(np.uint32), len(states))[0]
+
+
+@dataclass(frozen=True)
+class Additive(Discrete):
+    """Regression for states and counts, in which the effects of a target's parents add up.
+
+    Two states get logistic regression, categories the multinomial logit, and whole numbers the
+    adjacent-category logit or, with more than 16 values, Poisson regression. A number enters as a
+    source with one coefficient for each lag, so far fewer rows suffice than for `Discrete`. But
+    parents that matter only together, as in XOR, are missed.
+
+    Examples
+    --------
+    >>> import sparsedig as sd
+    >>> random = np.random.default_rng(0)
+    >>> counts = random.poisson(2.0, (300, 3))
+    >>> counts[1:, 2] = random.poisson(np.exp(0.3 * counts[:-1, 0]))
+    >>> sd.fit(counts, estimator="additive").parents
+    {0: (), 1: (), 2: (0,)}
+    """
+
+    name = "additive"
+    is_linear = True
+
+    def __post_init__(self) -> None:
+        if self.ordinal is not None or self.additive:
+            raise InputError("The additive estimator has only the settings bins and binning.")
+        super().__post_init__()
+
+    def engine(self, design: Design, correction: bool, runner: Runner) -> Scorer:
+        from sparsedig.estimators.additive.engine import AdditiveScorer
+
+        return AdditiveScorer(self._tables(design, correction, runner))
 
 
 def _how_to_bin() -> str:

@@ -1,7 +1,7 @@
 """Which estimator the options name, or the data calls for."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +11,11 @@ from sparsedig.errors import InputError, listed
 from sparsedig.estimators import BY_NAME, Discrete, Estimator, Gaussian, Mixed, Nonlinear, Spikes
 from sparsedig.estimators.encoding import nodes_with_states
 from sparsedig.execution import Runner
-from sparsedig.keywords import option
 from sparsedig.options import Options
 from sparsedig.recording import Recording
 from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.selection.lags import longest_lag
 from sparsedig.selection.nonlinearity import clear_nonlinearity
-from sparsedig.selection.ordinal import lines_show_more
 
 MAX_AUTOMATIC_STATES = 16
 LOOKED_LAGS = 3  # how far back a choice of estimator looks
@@ -63,33 +61,13 @@ def candidates_for(recording: Recording, options: Options) -> Candidates:
     return Candidates(nodes, Mixed() if nodes_with_states(live) else Gaussian(), Nonlinear())
 
 
-def discrete_or_linear(
-    first: Candidates, design: Design, covered: np.ndarray, options: Options, runner: Runner
-) -> Candidates:
-    """For series of states: whether to count them, or to take them as quantities.
-
-    `covered[source, target]` says which edges the user allows.
-    """
-    if options.estimator != "auto" or not first.estimator.takes_states:
-        return first
-    lag = min(longest_lag(design.history, design.nodes, takes_states=True), LOOKED_LAGS)
-    lag = lag if options.lag == "auto" else min(lag, int(options.lag))
-    single = replace(
-        design.with_lags(lag, design.own_lags), separate_lags=True, covariates=(), strata={}
-    )
-    if not lines_show_more(single, covered, runner):
-        return first
-    note = (
-        "Estimator: mixed, since straight lines show many links that tables of states miss. If the "
-        f"numbers are only labels, use {option('estimator', 'discrete')}."
-    )
-    return Candidates(first.nodes, Mixed(), Nonlinear(), (note,))
-
-
 def nonlinear_or_linear(
     first: Candidates, design: Design, covered: np.ndarray, options: Options, runner: Runner
 ) -> Candidates:
-    """With a linear estimator's lags settled: whether to change to the richer one."""
+    """With a linear estimator's lags settled: whether to change to the richer one.
+
+    `covered[source, target]` says which edges the user allows.
+    """
     if first.richer is None or runner.deadline.passed:
         return first
     # The linear pilot cannot see a nonlinear link's delay, so the look reaches further back.

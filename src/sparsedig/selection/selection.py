@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsedig.design.delays import Delays, Window
 from sparsedig.design.design import Design
-from sparsedig.design.nuisance import Nuisance, factor_prediction, with_factors
+from sparsedig.design.nuisance import factor_prediction, with_factors
 from sparsedig.errors import InputError, counted, listed, warn
 from sparsedig.estimators import Estimator
 from sparsedig.estimators.scorer import Scorer
@@ -17,10 +17,10 @@ from sparsedig.options import Options
 from sparsedig.recording import Recording
 from sparsedig.search import Choices, possible_edges
 from sparsedig.selection import notes
+from sparsedig.selection.additivity import additive_targets
 from sparsedig.selection.estimator import (
     Candidates,
     candidates_for,
-    discrete_or_linear,
     nonlinear_or_linear,
 )
 from sparsedig.selection.factors import factors_to_try, pilot_fit
@@ -130,12 +130,6 @@ def select(
         if source in places and target in places and lags[-1] < raw.history.max()
     }
 
-    def adjusted(estimator: Estimator) -> tuple[Nuisance | None, Design]:
-        if not options.adjusts:
-            return None, raw
-        nuisance = find_nuisance(raw.recording, estimator.takes_states, runner)
-        return nuisance, nuisance.without_factors(raw, estimator.takes_states)
-
     def terms_for(base: Design, candidates: Candidates) -> _Terms:
         lags = settle_lags(base, candidates.estimator, choices, options, runner)
         richer = nonlinear_or_linear(
@@ -149,9 +143,10 @@ def select(
         scorer = built or richer.estimator.scorer(design, options.correction, runner)
         return _Terms(richer, design, scorer, lags.notes)
 
-    nuisance, base = adjusted(estimator)
-    if (lines := discrete_or_linear(candidates, base, covered, options, runner)) is not candidates:
-        candidates, (nuisance, base) = lines, adjusted(lines.estimator)
+    nuisance, base = None, raw
+    if options.adjusts:
+        nuisance = find_nuisance(raw.recording, estimator.takes_states, runner)
+        base = nuisance.without_factors(raw, estimator.takes_states)
     terms, pilot = terms_for(base, candidates), None
     if nuisance is not None:
         pilot = pilot_fit(terms.scorer, choices, runner)
@@ -166,6 +161,10 @@ def select(
         warn("The fit was stopped early, so some lags and hidden factors were not sought.")
 
     (_, estimator, richer, reasons), design = terms.candidates, terms.design
+    if options.estimator == "auto" and options.correction and estimator.takes_states:
+        estimator = additive_targets(design, terms.scorer, choices, runner)
+        if estimator.additive:
+            terms = terms._replace(scorer=estimator.scorer(design, True, runner))
     for group in estimator.duplicates(design):
         names = listed(design.recording.names[node] for node in group)
         warn(f"These are copies of each other, so the first wins ties: {names}.")

@@ -52,6 +52,22 @@ class LikelySets(NamedTuple):
         return np.where(lacking.all(axis=0), np.nan, statistics), joined.argmax(axis=0)
 
 
+def log_weight(scorer: Scorer, choices: Choices, parents: Parents) -> float:
+    """The log odds of a set against no parents, which can be compared between two estimators."""
+    degrees = scorer.degrees(choices.target, np.array([scorer.width(parents)]))
+    excess = 2 * math.log(2) * scorer.rows_of(choices.target)
+    squares = excess * scorer.information(choices.target, parents) + degrees
+    # With many parameters to a parent, the same effect is spread thinly over them.
+    g = np.maximum(squares / np.maximum(degrees, 1) - 1, 0)
+    return (g / (1 + g) * squares - degrees * np.log1p(g)).item() / 2 - len(parents) * _rarity(
+        choices
+    )
+
+
+def _rarity(choices: Choices) -> float:
+    return math.log(max(len(choices.candidates) / EXPECTED_PARENTS, 2))
+
+
 def _log_sum(logs: np.ndarray) -> np.ndarray:
     top = logs.max(axis=0)
     return top + np.log(np.exp(np.maximum(logs - top, -50.0)).sum(axis=0))
@@ -60,7 +76,7 @@ def _log_sum(logs: np.ndarray) -> np.ndarray:
 def likely_sets(scorer: Scorer, task: tuple[Choices, Parents, int, int, Grace]) -> LikelySets:
     """Visit up to some number of sets, from a start, among some number of nodes."""
     choices, start, most, nodes, grace = task
-    walk = _Walk(scorer, choices, nodes, start)
+    walk = _Walk(scorer.of_target(choices.target), choices, nodes, start)
     while len(walk.visited) < most and (parents := walk.next()) is not None:
         walk.visit(parents)
         if grace.is_over():
@@ -79,10 +95,10 @@ class _Walk:
 
     def __init__(self, scorer: Scorer, choices: Choices, nodes: int, start: Parents) -> None:
         self.scorer, self.choices, self.nodes = scorer, choices, nodes
-        target, count = choices.target, len(choices.candidates)
+        target = choices.target
         self.scale = 2 * math.log(2) * scorer.rows_of(target)
         self.is_corrected = bool(scorer.penalties(target)[-1])
-        self.price = OCCAM_FACTOR + math.log(max(count / EXPECTED_PARENTS, 2))
+        self.price = OCCAM_FACTOR + _rarity(choices)
         self.costs = np.zeros(nodes)  # a window that was picked from many had a small prior
         sources = tuple(choices.candidates.tolist())
         self.costs[choices.candidates] = 2 * scorer.tests.search_costs(target, sources)

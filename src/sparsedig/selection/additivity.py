@@ -1,0 +1,60 @@
+"""Which targets of states are better served by a regression than by a full table.
+
+A table spends a parameter on every combination of states, and a regression only one on each
+parent. Where rows are scarce for a target's table, the model with the better best set wins, by the
+criterion that weighs parent sets for the edges' probabilities.
+"""
+
+import numpy as np
+
+from sparsedig.design.design import Design, Parents
+from sparsedig.estimators import Additive, Discrete
+from sparsedig.estimators.scorer import Scorer
+from sparsedig.execution import Runner
+from sparsedig.search import Choices, ParentTable, Search
+from sparsedig.selection.lags import greedy_parents
+from sparsedig.statistics.model_averaging import log_weight
+from sparsedig.structures.penalty import MAX_PROPOSED, L0Penalty
+
+AMPLE_ROWS = 100  # for each parameter that one more parent adds to a table
+MAX_WORK = 1e9  # of one pass over all single parents
+
+
+def additive_targets(
+    design: Design, tables: Scorer, choices: list[Choices], runner: Runner
+) -> Discrete:
+    """The discrete estimator, with those targets named."""
+    pairs = sum(len(each.candidates) for each in choices if each.most)
+    if 3 * pairs * tables.rows > MAX_WORK or runner.deadline.passed:
+        return Discrete()
+    greedy = greedy_parents(tables, choices, runner)
+    scarce = [
+        each._replace(most=each.most * _is_scarce(tables, each.target, parents))
+        for each, parents in zip(choices, greedy, strict=True)
+    ]
+    if not any(each.most for each in scarce):
+        return Discrete()
+    additive = Additive().scorer(design, True, runner)
+    by_tables, by_lines = (_best(each, scarce, runner) for each in (tables, additive))
+    names = design.recording.names
+    chosen = (each.target for each in scarce if each.most)
+    return Discrete(
+        additive=tuple(str(names[each]) for each in chosen if by_lines[each] >= by_tables[each])
+    )
+
+
+def _is_scarce(tables: Scorer, target: int, parents: Parents) -> bool:
+    widths = tables.width(parents) + np.array([0, int(np.median(tables.widths))])
+    return bool(AMPLE_ROWS * np.diff(tables.degrees(target, widths)) > tables.rows_of(target))
+
+
+def _best(scorer: Scorer, choices: list[Choices], runner: Runner) -> list[float]:
+    """Each target's best criterion over the sizes of its set."""
+    table = ParentTable(scorer, choices, MAX_PROPOSED)
+    goal = L0Penalty(table, 1 / len(choices) ** 2)
+    search = Search(runner, "auto" if scorer.hides_parents else "greedy")
+    search.fill(table, goal)
+    return [
+        max(log_weight(scorer, each, parents) for parents in sets.values())
+        for each, sets in zip(choices, table.sets, strict=True)
+    ]

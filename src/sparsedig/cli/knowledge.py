@@ -38,6 +38,22 @@ def _edge(text: str) -> Edge:
     return ends[0], ends[1]
 
 
+def _nodes_or_file(
+    _: click.Context, __: click.Parameter, texts: tuple[str, ...]
+) -> tuple[str | Path, ...]:
+    files = {text: [Path(text)] for text in filter(os.path.isfile, texts)}
+    return tuple(name for text in texts for name in files.get(text) or _split(text) or [""])
+
+
+def _intervention(text: str) -> tuple[str, list[str]] | Path:
+    if os.path.exists(text):  # noqa: PTH110
+        return Path(text)
+    trial, _, nodes = text.rpartition("=")
+    if not trial or not nodes:
+        raise click.BadParameter(f"{text!r} is neither TRIAL=NAMES nor a file that exists.")
+    return trial.strip(), _split(nodes)
+
+
 def _names(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name for text in texts for name in _split(text) or [""])
 
@@ -65,9 +81,20 @@ STRUCTURE: Flags = {
 COVARIATES: Flags = {
     "--covariates": _nodes_flag("Nodes that every target is conditioned on. They get no edges."),
 }
+INTERVENTIONS: Flags = {
+    "--interventions": {
+        "metavar": "TRIAL=NAMES|FILE",
+        "multiple": True,
+        "type": _intervention,
+        "help": "Nodes that were set from outside in a trial, or a file of them. Repeatable.",
+    },
+}
 KNOWLEDGE: Flags = {
     "--targets": _nodes_flag("The only nodes that get parents, as in a,b."),
+    "--sources": _nodes_flag("The only nodes that may be parents, or a file of them.")
+    | {"metavar": "NAMES|FILE", "callback": _nodes_or_file},
     "--require": _edges_flag("An edge that must be there, or a file of them. Repeatable."),
     "--forbid": _edges_flag("An edge that may not be there, or a file of them. Repeatable."),
     **COVARIATES,
+    **INTERVENTIONS,
 }

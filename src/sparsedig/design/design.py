@@ -8,7 +8,7 @@ with a weight for each row.
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,8 +30,8 @@ KEPT_FOR_DELAYS = 0.88
 class Design:
     """The same rows for all of a target's parent sets, so that their values can be compared.
 
-    `nuisance`, `weights`, `missing` and each of `strata` and `own_weights` have an entry for each
-    row of the recording.
+    `nuisance`, `weights`, `missing`, `gains` and each of `strata` and `own_weights` have an entry
+    for each row of the recording.
 
     Attributes:
         recording: The series, with their deterministic terms partialled out and gaps filled.
@@ -50,6 +50,7 @@ class Design:
         own_weights: For some targets, what `weights` are multiplied by. A 0 leaves the row out,
             for every estimator. `for_target` applies them.
         targets: The only targets that the design is meant for, if not all.
+        gains: On an uneven clock, what scales each node's change to a usual step. See `present`.
         missing: The cells that were filled in, which say nothing as a target's present.
         strata: For targets of states, which take no columns: the nuisance terms as labels.
         fitted_terms: How many numbers were fitted to each series for its deterministic terms,
@@ -73,6 +74,7 @@ class Design:
     delays: Delays = field(default_factory=Delays)
     own_weights: Mapping[int, np.ndarray] = field(default_factory=dict)
     targets: tuple[int, ...] = ()
+    gains: np.ndarray | None = None
 
     @property
     def nodes(self) -> int:
@@ -138,6 +140,12 @@ class Design:
         for target, key in enumerate(keys):
             members[key] = (*members.get(key, ()), target)
         return [members[key] for key in keys]
+
+    def weighted(self, own_weights: Mapping[int, np.ndarray]) -> Self:
+        """The design with some targets' weights multiplied by these."""
+        given = self.own_weights
+        both = {node: each * given.get(node, True) for node, each in own_weights.items()}
+        return replace(self, own_weights={**given, **both})
 
     def for_target(self, target: int) -> Self:
         """The design of one target's group, with its `own_weights` in `rows` and `weights`.
@@ -240,6 +248,18 @@ class Design:
         """The values of some terms, as `(rows, terms)`."""
         return self.term_values(self.recording.values, self.rows, terms)
 
+    def present(self, values: np.ndarray, rows: np.ndarray | slice, nodes: Any) -> np.ndarray:
+        """What a model explains of `(time, ...)`, the values or features of `nodes`, at some rows.
+
+        On an uneven clock, that is where each would be after a step of the usual length.
+        """
+        if self.gains is None:
+            return values[rows]
+        rows = np.arange(len(values))[rows]
+        gains = self.gains[:, nodes][rows]
+        gains = gains if gains.ndim == values.ndim else gains[:, None]
+        return values[rows] * gains + values[rows - 1] * (1 - gains)
+
     def nuisance_at(self, rows: np.ndarray) -> np.ndarray:
         """The nuisance columns at some rows of the recording, as `(rows, columns)`."""
         return np.empty((len(rows), 0)) if self.nuisance is None else self.nuisance[rows]
@@ -277,9 +297,9 @@ class Design:
         resample = Recording(
             recording.values[rows], recording.names, starts, categories=recording.categories
         )
-        nuisance, weights, missing = (
+        nuisance, weights, missing, gains = (
             each if each is None else each[rows]
-            for each in (self.nuisance, self.weights, self.missing)
+            for each in (self.nuisance, self.weights, self.missing, self.gains)
         )
         return replace(
             self,
@@ -288,6 +308,7 @@ class Design:
             nuisance=nuisance,
             weights=weights,
             missing=missing,
+            gains=gains,
             own_weights={node: each[rows] for node, each in self.own_weights.items()},
             strata={node: labels[rows] for node, labels in self.strata.items()},
         )

@@ -57,6 +57,20 @@ class DeterministicTerm(Protocol):
 
 
 @dataclass(frozen=True)
+class Levels:
+    """A level for each of some trials, and one for all the others."""
+
+    trials: tuple[int, ...]
+
+    def fitted(self, values: np.ndarray, time: Timeline) -> np.ndarray:
+        groups = np.isin(time.trials, self.trials) * (time.trials + 1)
+        return group_means(values, groups, time.weights)
+
+    def size(self, time: Timeline) -> int:
+        return len(self.trials)
+
+
+@dataclass(frozen=True)
 class Trend:
     """In each trial: a level, a polynomial of some degree, and a step at each row of `breaks`."""
 

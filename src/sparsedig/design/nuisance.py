@@ -9,7 +9,9 @@ import numpy as np
 from sparsedig.design.design import Design
 from sparsedig.design.deterministic import DeterministicTerm, Timeline, Trend, backfit
 from sparsedig.design.factors import Factors, Prediction, predict_factors
+from sparsedig.design.interventions import Intervention, with_interventions
 from sparsedig.design.rows import has_missing
+from sparsedig.design.spacing import gains_and_weights, step_lengths
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
 
@@ -48,6 +50,8 @@ class Nuisance:
         weights: From which row on each weight holds.
         terms: Trends, breaks, seasons and trial effects,
         exempt: and the nodes whose own dynamics explain them better than those terms do.
+        constant: The trials throughout which a node stands still.
+        memories: On an uneven clock, the share of each node's deviation that outlasts a usual step.
     """
 
     logged: tuple[int, ...] = ()
@@ -57,6 +61,8 @@ class Nuisance:
     terms: tuple[DeterministicTerm, ...] = ()
     exempt: tuple[int, ...] = ()
     factors: Factors | None = None
+    constant: tuple[Intervention, ...] = ()
+    memories: tuple[float, ...] = ()
 
     def as_json(self) -> dict[str, object]:
         terms = [{"term": type(each).__name__.lower()} | vars(each) for each in self.terms]
@@ -89,7 +95,11 @@ class Nuisance:
     def without_factors(self, design: Design, takes_states: bool) -> Design:
         recording = design.recording
         values, weights = self.measured(recording), self.row_weights(len(recording.values))
-        design = replace(design, adjusted=True, weights=weights)
+        design = with_interventions(replace(design, adjusted=True, weights=weights), self.constant)
+        if self.memories and (lengths := step_lengths(recording)) is not None:
+            found = {each: gains_and_weights(lengths, each) for each in set(self.memories)}
+            gains, own = zip(*map(found.__getitem__, self.memories), strict=True)
+            design = replace(design, gains=np.column_stack(gains)).weighted(dict(enumerate(own)))
         if self.terms:
             time = Timeline.of(recording, weights)
             fitted = backfit(values, self.terms, time)

@@ -43,5 +43,7 @@ class LeastSquaresFits(Fits):
     def residuals(self, target: int, parents: Parents, places: np.ndarray) -> np.ndarray:
         rows = self.design.rows[places]
         model = Regressors.of_blocks(len(rows), self.blocks(target, parents, rows))
-        left = model.residuals(self.features[rows, :1, target])[:, 0]
+        left = model.residuals(self.design.present(self.features[:, :1, target], rows, target))[
+            :, 0
+        ]
         return left * self.design.root_weights[places]

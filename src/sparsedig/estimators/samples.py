@@ -41,7 +41,7 @@ class SampleScorer(Scorer):
         history = design.samples(design.given_terms(target))
         if design.nuisance is not None:
             history = np.hstack([history, design.nuisance_at(design.rows)])
-        present = design.samples([(target, 0)])[:, 0]
+        present = design.present(design.recording.values[:, target], design.rows, target)
         kept = slice(None) if design.missing is None else ~design.missing[design.rows, target]
         return present[kept], history[kept], design.samples(design.parent_terms(parents))[kept]
 

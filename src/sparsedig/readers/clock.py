@@ -18,7 +18,7 @@ DAY = 86_400.0
 UNITS = {"year": 365.25 * DAY, "month": 30.44 * DAY, "day": DAY, "hour": 3600.0, "minute": 60.0}
 # Half a step of slack covers jitter, months of unequal length and daylight saving.
 GAP_STEPS = 1.5001
-UNEVEN_GAP_STEPS = 10
+UNEVEN_SHARE, UNEVEN_GAP_STEPS = 0.15, 10
 MAX_HOLIDAY = 2
 MAX_REPEATS = 0.1
 
@@ -33,7 +33,8 @@ def on_clock(
 ) -> Recording:
     """Put rows oldest first, start a trial where the clock restarts, and find the gaps.
 
-    `groups` numbers the trials in order of appearance. `label` names the clock, and `where` a row.
+    `groups` numbers the trials in order of appearance, as `series.trial_labels` has them. `label`
+    names the clock, and `where` a row.
     """
     notes: list[str] = []
     gaps = skipped = np.zeros(0, np.int64)
@@ -69,10 +70,12 @@ def on_clock(
         inside &= steps >= 0
         steps[~inside] = 0
         step = typical(steps[steps > 0])
-        lengths, name = _in_steps(ticks[rows], steps, step, dated, None if lenient else label)
-        clock = Clock(stamps[rows], _timedelta(step) if dated and step else step or None, name)
+        lengths, name, is_uneven = _in_steps(ticks[rows], steps, step, dated)
+        usual = _timedelta(step) if dated and step else step or None
+        clock = Clock(stamps[rows], usual, name, is_uneven and not lenient)
         if options.resample is None:
-            notes.insert(0, f"Time: {label}{f', step {name}' * bool(step)}.")
+            kind = "uneven steps of" if is_uneven else "step"
+            notes.insert(0, f"Time: {label}{f', {kind} {name}' * bool(step)}.")
         if not lenient and len(found := np.flatnonzero(lengths > GAP_STEPS)):
             outcome = "ignored as asked" if options.ignore_gaps else "no history spans a gap"
             after = spell(clock.stamps[found[0]])
@@ -84,7 +87,10 @@ def on_clock(
                 )
     starts, notes = np.flatnonzero(np.append(True, ~inside)), [*notes, *series.notes]
     values, names, states = series.values[rows], series.names, series.categories
-    return ClockedRecording(values, names, starts, gaps, states, tuple(notes), skipped, clock=clock)
+    labels = series.trial_labels and tuple(series.trial_labels[at] for at in groups[rows][starts])
+    return ClockedRecording(
+        values, names, starts, gaps, states, tuple(notes), skipped, clock=clock, trial_labels=labels
+    )
 
 
 def report_repeats(count: int, rows: int, label: str, first: str, options: ReadOptions) -> str:
@@ -161,9 +167,9 @@ def _ordered(
 
 
 def _in_steps(
-    ticks: np.ndarray, steps: np.ndarray, step: float, dated: bool, label: str | None
-) -> tuple[np.ndarray, str]:
-    """Measure each move from row to row in steps of the clock, and name that step."""
+    ticks: np.ndarray, steps: np.ndarray, step: float, dated: bool
+) -> tuple[np.ndarray, str, bool]:
+    """Each move from row to row in steps of the clock, that step's name, and if they are uneven."""
     if dated and abs(step / DAY - 1) < 0.05:
         days = np.rint(ticks / DAY).astype(np.int64)
         counts = np.bincount(days % 7, minlength=7)
@@ -172,19 +178,27 @@ def _in_steps(
         if is_open.sum() in (5, 6) and days.max() >= 14:
             open_days = days // 7 * is_open.sum() + np.cumsum(is_open)[days % 7]
             lengths = np.where(steps > 0, np.diff(open_days), 0)
-            return np.where(lengths > 1 + MAX_HOLIDAY, lengths, 1), "1 trading day"
+            return np.where(lengths > 1 + MAX_HOLIDAY, lengths, 1), "1 trading day", False
     lengths, name = steps / (step or 1), _duration(step) if dated else f"{step:.6g}"
     odd = lengths[(lengths > 1.34) | ((lengths < 0.66) & (lengths > 0))]
     uneven = np.count_nonzero(np.abs(odd - np.maximum(np.rint(odd), 1)) > 0.34)
-    if uneven <= 0.15 * np.count_nonzero(steps):
-        return lengths, name
-    if label is not None:
-        warn(
-            f"The steps in {label} are uneven (typically {name}). Each row counts as one step, and "
-            f"only a pause of over {UNEVEN_GAP_STEPS} typical steps as a gap. For even steps, use "
-            f"{option('resample')}."
-        )
-    return np.where(lengths > UNEVEN_GAP_STEPS, lengths, 1), f"about {name}"
+    least = UNEVEN_SHARE * np.count_nonzero(steps)
+    if uneven <= least and not (len(odd) > least and _is_schedule(ticks, steps, step)):
+        return lengths, name, False
+    return np.where(lengths > UNEVEN_GAP_STEPS, lengths, 1), f"about {name}", True
+
+
+def _is_schedule(ticks: np.ndarray, steps: np.ndarray, step: float) -> bool:
+    """Whether the long steps were planned, as in 0, 1, 2, 4, 8, and are no lost rows.
+
+    Then the steps only ever grow, or the trials all take them, and often.
+    """
+    starts = np.flatnonzero(np.r_[True, steps == 0])
+    since = ticks - np.repeat(ticks[starts], np.diff(starts, append=len(ticks)))
+    moves = np.diff(np.unique((since / step).round(2)))
+    odd = np.count_nonzero(np.abs(moves - 1) > 0.34)
+    grows = odd > 1 and bool((moves[1:] > 0.9 * moves[:-1]).all())
+    return grows or (odd > len(moves) / 3 and len(ticks) > 1.5 * (len(moves) + 1))
 
 
 def _duration(seconds: float) -> str:

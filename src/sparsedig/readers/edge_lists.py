@@ -47,6 +47,26 @@ def read_nodes(names: Any, recording: Recording) -> list[int]:
     return sorted({*map(recording.position, [] if names is None else _several(names, recording))})
 
 
+def read_node_list(names: Any, recording: Recording) -> list[int]:
+    """As `read_nodes`, but a path stands for the names in a file's first column.
+
+    A published list of regulators has many that were not measured, so a file may name others.
+    """
+    found, spellings = [], set(map(str, recording.names))
+    for each in _several(names, recording):
+        is_path = isinstance(each, os.PathLike) or (each is names and Path(str(each)).suffix)
+        if not is_path or str(each) in spellings:
+            found.append(each)
+            continue
+        cells = [cells[0] for _, cells in file_rows(Path(each).expanduser())]
+        if not spellings.intersection(cells):
+            raise InputError(f"{each} names no node. The nodes are {listed(recording.names)}.")
+        if others := [name for name in cells[cells[0] not in spellings :] if name not in spellings]:
+            warn(f"{each} lists names that are no nodes, and are passed over: {listed(others)}.")
+        found += spellings.intersection(cells)
+    return read_nodes(found, recording)
+
+
 def _several(names: Any, recording: Recording) -> list[Any]:
     one = isinstance(names, str) or not isinstance(names, Iterable)
     labels = (each for each in recording.names if isinstance(each, tuple))
@@ -127,8 +147,7 @@ def _from_file(path: Path, recording: Recording) -> Pairs:
             with parsing():
                 document = json.loads(path.read_bytes())
             return _from_document(document, recording)
-        rows = _sheet_rows(path) if path.suffix.lower() in SUFFIXES else _text_rows(path)
-        if not (pairs := _from_rows([row for row in rows if any(row[1])], recording)):
+        if not (pairs := _from_rows(file_rows(path), recording)):
             warn(f"{path} lists no edges.")
         return pairs
     except InputError as error:
@@ -142,6 +161,14 @@ def _from_document(document: Any, recording: Recording) -> Pairs:
     # JSON has turned the tuples among the labels into lists.
     frame = pd.DataFrame(edges, columns=["source", "target"], dtype=object)
     return _from_frame(frame.map(lambda end: tuple(end) if type(end) is list else end), recording)
+
+
+def file_rows(path: Path) -> Rows:
+    """The number and the cells of each line that has any, of a text file or a workbook."""
+    if not path.is_file() and not path.is_fifo():
+        raise InputError(f"There is no file {path}.")
+    rows = _sheet_rows(path) if path.suffix.lower() in SUFFIXES else _text_rows(path)
+    return [row for row in rows if any(row[1])]
 
 
 def _sheet_rows(path: Path) -> Rows:

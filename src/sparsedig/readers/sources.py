@@ -279,5 +279,5 @@ def _cut(recording: Recording, length: int) -> Recording:
         raise InputError(f"{option('trial_length')} does not apply to data with trials or gaps.")
     if not isinstance(length, int | np.integer) or length < 1 or rows % length:
         raise InputError(f"{option('trial_length')} must divide the {rows:,} rows evenly.")
-    cut = replace(recording, trial_starts=np.arange(0, rows, length))
+    cut = replace(recording, trial_starts=np.arange(0, rows, length), trial_labels=())
     return cut.noted(f"Trials: every {length:,} rows.")

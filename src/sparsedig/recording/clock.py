@@ -22,11 +22,14 @@ class Clock:
         two different stamps.
     step_name : str
         The step in words, such as "1 month", "1 trading day" or "0.004".
+    is_uneven : bool
+        Whether steps differ in length by nature, and not just by gaps.
     """
 
     stamps: "pd.Index"
     step: Any
     step_name: str
+    is_uneven: bool = False
 
     def take(self, rows: np.ndarray | slice) -> Self:
         """The clock of some rows."""

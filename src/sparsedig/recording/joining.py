@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -51,7 +52,20 @@ def join(parts: Sequence[Recording], paths: Sequence[object] = ()) -> Recording:
         (f"Trials: {len(parts):,} inputs, matched by column name.", *list(notes)[:12]),
         np.concatenate([skipped_steps(part) for part in parts]),
         clock=_joined_clock(parts),
+        trial_labels=_joined_labels(parts, paths),
     )
+
+
+def _joined_labels(parts: Sequence[Recording], paths: Sequence[object]) -> tuple[Hashable, ...]:
+    """Each trial's file or, where the inputs label their trials, those labels."""
+    if all(len(part.trial_labels) > 1 for part in parts):
+        return tuple(label for part in parts for label in part.labels_of_trials())
+    if paths and all(paths):
+        files = (Path(str(path)) for path in paths)
+        return tuple(
+            file for file, part in zip(files, parts, strict=True) for _ in part.trial_starts
+        )
+    return ()
 
 
 def side_by_side(parts: Sequence[Recording]) -> Recording:
@@ -95,7 +109,8 @@ def _joined_clock(parts: Sequence[Recording]) -> Clock | None:
     if (stamps := _all_stamps(parts)) is None:
         return None
     clocks = [part.clock for part in parts if part.clock]
-    return replace(max(clocks, key=lambda clock: len(clock.stamps)), stamps=stamps)
+    longest = max(clocks, key=lambda clock: len(clock.stamps))
+    return replace(longest, stamps=stamps, is_uneven=any(clock.is_uneven for clock in clocks))
 
 
 def check_steps(parts: Sequence[Recording]) -> None:

@@ -32,6 +32,8 @@ class Recording:
         How the input was read, a line each: time column and step, columns set aside.
     clock : Clock or None
         The time stamp of each row and the usual step, where the input has them.
+    trial_labels : tuple
+        What the input calls each trial, if anything: its file, or its value in a column of trials.
     """
 
     values: np.ndarray
@@ -41,6 +43,7 @@ class Recording:
     categories: Mapping[int, tuple[Hashable, ...]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     clock: Clock | None = field(default=None, kw_only=True)
+    trial_labels: tuple[Hashable, ...] = field(default=(), kw_only=True)
 
     def __repr__(self) -> str:
         rows, nodes = self.values.shape
@@ -90,6 +93,12 @@ class Recording:
         restarts[self.trial_starts] = self.trial_starts
         restarts[self.gaps] = self.gaps
         return rows - np.maximum.accumulate(restarts)
+
+    def labels_of_trials(self, trials: np.ndarray | None = None) -> tuple[Hashable, ...]:
+        """The labels of some trials, or of all. Trials that have none are numbered from 0."""
+        count = len(self.trial_starts)
+        labels = self.trial_labels if len(self.trial_labels) == count else range(count)
+        return tuple(labels if trials is None else (labels[each] for each in trials.tolist()))
 
     def trial_of_rows(self) -> np.ndarray:
         """For each row, the number of its trial."""

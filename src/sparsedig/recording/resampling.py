@@ -148,6 +148,7 @@ def resampled(
         np.flatnonzero(np.diff(trials[rows], prepend=-1)),
         categories=recording.categories,
         notes=(*notes, *recording.notes),
+        trial_labels=recording.labels_of_trials(np.unique(trials[rows])),
     )
     return even, labeller(bins[rows])
 

@@ -227,4 +227,5 @@ def keep_rows(recording: Recording, keep: np.ndarray) -> Recording:
         recording.notes,
         skipped,
         clock=recording.clock and recording.clock.take(rows),
+        trial_labels=recording.labels_of_trials(recording.trial_of_rows()[rows[new_trial]]),
     )

@@ -1,5 +1,6 @@
 """Find the trial effects, trends, breaks and seasons. What any series shows, all are freed of."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from sparsedig.design.autoregression import regress_each
 from sparsedig.design.deterministic import (
     DeterministicTerm,
+    Levels,
     Response,
     Season,
     Timeline,
@@ -28,9 +30,16 @@ MAX_SAMPLE = 2000
 
 
 def find_terms(
-    recording: Recording, nuisance: Nuisance, takes_states: bool, runner: Runner
+    recording: Recording,
+    nuisance: Nuisance,
+    takes_states: bool,
+    runner: Runner,
+    treated: Sequence[int] = (),
 ) -> Nuisance:
-    """Add the deterministic terms. Each kind is sought in what the kinds before it leave."""
+    """Add the deterministic terms. Each kind is sought in what the kinds before it leave.
+
+    In the `treated` trials some node was set from outside.
+    """
     ages, weights = recording.ages(), nuisance.row_weights(len(recording.values))
     measured, time = nuisance.measured(recording), Timeline.of(recording, weights)
     values, pairs = _even(measured, weights), np.flatnonzero(ages)
@@ -42,7 +51,13 @@ def find_terms(
     levels: list[DeterministicTerm] = []
     shared: list[DeterministicTerm] = []
     if time.trials[-1] and levels_differ(values, ages, time.trials, panel):
-        levels = [Trend()]
+        rest = ~np.isin(time.trials, treated)
+        # Each level costs power, so the others get theirs only if they differ among themselves.
+        others = np.unique(time.trials[rest], return_inverse=True)[1]
+        differ = (
+            rest.all() or not rest.any() or levels_differ(values[rest], ages[rest], others, panel)
+        )
+        levels = [Trend() if differ else Levels(tuple(treated))]
     left, places = less(*levels), Response.places(time)
     if time.trials[-1] >= 2:
         has_mean = share_response(left, pairs, places, panel, takes_states)

@@ -47,7 +47,8 @@ class DistributedLags:
         blocks = [series[:, node, start - lag : stop - lag] for node, lag in terms]
         if design.nuisance is not None:
             blocks.append(np.nan_to_num(design.nuisance[self._span].T))
-        self._columns = columns = np.concatenate([*blocks, series[:responses, target, self._span]])
+        blocks.append(design.present(series[:responses, target].T, self._span, target).T)
+        self._columns = columns = np.concatenate(blocks)
         weights = (usable * own * (1.0 if design.weights is None else design.weights))[self._span]
         if target in design.strata:
             labels = design.strata[target][self._span]

@@ -28,6 +28,7 @@ TEST_LIMIT = 4.0  # standard deviations: a nonlinearity has to show among the or
 CLEAR_BITS, CLEAR_OWN_BITS = 0.01, 0.1
 MIN_ROWS, ENOUGH_ROWS, MAX_CELLS, MAX_COLUMNS = 50, 2000, 400_000, 4000
 MAX_GIVEN, STRONGEST_GIVEN, SCREEN_WORK, RESCORED, TRIED = 200, 30, 2e8, 12, 8
+ALL = slice(None)
 
 
 class Candidate(NamedTuple):
@@ -82,7 +83,8 @@ class Sample:
         ]
         self.present_nodes = live % design.nodes
         self.past_nodes = np.tile(self.present_nodes, len(lags))
-        self.present = flat[rows].take(live, axis=1)
+        self.present = design.present(features, rows, slice(None)).reshape(len(rows), -1)[:, live]
+        self.kept = {node: own[rows] > 0 for node, own in design.own_weights.items()}
         self.past = np.hstack([flat[rows - lag].take(live, axis=1) for lag in lags])
         if far := design.far_terms:
             nodes = np.repeat([node for node, _ in far], features.shape[1])
@@ -95,11 +97,12 @@ class Sample:
         allowed = covered | np.diag(covered.any(axis=0))
         self.allowed = allowed[np.ix_(self.past_nodes, self.present_nodes)].T
         is_cheap = len(self.past_nodes) <= min(len(rows) // 4, MAX_GIVEN)
-        self.whole_past = self._model(slice(None)) if is_cheap else None
+        self.whole_past = self._model(ALL) if is_cheap else None
         self.errors = self._errors()
 
-    def _model(self, given: np.ndarray | slice) -> Regressors:
-        return Regressors.of_blocks(len(self.past), [self.past[:, given], self.nuisance])
+    def _model(self, given: np.ndarray | slice, rows: np.ndarray | slice = ALL) -> Regressors:
+        past = self.past[rows]
+        return Regressors.of_blocks(len(past), [past[:, given], self.nuisance[rows]])
 
     def _errors(self) -> np.ndarray:
         """The residuals as rows: given all the past where that is cheap, or else a node's own."""
@@ -169,5 +172,10 @@ class Sample:
         block = (
             spline_basis(scores[:, 0], 2) if len(scores.T) == 1 else scores.prod(axis=1)[:, None]
         )
-        linear = self.whole_past or self._model(given)
-        return added(linear, self.present[:, [candidate.present]], block, level=level)
+        present, kept = self.present[:, [candidate.present]], self.kept.get(nodes[0])
+        if kept is None or kept.all():
+            return added(self.whole_past or self._model(given), present, block, level=level)
+        if kept.sum() < MIN_ROWS:
+            return Gain(0.0, 0.0)
+        linear = self._model(ALL if self.whole_past else given, kept)
+        return added(linear, present[kept], block[kept], level=level)

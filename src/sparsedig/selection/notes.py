@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsedig.design.design import Design
-from sparsedig.design.deterministic import DeterministicTerm, Response, Season, Trend
+from sparsedig.design.deterministic import DeterministicTerm, Levels, Response, Season, Trend
 from sparsedig.design.nuisance import Nuisance, Span
 from sparsedig.design.rows import has_missing, runs
 from sparsedig.errors import counted, listed, warn
@@ -55,6 +55,19 @@ def allowances(nuisance: Nuisance, recording: Recording) -> list[Allowance]:
             f"{_spans(recording, glitches)}."
         )
         found.append(Allowance("glitches and outages", sentence))
+    if nuisance.constant:
+        labels = recording.labels_of_trials()
+        cells = [
+            f"{recording.names[node]!r} in trial {labels[at]}" for at, node in nuisance.constant
+        ]
+        sentence = (
+            "Sought no causes of a series in a trial throughout which it is constant: "
+            f"{_first_few(cells)}."
+        )
+        found.append(Allowance("constant trials", sentence))
+    if nuisance.memories:
+        sentence = "Scaled each change by the length of its step, since the clock is uneven."
+        found.append(Allowance("uneven steps", sentence))
     if (weights := nuisance.row_weights(rows)) is not None:
         loud = [Span(*each) for each in np.transpose(runs(weights < 1)).tolist()]
         sentence = (
@@ -86,6 +99,8 @@ def _term(term: DeterministicTerm, recording: Recording) -> Iterator[tuple[str, 
             if breaks:
                 where = _spans(recording, [Span(row, row + 1) for row in breaks])
                 yield counted(len(breaks), "level shift"), f" (at {where})"
+        case Levels():
+            yield "levels of the treated trials", ""
         case Season(period, gains=gains):
             yield f"a cycle of {period:.4g} steps", " that varies over time" * bool(gains)
         case Response(gains):
@@ -101,8 +116,12 @@ def _spans(recording: Recording, spans: list[Span]) -> str:
         rows = " to ".join(map(recording.row_label, dict.fromkeys((start, stop - 1))))
         return rows if node is None else f"{recording.names[node]!r} at {rows}"
 
-    more = f" and {len(spans) - MAX_NAMED:,} more" if len(spans) > MAX_NAMED else ""
-    return ", ".join(spelt(*each) for each in spans[:MAX_NAMED]) + more
+    return _first_few([spelt(*each) for each in spans[:MAX_NAMED]], len(spans))
+
+
+def _first_few(texts: list[str], count: int = 0) -> str:
+    more = max(count, len(texts)) - MAX_NAMED
+    return ", ".join(texts[:MAX_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
 def missing_values(recording: Recording, design: Design) -> list[str]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from sparsedig.design.delays import Delays
 from sparsedig.design.design import Design
+from sparsedig.design.interventions import Intervention, with_interventions
 from sparsedig.design.nuisance import Nuisance
 from sparsedig.estimators import Estimator
 from sparsedig.execution import Runner
@@ -30,12 +31,13 @@ class Specification:
     correction: bool
     nuisance: Nuisance | None
     delays: Delays = field(default_factory=Delays)
+    interventions: tuple[Intervention, ...] = ()
 
     def design(self, recording: Recording, runner: Runner) -> Design:
         """Apply the specification to a recording."""
         estimator = self.estimator
         design = estimator.design(estimator.encoded(recording.select(np.array(self.nodes))))
-        design = replace(design, covariates=self.covariates)
+        design = with_interventions(replace(design, covariates=self.covariates), self.interventions)
         if self.nuisance is not None:
             design = self.nuisance.apply(design, estimator.takes_states, runner)
         return design.with_lags(self.lag, np.array(self.own_lags), self.delays)

@@ -1,14 +1,20 @@
 """Background knowledge, turned into each target's choice of parents."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sparsedig.design.interventions import Intervention
+from sparsedig.design.rows import MIN_ROWS
 from sparsedig.errors import InputError, listed, warn
+from sparsedig.keywords import option
 from sparsedig.options import Options, is_whole
-from sparsedig.readers.edge_lists import read_edges, read_nodes
+from sparsedig.readers.edge_lists import read_edges, read_node_list, read_nodes
+from sparsedig.readers.interventions import read_interventions
 from sparsedig.recording import Recording
+from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.search import Choices
 
 EVERY_OTHER = "*"
@@ -24,6 +30,7 @@ class Knowledge(NamedTuple):
     choices: list[Choices]
     covariates: tuple[int, ...]
     settings: dict[str, object]
+    interventions: tuple[Intervention, ...] = ()
 
 
 class _Limits(NamedTuple):
@@ -45,6 +52,12 @@ def apply_knowledge(recording: Recording, usable: np.ndarray, options: Options) 
         if not targets.any():
             raise InputError("targets is empty. Leave it out to give every node parents.")
         _refuse(recording, targets & covariates, "A covariate cannot be a target too")
+    sources = ~covariates
+    if options.sources is not None:
+        sources = _marked(_read("sources", read_node_list, recording, options), nodes)
+        if not sources.any():
+            raise InputError("sources is empty. Leave it out to let every node be a parent.")
+        _refuse(recording, sources & covariates, "A covariate cannot be a source too")
     if covariates.all():
         raise InputError("Every node is a covariate, so none is left to have edges.")
     if (lost := covariates & ~live).any():
@@ -52,11 +65,18 @@ def apply_knowledge(recording: Recording, usable: np.ndarray, options: Options) 
     require, forbid = (
         _read(name, read_edges, recording, options) for name in ("require", "forbid")
     )
+    interventions = _read("interventions", read_interventions, recording, options)
+    always_set = _always_set(recording, interventions)
+    _refuse(
+        recording,
+        always_set & _marked(require[:, 1], nodes),
+        "require gives parents to nodes that were set from outside in every trial",
+    )
     # As everywhere, rows are sources.
-    allowed = np.outer(live & ~covariates, live & targets)
+    allowed = np.outer(live & sources, live & targets & ~always_set)
     np.fill_diagonal(allowed, False)
     allowed[*forbid.T] = False
-    _check_required(recording, require, allowed, live, covariates, targets)
+    _check_required(recording, require, allowed, live, covariates, sources, targets)
     allowed[*require.T] = False
 
     fewest = np.bincount(require[:, 1], minlength=nodes)
@@ -75,7 +95,7 @@ def apply_knowledge(recording: Recording, usable: np.ndarray, options: Options) 
             degrees.named & (degrees.values > 0) & ~targets,
             "in_degree gives parents to nodes that are covariates or not among the targets",
         )
-        wanted = np.maximum(degrees.values, 0) * (live & targets)
+        wanted = np.maximum(degrees.values, 0) * (live & targets & ~always_set)
         over = limited & (wanted > limits.values)
         _refuse(recording, over, "in_degree is above max_parents for these nodes")
         most = _degrees(recording, wanted, fewest, most, options.connected)
@@ -97,21 +117,46 @@ def apply_knowledge(recording: Recording, usable: np.ndarray, options: Options) 
     given = {
         "connected": options.connected,
         "targets": options.targets is not None and labels[targets].tolist(),
+        "sources": options.sources is not None and labels[sources].tolist(),
+        "interventions": _by_trial(recording, interventions, labels),
         "require": labels[require].tolist(),
         "forbid": labels[forbid].tolist(),
         "covariates": labels[covariates].tolist(),
     }
     settings |= {name: value for name, value in given.items() if value}
-    return Knowledge(choices, tuple(places[covariates & live].tolist()), settings)
+    used = (Intervention(trial, places.item(node)) for trial, node in interventions if live[node])
+    return Knowledge(choices, tuple(places[covariates & live].tolist()), settings, tuple(used))
+
+
+def _always_set(recording: Recording, interventions: list[tuple[int, int]]) -> np.ndarray:
+    """The nodes that are left with no trial in which their causes could show."""
+    if interventions and isinstance(recording, SpikeRecording):
+        raise InputError(
+            f"{option('interventions')} needs series. Bin the spikes with {option('bin_width')}."
+        )
+    if not interventions:
+        return np.zeros(len(recording.names), bool)
+    trials, nodes = np.transpose(interventions)
+    steps = np.diff(recording.trial_starts, append=len(recording.values)) - 1
+    return np.bincount(nodes, steps[trials], len(recording.names)) > steps.sum() - MIN_ROWS
+
+
+def _by_trial(
+    recording: Recording, interventions: list[tuple[int, int]], labels: np.ndarray
+) -> dict[str, list[object]]:
+    trials, found = recording.labels_of_trials() if interventions else (), defaultdict(dict)
+    for trial, node in interventions:
+        found[str(trials[trial])][labels[node]] = None
+    return {trial: list(nodes) for trial, nodes in found.items()}
 
 
 def _read(
-    option: str, reader: Callable[[Any, Recording], Any], recording: Recording, options: Options
+    name: str, reader: Callable[[Any, Recording], Any], recording: Recording, options: Options
 ) -> Any:
     try:
-        return reader(getattr(options, option), recording)
+        return reader(getattr(options, name), recording)
     except InputError as error:
-        raise InputError(f"{option}: {error}") from error.__cause__
+        raise InputError(f"{name}: {error}") from error.__cause__
 
 
 def _limits(given: Any, recording: Recording) -> _Limits:
@@ -149,12 +194,14 @@ def _check_required(
     allowed: np.ndarray,
     live: np.ndarray,
     covariates: np.ndarray,
+    sources: np.ndarray,
     targets: np.ndarray,
 ) -> None:
     reasons = {
         "are loops, and a node's own past is always given": require[:, 0] == require[:, 1],
         "touch a covariate, which has no edges": covariates[require].any(axis=1),
         "touch a column that is constant or mostly missing": ~live[require].all(axis=1),
+        "start at a node that is not among the sources": ~sources[require[:, 0]],
         "end at a node that is not among the targets": ~targets[require[:, 1]],
         "are forbidden too": ~allowed[*require.T],
     }

@@ -96,6 +96,12 @@ class Columns:
             near = lagged[:, 1:].reshape(len(far), -1)
             matrix = np.block([[matrix, near.T], [near, far @ far.T / len(design.rows)]])
             cross = np.hstack([cross, lagged[:, 0, places.ravel()].T])
+        if design.gains is not None:  # the presents are then no shift of the past
+            presents = design.present(self.features[:, : self.responses], design.rows, slice(None))
+            presents = design.partial_out(presents.T.reshape(places.size, -1))
+            cross = self._raw_covariance(presents, mapper)
+            presents = presents.reshape(*places.shape, -1)
+            variance = presents @ presents.mT / len(design.rows)
         if not np.array_equal(self._order, np.arange(len(matrix))):
             matrix = self._reordered(self._reordered(matrix).T)
         return matrix, self._reordered(cross), variance
@@ -139,12 +145,15 @@ class Columns:
 
     def covariance_with(self, samples: np.ndarray, mapper: Mapper) -> np.ndarray:
         """Of `(samples, rows)` that `partial_out` has been through, with the matrix's columns."""
+        return in_basis(self._reordered(self._raw_covariance(samples, mapper)), self.basis)
+
+    def _raw_covariance(self, samples: np.ndarray, mapper: Mapper) -> np.ndarray:
         design, flat = self.design, self.features.reshape(len(self.features), -1)
         near = covariance_with_lags(design, flat, samples, range(1, design.depth + 1), mapper)
         raw = near.reshape(len(samples), -1)
         if design.far_terms:
             raw = np.hstack([raw, samples @ self._far_samples().T / len(design.rows)])
-        return in_basis(self._reordered(raw), self.basis)
+        return raw
 
     def _reordered(self, raw: np.ndarray) -> np.ndarray:
         columns = raw.take(self._order, axis=1)
@@ -190,14 +199,16 @@ class Columns:
         series -= series[:, self.design.rows[:1]]
         return series.reshape(*self.features.shape[1:], -1)
 
+    def _series_of(self, node: int) -> np.ndarray:
+        if not self.design.targets:
+            return self.series[:, node]
+        # A copy of all the series for each group of targets would be too much.
+        series = by_series(self.features[:, :, node])
+        return series - series[:, self.design.rows[:1]]
+
     def _raw(self, node: int, lags: list[int]) -> np.ndarray:
-        design = self.design
-        if design.targets:  # a copy of all the series for each group of targets would be too much
-            series = by_series(self.features[:, :, node])
-            series -= series[:, design.rows[:1]]
-        else:
-            series = self.series[:, node]
-        return np.concatenate([series[:, design.rows_before(lag)] for lag in lags])
+        series = self._series_of(node)
+        return np.concatenate([series[:, self.design.rows_before(lag)] for lag in lags])
 
     def family_samples(self, target: int, parents: Parents) -> np.ndarray:
         """The whitened columns of the parents' blocks and then of what is given.
@@ -217,7 +228,9 @@ class Columns:
 
     def present_samples(self, target: int) -> np.ndarray:
         """A target's responses as `(responses, rows)`, on the scale of the moments."""
-        present = self._raw(target, [0])[: self.responses] * self._scale[target, :, None]
+        series = self._series_of(target)[: self.responses]
+        present = self.design.present(series.T, self.design.rows_before(0), target).T
+        present = np.multiply(present, self._scale[target, :, None], order="C")
         if self._own_fit is not None:
             present += self._own_fit[:, :, target] @ self._raw(
                 target, self.lags[:, target].tolist()

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sparsedig.design.autoregression import autoregression, by_blocks, by_series
+from sparsedig.design.autoregression import by_blocks, by_series, regress_each
 from sparsedig.design.design import Design
 from sparsedig.design.least_squares import reciprocal
 
@@ -25,7 +25,9 @@ class Diagnostics:
         self.design, rows = design, len(design.rows)
 
         def measure(nodes: slice) -> np.ndarray:
-            slopes, left = autoregression(by_series(values[:, nodes]), design.rows)
+            series = by_series(values[:, nodes])
+            present = design.present(series.T, design.rows_before(0), nodes).T
+            slopes, left = regress_each(present, [series[:, design.rows_before(1)]])
             if design.weights is not None:
                 left *= design.root_weights
             scale = reciprocal(np.vecdot(left, left))
@@ -38,7 +40,8 @@ class Diagnostics:
         self.autocorrelation, self.kurtosis, self.residual_autocorrelation = np.hstack(blocks)
         excess = (self.kurtosis - 3 * (rows - 1) / (rows + 1)) * math.sqrt(rows / 24)
         # Mild but common heavy tails show only in the sum.
-        shared = np.minimum(excess, 2 * SURPRISING).sum() / math.sqrt(len(excess)) > SURPRISING
+        alike = excess[list(design.targets)] if design.targets else excess
+        shared = np.minimum(alike, 2 * SURPRISING).sum() / math.sqrt(len(alike)) > SURPRISING
         # Where noise is Gaussian with one variance the F test is exact, whatever the sources are.
         self.gaussian = (excess < SURPRISING) & (not shared and responses == 1)
         # Noise on top of a slow series lowers its first autocorrelation, but not its decay.

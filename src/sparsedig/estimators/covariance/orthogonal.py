@@ -48,7 +48,9 @@ def orthogonalise(
         """As `(nodes, rows, columns)`."""
         past = features[design.earlier(rows[piece, None, None], lags), :, series].swapaxes(2, 3)
         past = (past - centre) * (lags > 0)[:, None]
-        present = (features[rows[piece]][..., series] - centre)[:, :responses]
+        present = (design.present(features, rows[piece], slice(None))[..., series] - centre)[
+            :, :responses
+        ]
         columns = np.concatenate([past.reshape(len(past), -1, nodes), present], axis=1)
         return columns.transpose(2, 0, 1) * design.root_weights[piece, None]
 

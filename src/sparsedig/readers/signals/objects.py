@@ -149,6 +149,8 @@ def _from_xarray(data: Any, options: ReadOptions) -> Recording:
         )
     array = data.transpose(*([] if trial is None else [trial]), time, *free).to_numpy()
     series = from_array(array, options, data[free[0]].to_numpy().tolist())
+    if trial is not None:
+        series = replace(series, trial_labels=tuple(data[trial].to_numpy().tolist()))
     if options.time is False:
         return series
     clocks = [name for name in (options.time, *clocks) if name in data.coords]

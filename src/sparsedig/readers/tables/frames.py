@@ -59,6 +59,8 @@ def on_keys(recording: Recording, roles: Roles) -> Recording:
     """Put series on the clock, and in the trials, that a table gives their rows."""
     table, trials = roles.table, roles.codes(roles.trial) if roles.trial else None
     recording, label = recording.noted(*table.notes, *roles.notes()), table.named(roles.time)
+    if trials is not None:
+        recording = replace(recording, trial_labels=roles.trial_labels(trials))
     return on_clock(recording, roles.stamps, trials, label, roles.options, table.where)
 
 

@@ -1,5 +1,7 @@
 """Long tables: a row for each value, with labels that say which series it belongs to."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -50,6 +52,8 @@ def from_long(table: Table, roles: Roles, options: ReadOptions) -> Recording:
     values[rows[~dropped], nodes[~dropped]] = numbers[~dropped]
     categories = dict.fromkeys(range(len(names)), states) if states else {}
     wide = selected(Recording(values, tuple(names), categories=categories), options)
-    wide = wide.noted(*table.notes, *roles.notes())
+    wide = replace(wide, trial_labels=roles.trial_labels(trials)).noted(
+        *table.notes, *roles.notes()
+    )
     stamps = None if stamps is None else stamps[first]
     return on_clock(wide, stamps, trials[first], clock, options, lambda at: table.where(first[at]))

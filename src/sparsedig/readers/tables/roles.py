@@ -1,7 +1,7 @@
 """Which columns of a table are its clock, its trials and its series' names, and so not nodes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -18,6 +18,12 @@ from sparsedig.recording.clock import elapsed, typical
 
 MAX_KEYS = 8
 _NAMING = re.compile(f"{SERIES.pattern}|{MACHINE.pattern}")
+
+
+def _label(cell: Hashable) -> Hashable:
+    if isinstance(cell, float) and cell.is_integer():
+        return int(cell)
+    return cell.strip() if isinstance(cell, str) else cell
 
 
 class Roles:
@@ -54,6 +60,12 @@ class Roles:
     def codes(self, columns: Sequence[int]) -> np.ndarray:
         """Number the distinct combinations of some columns, in order of appearance."""
         return combined(map(self.column_codes, columns), self.rows)
+
+    def trial_labels(self, trials: np.ndarray) -> tuple[Hashable, ...]:
+        """What the columns of trials hold for each of the numbers in `trials`."""
+        cells = self.table.frame.iloc[np.unique(trials, return_index=True)[1], self.trial]
+        columns = [[_label(cell) for cell in column] for _, column in cells.items()]
+        return tuple(columns[0] if len(columns) == 1 else zip(*columns, strict=True))
 
     @cached_property
     def moments(self) -> np.ndarray:

@@ -12,6 +12,7 @@ from sparsedig.keywords import option
 PerNode = int | Mapping[Hashable, int] | Sequence[int]
 Edges = Iterable[tuple[Hashable, Hashable]] | str | os.PathLike[str]
 Names = Iterable[Hashable]
+Interventions = Mapping[Hashable, Any] | str | os.PathLike[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,8 @@ class Options:
     max_parents: PerNode | None = None
     search: str = "auto"
     targets: Names | None = None
+    sources: Names | os.PathLike[str] | None = None
+    interventions: Interventions | None = None
     require: Edges = ()
     forbid: Edges = ()
     covariates: Names = ()
@@ -78,6 +81,7 @@ class Options:
             raise InputError("connected needs in_degree. An in-degree of 1 gives the best tree.")
         lagged_only = {
             "in_degree": self.in_degree is not None,
+            "interventions": self.interventions is not None,
             "bootstrap": self.bootstrap,
             "checkpoint": self.checkpoint is not None,
             "device": self.device != "cpu",

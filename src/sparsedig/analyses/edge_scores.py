@@ -21,7 +21,7 @@ def edge_scores(data: Any, **options: Any) -> pd.DataFrame:
         As in `fit`.
     **options
         Those of `fit` that describe the data and the estimator, and `targets`, `forbid`,
-        `covariates`, `same_step` and `client`.
+        `covariates`, `sources`, `interventions`, `same_step` and `client`.
 
     Returns
     -------
@@ -38,6 +38,7 @@ def edge_scores(data: Any, **options: Any) -> pd.DataFrame:
     True
     """
     allowed = (*ESTIMATING, "targets", "forbid", "covariates", "same_step", "client")
+    allowed += ("sources", "interventions")
     with prepared_call("edge_scores", data, options, allowed) as (recording, checked, runner):
         if checked.same_step:
             selection = select_structural(recording, checked, runner)

@@ -13,7 +13,7 @@ from sparsedig.design.screening import within_range
 from sparsedig.errors import collected_warnings
 from sparsedig.estimators import Estimator
 from sparsedig.execution.setup import runner_for
-from sparsedig.options import Edges, Names, Options, PerNode
+from sparsedig.options import Edges, Interventions, Names, Options, PerNode
 from sparsedig.recording import Recording
 from sparsedig.results import Network
 from sparsedig.results.document import json_value
@@ -39,6 +39,8 @@ def fit(
     time: Hashable = None,
     trial: Hashable = None,
     targets: Names | None = None,
+    sources: Names | PathLike[str] | None = None,
+    interventions: Interventions | None = None,
     require: Edges = (),
     forbid: Edges = (),
     covariates: Names = (),
@@ -93,6 +95,11 @@ def fit(
         The trial column, likewise.
     targets
         The only nodes that get parents.
+    sources
+        The only nodes that may be parents, or the path of a list of them.
+    interventions
+        For each trial's label, the nodes that were set from outside in it, or the path of such a
+        table. They are sources in that trial, but not targets.
     require
         `(source, target)` pairs that must be edges. They count towards `k`.
     forbid

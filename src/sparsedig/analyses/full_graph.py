@@ -38,7 +38,7 @@ def full_graph(data: Any, **options: Any) -> Network:
         As in `fit`.
     **options
         Those of `fit` that describe the data and the estimator, and `alpha`, `targets`, `require`,
-        `forbid` and `covariates`.
+        `forbid`, `covariates`, `sources` and `interventions`.
 
     Returns
     -------
@@ -58,6 +58,7 @@ def full_graph(data: Any, **options: Any) -> Network:
     {0: (), 1: (), 2: (0, 1)}
     """
     allowed = (*ESTIMATING, "alpha", "targets", "require", "forbid", "covariates")
+    allowed += ("sources", "interventions")
     with (
         collected_warnings() as warnings,
         prepared_call("full_graph", data, options, allowed) as (recording, checked, runner),

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -52,6 +52,7 @@ class Nuisance:
         exempt: and the nodes whose own dynamics explain them better than those terms do.
         constant: The trials throughout which a node stands still.
         memories: On an uneven clock, the share of each node's deviation that outlasts a usual step.
+        inputs: Where a node was driven from outside, which says nothing of its causes.
     """
 
     logged: tuple[int, ...] = ()
@@ -63,6 +64,7 @@ class Nuisance:
     factors: Factors | None = None
     constant: tuple[Intervention, ...] = ()
     memories: tuple[float, ...] = ()
+    inputs: tuple[Span, ...] = ()
 
     def as_json(self) -> dict[str, object]:
         terms = [{"term": type(each).__name__.lower()} | vars(each) for each in self.terms]
@@ -96,6 +98,9 @@ class Nuisance:
         recording = design.recording
         values, weights = self.measured(recording), self.row_weights(len(recording.values))
         design = with_interventions(replace(design, adjusted=True, weights=weights), self.constant)
+        for start, stop, node in self.inputs:
+            rows = np.arange(len(values))
+            design = design.weighted({cast(int, node): (rows < start) | (rows >= stop)})
         if self.memories and (lengths := step_lengths(recording)) is not None:
             found = {each: gains_and_weights(lengths, each) for each in set(self.memories)}
             gains, own = zip(*map(found.__getitem__, self.memories), strict=True)

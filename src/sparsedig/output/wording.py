@@ -47,6 +47,8 @@ _SETTING_TITLES = {
     "rows": "Rows used",
     "structure": "Kind of graph",
     "targets": "The only nodes with parents",
+    "sources": "The only nodes that may be parents",
+    "interventions": "Set from outside, by trial",
     "require": "Required edges",
     "forbid": "Forbidden edges",
     "covariates": "Given for every target",

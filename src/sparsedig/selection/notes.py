@@ -65,6 +65,12 @@ def allowances(nuisance: Nuisance, recording: Recording) -> list[Allowance]:
             f"{_first_few(cells)}."
         )
         found.append(Allowance("constant trials", sentence))
+    if nuisance.inputs:
+        sentence = (
+            "Sought no causes of a series while an outside input seems to drive it: "
+            f"{_spans(recording, list(nuisance.inputs))}."
+        )
+        found.append(Allowance("outside inputs", sentence))
     if nuisance.memories:
         sentence = "Scaled each change by the length of its step, since the clock is uneven."
         found.append(Allowance("uneven steps", sentence))

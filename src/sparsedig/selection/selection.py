@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsedig.design.delays import Delays, Window
 from sparsedig.design.design import Design
+from sparsedig.design.interventions import with_interventions
 from sparsedig.design.nuisance import factor_prediction, with_factors
 from sparsedig.errors import InputError, counted, listed, warn
 from sparsedig.estimators import Estimator
@@ -24,6 +25,7 @@ from sparsedig.selection.estimator import (
     nonlinear_or_linear,
 )
 from sparsedig.selection.factors import factors_to_try, pilot_fit
+from sparsedig.selection.inputs import effects_or_inputs
 from sparsedig.selection.lags import settle_lags
 from sparsedig.selection.nuisance import find_nuisance
 from sparsedig.selection.specification import Specification
@@ -119,6 +121,7 @@ def select(
         estimator.design(estimator.encoded(recording.select(usable))),
         covariates=knowledge.covariates,
     )
+    raw = with_interventions(raw, knowledge.interventions)
     choices, covered = knowledge.choices, possible_edges(knowledge.choices)
     given = [
         own_lags.get(str(name), min(own_lags.values())) for name in raw.recording.names if own_lags
@@ -145,7 +148,10 @@ def select(
 
     nuisance, base = None, raw
     if options.adjusts:
-        nuisance = find_nuisance(raw.recording, estimator.takes_states, runner)
+        nuisance = find_nuisance(
+            raw.recording, estimator.takes_states, runner, knowledge.interventions
+        )
+        nuisance = effects_or_inputs(raw.recording, nuisance)
         base = nuisance.without_factors(raw, estimator.takes_states)
     terms, pilot = terms_for(base, candidates), None
     if nuisance is not None:
@@ -177,6 +183,7 @@ def select(
         bool(options.correction),
         nuisance,
         design.delays,
+        knowledge.interventions,
     )
     allowed = notes.allowances(nuisance, raw.recording) if nuisance else []
     lines_of_notes = (

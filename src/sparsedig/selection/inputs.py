@@ -21,7 +21,7 @@ MAX_WORK, MAX_BOUNDS, MOVES = 2e9, 40, 16
 OCCAM = 3.0  # what a column costs beyond twice the log of the number that it was picked from
 
 
-def effects_or_inputs(recording: Recording, nuisance: Nuisance) -> Nuisance:
+def effects_or_inputs(recording: Recording, nuisance: Nuisance, takes_states: bool) -> Nuisance:
     """The nuisance as it is, or with `inputs` in place of its trial effects."""
     trials, nodes = len(recording.trial_starts), len(recording.names)
     of_trials = [isinstance(each, Response) or each == Trend() for each in nuisance.terms]
@@ -54,35 +54,36 @@ def effects_or_inputs(recording: Recording, nuisance: Nuisance) -> Nuisance:
 
     errors = centred(values[rows] * scale) - centred(values[rows - 1] * scale) @ plain.slopes.T
     steps = time.trial_steps()
-    start, stop = _period(errors / np.sqrt(plain.variances), time.trials[rows], steps[rows])
-    during = (start <= steps) & (steps < stop)
-    driven = fit(
-        values, (during[:, None] & (time.trials[:, None] == np.arange(trials)))[rows] * 1.0
-    )
+    periods = _periods(errors / np.sqrt(plain.variances), time.trials[rows], steps[rows])
+    in_trial = time.trials[rows, None] == np.arange(trials)
+    masks = ((start <= steps) & (steps < stop) for start, stop in periods)
+    fits = ((fit(values, each[rows, None] * in_trial * 1.0), each) for each in masks)
+    driven, during = min(fits, key=lambda each: each[0].criterion)
     search = 2 * math.log(math.comb(min(steps.max(), MAX_BOUNDS) + 1, 2))
-    if with_effects <= min(plain.criterion, driven.criterion + search):
+    # A state that holds for a while is no sign of an input.
+    with_inputs = math.inf if takes_states else driven.criterion + search
+    if with_effects <= min(plain.criterion, with_inputs):
         return nuisance
     inputs = []
     for node, trial in np.argwhere(driven.support[:, nodes:]).tolist():
-        if driven.criterion + search < plain.criterion:
+        if with_inputs < plain.criterion:
             at = np.flatnonzero(during & (time.trials == trial))
             inputs.append(Span(at.item(0), at.item(-1) + 1, node))
     return replace(nuisance, terms=(), exempt=(), inputs=tuple(inputs))
 
 
-def _period(errors: np.ndarray, trials: np.ndarray, steps: np.ndarray) -> tuple[int, int]:
-    """The steps of a trial over which some standardised errors stay furthest to one side."""
+def _periods(errors: np.ndarray, trials: np.ndarray, steps: np.ndarray) -> list[list[int]]:
+    """For lengths that double: the steps over which some errors stay furthest to one side."""
     bounds = np.unique(np.linspace(1, steps.max() + 1, MAX_BOUNDS + 1).astype(int))
     sums = np.zeros((len(bounds), trials.max() + 1, errors.shape[1] + 1))
     np.add.at(
         sums, (bounds.searchsorted(steps, "right"), trials), np.c_[errors, np.ones(len(steps))]
     )
-    sums, best = sums.cumsum(axis=0), (0.0, 1, int(bounds[-1]))
-    for first in range(len(bounds) - 1):
-        within = sums[first + 1 :] - sums[first]
+    sums, best = sums.cumsum(axis=0), {}
+    for length in range(1, len(bounds)):
+        within = sums[length:] - sums[:-length]
         squares = within[..., :-1] ** 2 * reciprocal(within[..., -1:])
         scores = np.maximum(squares - OCCAM, 0).sum(axis=(1, 2))
-        best = max(
-            best, (scores.max(), bounds.item(first), bounds.item(first + 1 + scores.argmax()))
-        )
-    return best[1:]
+        found = scores.max(), bounds[scores.argmax() + np.array([0, length])].tolist()
+        best[length.bit_length()] = max(best.get(length.bit_length(), found), found)
+    return [period for _, period in best.values()]

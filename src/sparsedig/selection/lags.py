@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsedig.design.delays import Delays
 from sparsedig.design.design import Design, Parents
+from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.rows import whole_rows
 from sparsedig.errors import counted
 from sparsedig.estimators import Estimator
@@ -33,16 +34,34 @@ KEPT_FOR_DELAY, KEPT_SHARE, KEPT_FOR_OWN = 0.5, 0.75, 0.88
 MAX_COLUMNS, MAX_CELLS = 4000, 4 * 10**8
 MAX_PILOT_PARENTS = 8
 # With fewer rows, a link seldom shows in one correlation or pays for a window of its own. A pilot
-# over all short lags then sets the shared window.
-AMPLE_ROWS = 500
+# over all short lags then sets the shared window, so that this share of its links start within it.
+AMPLE_ROWS, SHORT_SHARE = 500, 0.75
 PILOT_SHARE = 0.5  # of a search's budget
 DELAY_ALPHA = 0.005  # the chance of a false delay, over the whole pilot
 
 
-def lag_keeping(history: np.ndarray, share: float, most: int = MAX_LAG) -> int:
+def lag_keeping(
+    history: np.ndarray, share: float, most: int = MAX_LAG, worths: np.ndarray | None = None
+) -> int:
     """The longest lag, up to `most`, that keeps this share of the rows that a lag of 1 has."""
-    rows = np.bincount(np.clip(history, 0, min(most, len(history))))[:0:-1].cumsum()
+    rows = np.bincount(np.clip(history, 0, min(most, len(history))), worths)[:0:-1].cumsum()
     return int(np.count_nonzero(rows >= share * rows[-1]))
+
+
+def _spared_lag(design: Design) -> int:
+    """The longest lag whose loss short trials can bear, where a row counts as its squared change.
+
+    A trial that starts far from rest, or with a stimulus, shows most in its opening rows.
+    """
+    if (by_count := lag_keeping(design.history, KEPT_FOR_OWN)) == 1 or (
+        lag_keeping(design.history, 1 - (1 - KEPT_FOR_OWN) / 10) == MAX_LAG
+    ):
+        return by_count
+    values = design.recording.values
+    changes = np.square(np.diff(values.astype(float), axis=0, prepend=0))
+    changes[~(design.history > 0)] = 0
+    worths = changes @ reciprocal(changes.sum(axis=0))
+    return min(by_count, lag_keeping(design.history, KEPT_FOR_OWN, worths=worths))
 
 
 def furthest_delay(design: Design, max_lag: int | None) -> int:
@@ -97,7 +116,9 @@ def settle_lags(
         start = design.with_lags(longest, own_lags)
         models = _pilot(start, estimator.pilot(), choices, own_too, runner)
     is_shared = is_short and not estimator.takes_states
-    least = max([1, *(lag for model in models for _, lag in model.terms if is_shared)])
+    firsts = [lag for model in models for lag in dict(model.terms[::-1]).values()]
+    least = int(np.quantile(firsts, SHORT_SHARE, method="higher")) if is_shared and firsts else 1
+    least = min(least, _spared_lag(design))
     if not runner.deadline.passed:
         first = design.with_lags(1, own_lags.clip(0, 1))
         search = DelaySearch(first, estimator, choices, start.lag, reach, longest * own_too, runner)
@@ -117,7 +138,7 @@ def settle_lags(
 
 def _own_lags(models: list[Model], design: Design, lag: int) -> np.ndarray:
     """The models' own histories, as far as short trials can spare the rows."""
-    most = max(lag, lag_keeping(design.history, KEPT_FOR_OWN))
+    most = max(lag, _spared_lag(design))
     return np.minimum([model.own_lag for model in models], most)
 
 

@@ -146,18 +146,20 @@ def select(
         scorer = built or richer.estimator.scorer(design, options.correction, runner)
         return _Terms(richer, design, scorer, lags.notes)
 
-    nuisance, base = None, raw
+    nuisance, base, is_driven = None, raw, False
     if options.adjusts:
-        nuisance = find_nuisance(
+        first = find_nuisance(
             raw.recording, estimator.takes_states, runner, knowledge.interventions
         )
-        nuisance = effects_or_inputs(raw.recording, nuisance)
+        nuisance = effects_or_inputs(raw.recording, first, estimator.takes_states)
+        is_driven = nuisance is not first
         base = nuisance.without_factors(raw, estimator.takes_states)
     terms, pilot = terms_for(base, candidates), None
     if nuisance is not None:
         pilot = pilot_fit(terms.scorer, choices, runner)
         # A series with same-step children would pass for a factor, which hides its own past.
-        factors = None if options.same_step else factors_to_try(pilot, terms.design)
+        # So would what the links carry from an input or a trial's start.
+        factors = None if options.same_step or is_driven else factors_to_try(pilot, terms.design)
         if factors and (found := factor_prediction(base, factors, runner)):
             nuisance = replace(nuisance, factors=replace(factors, found=found.factors))
             terms = terms_for(

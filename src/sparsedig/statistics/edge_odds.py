@@ -6,6 +6,7 @@ matter for what a likelihood cannot see, such as heavy tails. The two-groups mod
 
 import math
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,16 +15,27 @@ from sparsedig.estimators.scorer import Scorer
 from sparsedig.estimators.tails import chi_square_of
 from sparsedig.execution import Grace, Runner, Stopped
 from sparsedig.search import Choices
-from sparsedig.statistics.model_averaging import LikelySets, likely_sets
+from sparsedig.statistics.model_averaging import Context, LikelySets, likely_sets
 from sparsedig.statistics.timed_tests import TimedTests
 from sparsedig.statistics.two_groups import fitted_prior, posterior
 
 MAX_SETS, MAX_WORK = 40, 2e9  # for each target, and for all
 ROUNDS = 2
 WORTH_TESTING, MAX_TESTED = -2.0, 8  # log odds; pairs for each target beyond its start
+# The tests lose power where a link shows in few rows. So the likelihood ratios are scaled to agree
+# with them as a rule, and any one may then claim up to this many times as much as its test.
+MAX_CLAIM = 3.0
 TEMPER = 0.5
 
-Context = tuple[int, Parents]  # a source, and the parents beside which it is tested
+
+class Tested(NamedTuple):
+    """One pair's likelihood ratio and its test, both as chi-squares of one degree."""
+
+    source: int
+    target: int
+    claim: float
+    test: float
+    sign: int
 
 
 def log_odds(
@@ -59,22 +71,26 @@ def _learnt(
         odds, sources = posterior(squares / inflation, signs, prior)
     squares /= inflation
 
-    tasks, grace = [], Grace(runner.deadline)
+    wanted = {}
     for each in choices:
-        target = each.target
-        if len(few := np.flatnonzero(odds[:, target] > WORTH_TESTING)):
-            few = few[np.argsort(-odds[few, target], kind="stable")]
-            few = few[: len(starts[target]) + MAX_TESTED].tolist()
-            wanted = [(node, weighed[target].sets[contexts[target].item(node)]) for node in few]
-            tasks.append(((each, wanted, grace), scorer.tests.work * len(few)))
-    runner.progress.stage("Testing likely edges", sum(cost for _, cost in tasks))
-    for (each, wanted, _), found in runner.map(_tested, scorer, tasks):
-        target = each.target
-        for (node, _), (tested, sign) in zip(wanted, found, strict=False):
-            claimed = weighed[target].additions.item(contexts[target].item(node), node)
-            held = min(tested, max(claimed, tested) / inflation)
-            squares[node, target] = max(squares.item(node, target) + held - claimed / inflation, 0)
-            signs[node, target] = sign
+        column = odds[:, each.target]
+        few = np.flatnonzero(column > WORTH_TESTING)
+        few = few[np.argsort(-column[few], kind="stable")][: len(starts[each.target]) + MAX_TESTED]
+        wanted[each.target] = [
+            weighed[each.target].context(node, contexts[each.target].item(node))
+            for node in few.tolist()
+        ]
+    if tested := _test(scorer, choices, wanted, runner):
+        sources, targets, claims, tests, found = map(np.array, zip(*tested, strict=True))
+        signs[sources, targets], least = (
+            found,
+            np.minimum(tests, np.maximum(claims, tests) / inflation),
+        )
+        claims = np.maximum(claims / inflation, 1e-9)
+        trust = min(float(np.median(tests / claims)), 1.0)
+        changes = np.clip(trust * claims, least, MAX_CLAIM * tests) - trust * claims
+        squares *= trust
+        squares[sources, targets] = np.maximum(squares[sources, targets] + changes, 0)
     odds = posterior(squares, signs, fitted_prior(squares, signs, may_inflate=False))[0]
     odds[:, [each.target for each in choices if each.target not in weighed]] = np.nan
     return odds
@@ -98,14 +114,26 @@ def _visit(
     return weighed
 
 
-def _tested(scorer: Scorer, task: tuple[Choices, list[Context], Grace]) -> list[tuple[float, int]]:
-    """Each source's test as a chi-square of one degree, and its sign, while there is time."""
-    choices, wanted, grace = task
+def _test(
+    scorer: Scorer, choices: list[Choices], wanted: dict[int, list[Context]], runner: Runner
+) -> list[Tested]:
+    grace = Grace(runner.deadline)
+    tasks = [
+        ((each, contexts, grace), scorer.tests.work * len(contexts))
+        for each in choices
+        if (contexts := wanted[each.target])
+    ]
+    runner.progress.stage("Testing likely edges", sum(cost for _, cost in tasks))
+    return [each for _, found in runner.map(_tested, scorer, tasks) for each in found]
+
+
+def _tested(scorer: Scorer, task: tuple[Choices, list[Context], Grace]) -> list[Tested]:
+    choices, contexts, grace = task
     tests, found = TimedTests(scorer, choices, grace), []
     with suppress(Stopped):
-        for node, others in wanted:
-            parents = tuple(sorted((*others, node)))
+        for node, parents, claim in contexts:
             evidence, place = tests.checked(parents), parents.index(node)
             sign = evidence.columns["sign"][place] if "sign" in evidence.columns else 0
-            found.append((chi_square_of(evidence.log_p[place]), sign))
+            square = chi_square_of(evidence.log_p[place])
+            found.append(Tested(node, choices.target, claim, square, sign))
     return found

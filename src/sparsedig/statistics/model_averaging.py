@@ -25,6 +25,14 @@ WINDOW, NEGLIGIBLE = 2.0, 25.0
 EXPECTED_PARENTS, OFFERED = 2, 4
 
 
+class Context(NamedTuple):
+    """A source, a set of parents that has it, and what it adds to the rest of those."""
+
+    source: int
+    parents: Parents
+    statistic: float
+
+
 class LikelySets(NamedTuple):
     """Some parent sets of one target. Every statistic is a chi-square of one degree of freedom.
 
@@ -50,6 +58,11 @@ class LikelySets(NamedTuple):
         joined = alone + slope * np.where(lacking, 0.0, self.additions)
         statistics = np.maximum(_log_sum(joined) - _log_sum(alone), 0.0) / slope
         return np.where(lacking.all(axis=0), np.nan, statistics), joined.argmax(axis=0)
+
+    def context(self, source: int, row: int) -> Context:
+        return Context(
+            source, tuple(sorted((*self.sets[row], source))), self.additions.item(row, source)
+        )
 
 
 def log_weight(scorer: Scorer, choices: Choices, parents: Parents) -> float:

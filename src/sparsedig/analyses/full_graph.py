@@ -43,7 +43,7 @@ def full_graph(data: Any, *, all_pairs: bool = False, **options: Any) -> Network
         pass, and `bits` is given all other nodes.
     **options
         Those of `fit` that describe the data and the estimator, and `alpha`, `targets`, `require`,
-        `forbid` and `covariates`.
+        `forbid`, `covariates`, `sources` and `interventions`.
 
     Returns
     -------
@@ -63,6 +63,7 @@ def full_graph(data: Any, *, all_pairs: bool = False, **options: Any) -> Network
     {0: (), 1: (), 2: (0, 1)}
     """
     allowed = (*ESTIMATING, "alpha", "targets", "require", "forbid", "covariates")
+    allowed += ("sources", "interventions")
     with collected_warnings() as warnings, ExitStack() as stack:
         # The model needs the data as it was read, which the call may rescale.
         columns_named = {name: options.pop(name) for name in READING if name in options}

@@ -7,6 +7,7 @@ Run `python benchmarks/model.py [exact] [coverage] [sparse] [real] [incidents] [
 import sys
 import time
 import tracemalloc
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -18,7 +19,7 @@ from timing import best_time, header, row
 import sparsedig as sd
 from sparsedig.recording.transforms import keep_rows
 
-SEED = next((int(each[7:]) for each in sys.argv if each.startswith("--seed=")), 5000)
+SEED = next((int(each[7:]) for each in sys.argv if each.startswith("--seed=")), 9000)
 
 
 def fit(data, *arguments, **options):
@@ -78,9 +79,9 @@ def two_series(data):
 
 
 def coverage(systems=60, nodes=10, rows=1000, lag=2, steps=4):
-    """Edges and lags are chosen. An edge is clear if its coefficient is at least 0.25 of a noise's spread."""
+    """Edges and lags are chosen. Every true slope is at least 0.25, which is clear."""
     header("Noise", "Coefficients", "Of", "Impulse responses", "Of", "Forecasts", "Of")
-    for name, adjust in [*((name, True) for name in NOISES), ("correlated", False)]:
+    for name, adjust in product(NOISES, (True, False)):
         hits = [[], [], []]
         for seed in range(SEED, SEED + systems):
             random = np.random.default_rng([seed, len(name)])
@@ -214,7 +215,7 @@ def real():
             row(name, title, *(f"{each:.2f}" for each in (measure(own), *best)))
 
 
-def incidents(runs=40):
+def incidents(runs=30):
     """Default fits to the 1,000 rows before an incident of 40 rows, among 20 series."""
     header("Incident", "Cause first", "By the size of the change alone")
     for kind in ("shift", "drift", "noise", "spike", "changed link"):
@@ -227,7 +228,7 @@ def incidents(runs=40):
         row(kind, *(f"{each} of {runs}" for each in np.sum(hits, axis=0)))
 
 
-def tests(runs=300, rows=500):
+def tests(runs=200, rows=500):
     """`edge_test` with no options, where a given series drives both the sources and the target."""
     header("Data", "Sources", "False alarms at 5%")
     slopes = np.diag([0.6] * 4)[None]

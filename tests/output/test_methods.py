@@ -34,7 +34,7 @@ def net():
 def test_nothing_that_a_specification_can_hold_lacks_a_sentence(net):
     assert {each.name for each in fields(Specification)} <= words.SPECIFICATION.keys()
     assert net.specification.keys() == words.SPECIFICATION.keys()
-    assert {each.name for each in fields(Nuisance)} == words.NUISANCE.keys()
+    assert {each.name for each in fields(Nuisance)} <= words.NUISANCE.keys()
     terms = {
         name.lower()
         for name, each in vars(deterministic).items()
@@ -48,7 +48,9 @@ def test_every_nuisance_is_named(net):
     terms = deterministic.Trend(2, (9,)), deterministic.Season(7, 3), deterministic.Response()
     masked = Span(0, 5), Span(3, 6), Span(9, 11, 2)
     nuisance = Nuisance((3,), (Sampling(1, 4),), masked, ((0, 0.5),), terms, (2,), Factors(3, 1, 2))
+    nuisance = replace(nuisance, constant=((0, 0),), memories=(0.5,), inputs=(Span(0, 4, 1),))
     specification = {**net.specification, "nuisance": json_value(nuisance.as_json()), "new": 1}
+    specification["interventions"] = [[0, 2], [1, 2]]
     text = replace(net, specification=specification).methods()
     for said in (
         r"logarithm of d\x1b",
@@ -59,6 +61,10 @@ def test_every_nuisance_is_named(net):
         "degree 2 with 1 level shift, a cycle of 7 steps (3 harmonics) and the mean response",
         "not applied to c",
         "2 hidden factors",
+        "which a stood still",
+        "seemed to drive b",
+        "clock was uneven",
+        "which c had been set",
         "also had new",
     ):
         assert said in text

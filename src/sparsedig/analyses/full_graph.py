@@ -62,8 +62,8 @@ def full_graph(data: Any, *, all_pairs: bool = False, **options: Any) -> Network
     >>> full_graph(x).parents
     {0: (), 1: (), 2: (0, 1)}
     """
-    allowed = (*ESTIMATING, "alpha", "targets", "require", "forbid", "covariates")
-    allowed += ("sources", "interventions")
+    knowledge = ("targets", "require", "forbid", "covariates", "sources", "interventions")
+    allowed = (*ESTIMATING, "alpha", *knowledge)
     with collected_warnings() as warnings, ExitStack() as stack:
         # The model needs the data as it was read, which the call may rescale.
         columns_named = {name: options.pop(name) for name in READING if name in options}

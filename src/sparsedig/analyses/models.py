@@ -22,7 +22,9 @@ def with_model(
     The recording is the one that was read, in the data's own units. Neither the scorer nor the
     design's values are kept. Call this last: the model reads the network's budgets and settings.
     """
-    products = scorer.fits.products()
+    # Asking could rebuild an engine that was let go, and only curves come with products.
+    estimator = specification.estimator
+    products = {} if estimator.is_linear or estimator.takes_states else scorer.fits.products()
     source = Estimation(
         recording, specification, design, products, network.budgets, network.settings
     )

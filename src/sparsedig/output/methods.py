@@ -123,15 +123,21 @@ def _tests(graph: Network) -> Iterator[str]:
             f"(a cluster jackknife){leads * (not is_full)}."
         )
     alpha = f"{100 * settings.get('alpha', 0.05):.3g}%"
-    by_rate = f"the false discovery rate over all pairs at {alpha} (Benjamini and Hochberg, 1995)"
+    # The edges' probabilities tell how many pairs are no edges, which makes the procedure adaptive.
+    is_adaptive = "probability" in graph.edge_columns and not is_full
+    source = f"Benjamini and Hochberg, {2000 if is_adaptive else 1995}"
+    by_rate = f"the false discovery rate over all pairs at {alpha} ({source})"
     if is_full:
         yield f"The family-wise error rate over all pairs was held at {alpha} (Holm, 1979)."
     elif settings.get("k") == "auto":
         yield f"Each edge had to pass a threshold that controls {by_rate}."
     else:
         yield f"Significance was judged by a threshold that controls {by_rate}."
-    if "probability" in graph.edge_columns:
-        yield "Each edge's probability is its empirical-Bayes posterior inclusion probability."
+    if is_adaptive:
+        yield (
+            "Each edge's probability is its empirical-Bayes posterior inclusion probability. One "
+            "that was less likely than not had to pass Bonferroni's threshold instead."
+        )
     if settings.get("k") == "likely":
         yield "Every edge that is more likely than not was kept, whether or not it is significant."
 

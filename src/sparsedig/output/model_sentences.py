@@ -61,6 +61,8 @@ def _estimator(chosen: Mapping[str, Any], facts: Facts) -> str:
     words += [text.format(chosen[key]) for key, text in details.items() if key in chosen]
     if "splines" in words[0] and chosen.get("products", True):
         words.append("and screened products of two terms")
+    if additive := chosen.get("additive"):
+        words[-1] += f", but for {in_words(map(visible, additive))} by {ESTIMATORS['additive']}"
     return f"Directed information was estimated by {' '.join(words)}."
 
 
@@ -94,6 +96,12 @@ def _delays(windows: Sequence[Any], facts: Facts) -> str:
     )
 
 
+def _interventions(cells: Sequence[Sequence[int]], facts: Facts) -> str:
+    names = facts.named(dict.fromkeys(node for _, node in cells))
+    said = f"In trials in which {names} had been set from outside, that series was only a source."
+    return said * bool(cells)
+
+
 def _correction(is_corrected: bool, facts: Facts) -> str:
     if is_corrected:
         return "Values were corrected for small-sample bias where the estimator has a correction."
@@ -119,6 +127,7 @@ def _trend(term: Mapping[str, Any]) -> str:
 
 TERMS: dict[str, Callable[[Mapping[str, Any]], str]] = {
     "trend": _trend,
+    "levels": lambda term: f"a level for each of {counted(len(term['trials']), 'treated trial')}",
     "season": lambda term: (
         f"a {'varying ' * bool(term['gains'])}cycle of {term['period']:.4g} steps "
         f"({counted(term['harmonics'], 'harmonic')})"
@@ -145,6 +154,20 @@ NUISANCE: dict[str, Sentence] = {
     ),
     "masked": _masked,
     "weights": lambda _, __: "Unusually noisy stretches were weighted by their inverse variance.",
+    "constant": lambda cells, facts: (
+        f"Trials in which {facts.named(dict.fromkeys(node for _, node in cells))} stood still were "
+        "left out of that series' own model."
+    ),
+    "inputs": lambda spans, facts: (
+        "Stretches in which an outside input seemed to drive "
+        f"{facts.named(dict.fromkeys(node for *_, node in spans))} were left out of that series' "
+        "own model."
+    ),
+    "memories": lambda _, __: "As the clock was uneven, each change was scaled to a usual step.",
+    "variance": lambda local, facts: (
+        f"The rows of {facts.named(local[0])} were weighted by the inverse of that series' local "
+        "variance."
+    ),
     "terms": _terms,
     "exempt": lambda nodes, facts: f"Those terms were not applied to {facts.named(nodes)}.",
     "factors": lambda factors, _: (
@@ -178,6 +201,7 @@ SPECIFICATION: dict[str, Sentence] = {
     "covariates": lambda nodes, facts: (
         f"Every target was conditioned on the past of {facts.named(nodes)}." * bool(nodes)
     ),
+    "interventions": _interventions,
     "lag": _lag,
     "delays": _delays,
     "max_lag": lambda _, __: "",  # said with the delays

@@ -3,6 +3,9 @@
 REFERENCES = {
     "Bandt and Pompe, 2002": "Bandt, C. and Pompe, B. (2002). Permutation entropy: a natural "
     "complexity measure for time series. Physical Review Letters 88, 174102.",
+    "Benjamini and Hochberg, 2000": "Benjamini, Y. and Hochberg, Y. (2000). On the adaptive "
+    "control of the false discovery rate in multiple testing with independent statistics. Journal "
+    "of Educational and Behavioral Statistics 25, 60–83.",
     "Benjamini and Hochberg, 1995": "Benjamini, Y. and Hochberg, Y. (1995). Controlling the false "
     "discovery rate: a practical and powerful approach to multiple testing. Journal of the Royal "
     "Statistical Society B 57, 289–300.",

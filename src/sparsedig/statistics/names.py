@@ -14,7 +14,7 @@ TESTS = {
     "mixed": _ROBUST,
     "copula": _ROBUST,
     "nonlinear": _ROBUST,
-    "additive": "test of the source's terms in the generalised linear model",
+    "additive": "likelihood-ratio test with Bartlett's correction",
     "knn": _SURROGATES,
     "spikes": "test of the excess coincidences over the correlogram's baseline",
 }
@@ -23,4 +23,6 @@ TESTS = {
 def name_of_test(settings: Mapping[str, Any]) -> str:
     if settings.get("same_step"):
         return "F test and heteroscedasticity-robust score test"
+    if settings.get("additive"):
+        return f"{TESTS['discrete']} or, in a regression, the {TESTS['additive']}"
     return TESTS.get(str(settings.get("estimator")), _SURROGATES)

@@ -94,3 +94,13 @@ def test_a_coupling_filter_counts_every_pair_of_spikes():
     assert peak["lower"] > 10 * peak["mean_rate"]
     with pytest.raises(sd.InputError, match="coupling filter"):
         model.surprise(np.zeros((9, 2)))
+
+
+def test_an_additive_fit_of_counts_predicts_their_mean():
+    random = np.random.default_rng(0)
+    counts = random.poisson(2.0, (1000, 2))
+    counts[1:, 1] = random.poisson(means := 1 + counts[:-1, 0])
+    model = with_edges(counts, [(0, 1)], estimator="additive", lag=1).model
+    assert np.abs(model.predict(counts)[1][1:] - means).mean() < 0.25
+    zeros = model.effect(0, 1).query("state == 0")["probability"]
+    assert_allclose(zeros[:3], np.exp([-1, -2, -3]), atol=0.08)

@@ -145,3 +145,11 @@ def test_the_cause_of_an_incident_ranks_ahead_of_victims_that_move_more(seed):
     assert ranked["node"][0] == 0
     assert ranked["bits"][0] == pytest.approx(model.surprise(data)[600:][0].mean())
     assert ranked["bits"][1] < 1.5
+
+
+def test_a_trial_in_which_a_node_was_set_is_left_out_of_its_equation():
+    trials = driven(CHAIN, 800, 4).reshape(4, 200, 4)
+    trials[:2, :, 1] = driven({}, 400, 1, seed=1).reshape(2, 200)
+    model = with_edges(trials, EDGES, lag=2, interventions={0: [1], 1: [1]}).model
+    assert model.diagnostics["rows"].tolist() == [792, 396, 792, 792]
+    assert slope(model, 0, 1, 1)["estimate"] == pytest.approx(0.7, abs=0.12)

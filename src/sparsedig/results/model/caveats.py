@@ -45,6 +45,8 @@ def notes_of(model: GraphModel) -> Iterator[str]:
         )
     if shared.trial_terms:
         yield "Each new trial's own level, trend and cycles are fitted to the whole of that trial."
+    if "uneven steps" in settings.get("adjusted_for", ()):
+        yield "The clock is uneven. Slopes and predictions are for a step of the usual length."
     if shared.factors:
         yield "Predictions use the hidden factors. Responses to shocks hold them still."
     if "targets" in settings or "covariates" in settings:

@@ -8,6 +8,7 @@ import numpy as np
 from sparsedig.design.deterministic import (
     SWEEPS,
     DeterministicTerm,
+    Levels,
     Response,
     Season,
     Timeline,
@@ -63,7 +64,7 @@ def pieces_of(
     return tuple(
         _piece(term, part, time)
         for term, part in zip(terms, parts, strict=True)
-        if isinstance(term, Response) or not time.stretches[-1]
+        if isinstance(term, Response if time.stretches[-1] else Response | Season | Trend)
     )
 
 
@@ -108,5 +109,7 @@ def course_at(pieces: Sequence[Piece], steps: np.ndarray, places: np.ndarray) ->
 def trial_terms(terms: Sequence[DeterministicTerm]) -> tuple[DeterministicTerm, ...]:
     """The terms that each new trial has its own coefficients for, less what names old rows."""
     trends = [replace(each, breaks=()) for each in terms if isinstance(each, Trend)]
+    if not trends and any(isinstance(each, Levels) for each in terms):
+        trends = [Trend()]  # any new trial may have been treated
     seasons = [Season(each.period, each.harmonics) for each in terms if isinstance(each, Season)]
     return (*trends, *seasons)

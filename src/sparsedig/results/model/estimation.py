@@ -35,11 +35,17 @@ class _Sample(NamedTuple):
     """The rows of one target's equation."""
 
     design: Design
+    target: int
     rows: np.ndarray
     weights: np.ndarray
 
     def reader(self, scores: np.ndarray) -> Reader:
-        return lambda node, lag: scores[self.design.earlier(self.rows, lag), node]
+        def read(node: int, lag: int) -> np.ndarray:
+            if (node, lag) == (self.target, 0):
+                return self.design.present(scores[:, node], self.rows, node)
+            return scores[self.design.earlier(self.rows, lag), node]
+
+        return read
 
 
 class Estimation(Source):
@@ -114,12 +120,12 @@ class Estimation(Source):
 
     def _sample(self, target: int) -> _Sample:
         assert self._layout is not None
-        design = self._layout
+        design = self._layout.for_target(target)
         rows = design.rows
         if design.missing is not None and not design.missing[rows, target].all():
             rows = rows[~design.missing[rows, target]]
         weights = np.ones(len(rows)) if design.weights is None else design.weights[rows]
-        return _Sample(design, rows, weights)
+        return _Sample(design, target, rows, weights)
 
     def _fit(self, key: Key) -> Equation:
         shared, scores = self._prepared
@@ -165,7 +171,7 @@ class Estimation(Source):
         """A target's present and its mean. Unordered states are judged by the commonest."""
         scales, target = self.preprocessing.scales, equation.key.target
         found = equation.predict(scales, sample.reader(scores), len(sample.rows))
-        scale, present = scales[target], scores[sample.rows, target]
+        scale, present = scales[target], sample.reader(scores)(target, 0)
         if not scale.has_states:
             return present, found[:, 0]
         if scale.is_ordered:

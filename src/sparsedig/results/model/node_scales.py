@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from sparsedig.design.design import Design
-from sparsedig.estimators.encoding import FEW_VALUES
+from sparsedig.estimators.encoding import FEW_VALUES, MAX_CATEGORIES
 from sparsedig.estimators.nonlinear.splines import affordable_knots
 from sparsedig.recording import Recording
 from sparsedig.results.model.preprocessing import patterns
@@ -48,7 +48,7 @@ def scales_of(
             scale = _with_map(scale, before, after, form == "table")
         if form == "table" or labels:
             states, counts = np.unique(values, return_counts=True)
-            if len(states) <= FEW_VALUES or not scale.is_ordered:
+            if len(states) <= MAX_CATEGORIES or not scale.is_ordered:
                 commonest = np.argsort(-counts, kind="stable")[:FEW_VALUES]
                 scale = replace(scale, states=np.sort(states[commonest]))
         elif form == "curve":

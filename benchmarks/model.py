@@ -158,17 +158,18 @@ RIVALS = ("Dense VAR", "Ridge", "Lasso")
 
 
 def sparse(systems=5, nodes=50, rows=500):
-    """The rivals are told the true lag. The true model's loss is 2.047 bits."""
+    """The rivals are told the true lag, and that the model is linear."""
     header(
         "Lag", "Method", "Log loss, bits", "Systems won", "CPU seconds", "Times the lasso's speed"
     )
-    searches = {"sparsedig": "auto", 'sparsedig, `search="greedy"`': "greedy"}
     fit(sd.simulate.var(nodes, rows=rows, lag=2, seed=0).recording)
     for lag in (1, 3):
-        found = []
+        found, told = [], {"lag": lag, "estimator": "gaussian", "adjust": False, "search": "greedy"}
+        searches = {"sparsedig": {}, "sparsedig, greedy": {"search": "greedy"}}
+        searches["sparsedig, greedy and told as much"] = told
         for seed in range(SEED, SEED + systems):
             recording = sd.simulate.var(nodes, rows=rows + 2000, lag=lag, seed=seed).recording
-            own = [own_loss(recording, rows, search=each) for each in searches.values()]
+            own = [own_loss(recording, rows, **each) for each in searches.values()]
             every = [*own, *rival_losses(recording.values, rows, lag)]
             found.append([(loss.mean(), seconds) for loss, seconds in every])
         losses, seconds = np.transpose(found)

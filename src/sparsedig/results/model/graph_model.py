@@ -181,6 +181,8 @@ def check_steps(name: str, steps: Any, least: int, rows_each: int, advice: str =
     """Each step takes the work of `rows_each` rows of a table."""
     if not is_whole(steps, least):
         raise InputError(f"{option(name)} must be a whole number from {least} up, not {steps!r}.")
+    if rows_each > MAX_TABLE_ROWS:
+        raise InputError(f"That would take too long for so many nodes.{advice}")
     if steps * rows_each > MAX_TABLE_ROWS:
         raise InputError(
             f"{option(name)} can be at most {MAX_TABLE_ROWS // rows_each:,} for so many nodes, not "

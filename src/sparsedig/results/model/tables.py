@@ -145,7 +145,7 @@ def response_table(
     cells = max(len(shocked), 1) * (
         max(20 * var.nodes, 2 * len(var.slopes)) if level else var.nodes
     )
-    count = 1 + check_steps("steps", steps, 0, cells, " Or shock fewer sources.")
+    count = 1 + check_steps("steps", steps, 0, cells, " Shock fewer sources.")
     if level and any(each.covariance() is None for each in model.equations):
         raise InputError(TOO_LARGE)
     _warn_of_directions(model)

@@ -18,7 +18,7 @@ from sparsedig.options import Options
 from sparsedig.search import ParentTable, Search
 from sparsedig.selection import Selection
 from sparsedig.statistics.discoveries import EdgeTests, with_likely
-from sparsedig.statistics.edge_odds import log_odds
+from sparsedig.statistics.edge_odds import Odds, edge_odds
 from sparsedig.statistics.stability import Plan, edge_stability
 from sparsedig.statistics.stepwise import stepwise_selection
 from sparsedig.statistics.timed_tests import Tested, evidence_in_time
@@ -57,7 +57,9 @@ def lagged_fit(selection: Selection, options: Options, runner: Runner) -> Fitted
         found = {name: [math.nan] * len(parents) for name in names}
         found["probability"] = expit(tests.odds[list(parents), target]).tolist()
         if (evidence := tested.get((target, parents))) is not None:
-            found |= adjustment.columns(evidence, tests.likely(target, parents))
+            found |= adjustment.columns(
+                tests.weighted(target, parents, evidence), tests.likely(target, parents)
+            )
         if shares is not None:
             found["stability"] = [shares.get((each, target), 0.0) for each in parents]
         return found
@@ -74,16 +76,16 @@ def lagged_fit(selection: Selection, options: Options, runner: Runner) -> Fitted
 
 def lagged_odds(selection: Selection, options: Options, runner: Runner) -> np.ndarray:
     """The log odds of each `[source, target]`, as a fit that chooses its own edges has them."""
-    return _weigh(selection, options, Search.for_options(runner, options))[2]
+    return _weigh(selection, options, Search.for_options(runner, options))[2].matrix
 
 
 def _weigh(
     selection: Selection, options: Options, search: Search
-) -> tuple[ParentTable, list[Parents], np.ndarray]:
+) -> tuple[ParentTable, list[Parents], Odds]:
     scorer, choices = selection.scorer, selection.choices
     table = ParentTable(scorer, choices, len(choices))
     starts = stepwise_selection(table, search, options.alpha)
-    return table, starts, log_odds(scorer, choices, starts, search.runner)
+    return table, starts, edge_odds(scorer, choices, starts, search.runner)
 
 
 def _search(selection: Selection, options: Options, runner: Runner) -> _Found:
@@ -95,13 +97,13 @@ def _search(selection: Selection, options: Options, runner: Runner) -> _Found:
         table, starts, odds = _weigh(selection, options, search)
         tests = EdgeTests(choices, odds, options.alpha)
         if options.k == "likely":
-            parents = [with_likely(scorer, each, each.required, odds) for each in choices]
+            parents = [with_likely(scorer, each, each.required, odds.matrix) for each in choices]
         else:
             parents, tested = tests.discoveries(scorer, starts, search)
         graphs = supported_graphs(table, parents, search)
     else:
         graphs = graphs_for(scorer, choices, options, search)
-        odds = log_odds(scorer, choices, final_parents(graphs, len(choices)), runner)
+        odds = edge_odds(scorer, choices, final_parents(graphs, len(choices)), runner)
         tests = EdgeTests(choices, odds, options.alpha)
     if search.stopped:
         warn("The search was stopped early, so this is the best graph found so far.")

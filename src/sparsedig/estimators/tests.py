@@ -15,10 +15,12 @@ class Evidence(NamedTuple):
     Attributes:
         log_p: The natural log of a p-value, as if no search had picked the parent.
         columns: The edge columns that `Tests.columns` names, such as `lag` and `sign`.
+        unsearched: If `log_p` pays for the search among sets of parents, what it was before.
     """
 
     log_p: list[float]
     columns: Mapping[str, list[Any]]
+    unsearched: list[float] | None = None
 
 
 class Scores(NamedTuple):

@@ -1,8 +1,8 @@
 """Which targets of states are better served by a regression than by a full table.
 
 A table spends a parameter on every combination of states, and a regression only one on each
-parent. Where rows are scarce for a target's table, the model with the better best set wins, by the
-criterion that weighs parent sets for the edges' probabilities.
+parent. Where rows are scarce for a target's table, it gets the regression unless the marginal
+likelihood strongly favours the table's best set, and the regression does not find that and more.
 """
 
 import numpy as np
@@ -16,7 +16,8 @@ from sparsedig.selection.lags import greedy_parents
 from sparsedig.statistics.model_averaging import log_weight
 from sparsedig.structures.penalty import MAX_PROPOSED, L0Penalty
 
-AMPLE_ROWS = 100  # for each parameter that one more parent adds to a table
+AMPLE_ROWS = 200  # for each parameter that one more parent adds to a table
+STRONG = 3.0  # a log Bayes factor, on Kass and Raftery's scale
 MAX_WORK = 1e9  # of one pass over all single parents
 
 
@@ -36,11 +37,12 @@ def additive_targets(
         return Discrete()
     additive = Additive().scorer(design, True, runner)
     by_tables, by_lines = (_best(each, scarce, runner) for each in (tables, additive))
-    names = design.recording.names
-    chosen = (each.target for each in scarce if each.most)
-    return Discrete(
-        additive=tuple(str(names[each]) for each in chosen if by_lines[each] >= by_tables[each])
-    )
+    chosen = [
+        str(design.recording.names[each.target])
+        for each, table, line in zip(scarce, by_tables, by_lines, strict=True)
+        if each.most and (line[0] + STRONG > table[0] or set(line[1]) > set(table[1]))
+    ]
+    return Discrete(additive=tuple(chosen))
 
 
 def _is_scarce(tables: Scorer, target: int, parents: Parents) -> bool:
@@ -48,13 +50,13 @@ def _is_scarce(tables: Scorer, target: int, parents: Parents) -> bool:
     return bool(AMPLE_ROWS * np.diff(tables.degrees(target, widths)) > tables.rows_of(target))
 
 
-def _best(scorer: Scorer, choices: list[Choices], runner: Runner) -> list[float]:
-    """Each target's best criterion over the sizes of its set."""
+def _best(scorer: Scorer, choices: list[Choices], runner: Runner) -> list[tuple[float, Parents]]:
+    """Each target's best set over all sizes, after its criterion."""
     table = ParentTable(scorer, choices, MAX_PROPOSED)
     goal = L0Penalty(table, 1 / len(choices) ** 2)
     search = Search(runner, "auto" if scorer.hides_parents else "greedy")
     search.fill(table, goal)
     return [
-        max(log_weight(scorer, each, parents) for parents in sets.values())
+        max((log_weight(scorer, each, parents), parents) for parents in sets.values())
         for each, sets in zip(choices, table.sets, strict=True)
     ]

@@ -200,7 +200,7 @@ def _pilot(
     table = ParentTable(scorer, rows, MAX_PILOT_PARENTS)
     goal = L0Penalty(table, level)
     search = Search(runner, "auto")
-    if estimator.takes_states:  # a gate's inputs can tell nothing one at a time
+    if estimator.takes_states and scorer.hides_parents:  # as a gate's inputs can
         search.spent = (1 - PILOT_SHARE) * search.budget(table)
         search.fill(table, goal)
     else:

@@ -11,6 +11,7 @@ from sparsedig.estimators.scorer import Scorer
 from sparsedig.estimators.tests import Evidence
 from sparsedig.execution import Grace, Stopped
 from sparsedig.search import Choices, Search
+from sparsedig.statistics.edge_odds import Odds
 from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
 from sparsedig.statistics.timed_tests import Tested, TimedTests, evidence_in_time
 
@@ -26,14 +27,30 @@ def with_likely(scorer: Scorer, choices: Choices, parents: Parents, odds: np.nda
 class EdgeTests:
     """The false-discovery procedure for one fit, which knows the odds of every pair."""
 
-    def __init__(self, choices: list[Choices], odds: np.ndarray, alpha: float) -> None:
-        self.choices, self.odds, self.alpha = choices, odds, alpha
+    def __init__(self, choices: list[Choices], odds: Odds, alpha: float) -> None:
+        self.choices, self.alpha, (self.odds, self._weights) = choices, alpha, odds
         self._pairs = searched_pairs(choices)
         # One more is counted, so that the tests still mean something where every pair is an edge.
-        self._absent = self._pairs + 1 - expit(odds[(odds > -10) & (odds < math.inf)]).sum()
+        self._absent = (
+            self._pairs + 1 - expit(self.odds[(self.odds > -10) & (self.odds < math.inf)]).sum()
+        )
 
     def likely(self, target: int, parents: Parents) -> list[bool]:
         return [self.odds.item(parent, target) > 0 for parent in parents]
+
+    def weighted(self, target: int, parents: Parents, evidence: Evidence) -> Evidence:
+        """The p-values that the procedure sees. Those of likely edges are divided by weights.
+
+        Such an edge need not pay for the search among sets either, since its odds have done so.
+        """
+        plain, likely = evidence.unsearched or evidence.log_p, self.likely(target, parents)
+        log_p = [
+            min(plain[place] - self._weights.get((parent, target), 0.0), 0.0)
+            if likely[place]
+            else evidence.log_p[place]
+            for place, parent in enumerate(parents)
+        ]
+        return Evidence(log_p, evidence.columns)
 
     def adjustment(self, graph: list[Parents], tested: Tested) -> Adjustment:
         """For the edges of a graph that the search chose, as far as they were tested."""
@@ -41,7 +58,9 @@ class EdgeTests:
             value
             for each, parents in zip(self.choices, graph, strict=True)
             if (evidence := tested.get((each.target, parents))) is not None
-            for parent, value in zip(parents, evidence.log_p, strict=True)
+            for parent, value in zip(
+                parents, self.weighted(each.target, parents, evidence).log_p, strict=True
+            )
             if parent not in each.required
         ]
         return Adjustment(self._pairs, log_p, self.alpha, self._absent)
@@ -77,6 +96,11 @@ class EdgeTests:
             if (target, parents) not in tested:
                 tested[target, parents] = tests.final(parents)
             levels = list(map(adjustment.level_of, self.likely(target, parents)))
-            return Evidence(np.subtract(tested[target, parents].log_p, levels).tolist(), {})
+            return Evidence(
+                np.subtract(
+                    self.weighted(target, parents, tested[target, parents]).log_p, levels
+                ).tolist(),
+                {},
+            )
 
         return tests.eliminate(parents, margins, 0.0)

@@ -21,7 +21,7 @@ from sparsedig.statistics.two_groups import fitted_prior, posterior
 
 MAX_SETS, MAX_WORK = 40, 2e9  # for each target, and for all
 ROUNDS = 2
-WORTH_TESTING, MAX_TESTED = -2.0, 8  # log odds; pairs for each target beyond its start
+WORTH_TESTING, MAX_TESTED = -3.0, 8  # log odds; pairs for each target beyond its start
 # The tests lose power where a link shows in few rows. So the likelihood ratios are scaled to agree
 # with them as a rule, and any one may then claim up to this many times as much as its test.
 MAX_CLAIM = 3.0
@@ -38,28 +38,33 @@ class Tested(NamedTuple):
     sign: int
 
 
-def log_odds(
-    scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
-) -> np.ndarray:
-    """As `[source, target]`: −∞ where no edge is allowed, ∞ where one is required.
+class Odds(NamedTuple):
+    """The log odds of each `[source, target]`, and the logs of some pairs' weights in testing.
 
-    `starts` has a good parent set for each target. The odds are NaN where the time ran out.
+    The odds are −∞ where no edge is allowed, ∞ where one is required, and NaN if time ran out.
     """
-    odds = np.full((len(choices),) * 2, -np.inf)
+
+    matrix: np.ndarray
+    weights: dict[tuple[int, int], float]
+
+
+def edge_odds(
+    scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
+) -> Odds:
+    """`starts` has a good parent set for each target."""
+    odds, weights = np.full((len(choices),) * 2, -np.inf), {}
     open_ended = [each for each in choices if each.most and len(each.candidates)]
     if open_ended:
-        known = scorer.tests.log_odds()
-        known = _learnt(scorer, open_ended, starts, runner) if known is None else known
+        if (known := scorer.tests.log_odds()) is None:
+            known, weights = _learnt(scorer, open_ended, starts, runner)
         for each in open_ended:
             odds[each.candidates, each.target] = known[each.candidates, each.target]
     for each in choices:
         odds[list(each.required), each.target] = np.inf
-    return odds
+    return Odds(odds, weights)
 
 
-def _learnt(
-    scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
-) -> np.ndarray:
+def _learnt(scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner) -> Odds:
     nodes, weighed = len(starts), _visit(scorer, choices, starts, runner)
     squares, signs = np.full((nodes, nodes), np.nan, "f4", "F"), np.zeros((nodes, nodes), np.int8)
     sources, inflation, contexts = np.full(nodes, -math.log(nodes)), 1.0, {}
@@ -68,7 +73,7 @@ def _learnt(
             squares[:, target], contexts[target] = sets.averaged(sources, inflation)
         prior = fitted_prior(squares, signs, may_inflate=True)
         inflation = prior.inflation
-        odds, sources = posterior(squares / inflation, signs, prior)
+        odds, sources, _ = posterior(squares / inflation, signs, prior)
     squares /= inflation
 
     wanted = {}
@@ -91,9 +96,9 @@ def _learnt(
         changes = np.clip(trust * claims, least, MAX_CLAIM * tests) - trust * claims
         squares *= trust
         squares[sources, targets] = np.maximum(squares[sources, targets] + changes, 0)
-    odds = posterior(squares, signs, fitted_prior(squares, signs, may_inflate=False))[0]
+    odds, _, weight = posterior(squares, signs, fitted_prior(squares, signs, may_inflate=False))
     odds[:, [each.target for each in choices if each.target not in weighed]] = np.nan
-    return odds
+    return Odds(odds, {each[:2]: weight(*each[:2]) for each in tested})
 
 
 def _visit(

@@ -87,7 +87,8 @@ class FamilyTests:
         """The stricter of `joint` and `checked`."""
         if parents not in self._final:
             joint, checked = self.joint(parents), self.checked(parents)
-            self._final[parents] = joint._replace(log_p=list(map(max, joint.log_p, checked.log_p)))
+            log_p = list(map(max, joint.log_p, checked.log_p))
+            self._final[parents] = Evidence(log_p, checked.columns, checked.log_p)
         return self._final[parents]
 
     def _alone(self, parents: Parents, evidence: Evidence) -> list[float]:

@@ -5,6 +5,8 @@ around several effect sizes. The recording's own pairs give the share of edges, 
 weights, the share of positive effects, and how far the sources differ in their number of edges.
 """
 
+import math
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -13,7 +15,8 @@ from scipy.special import expit, logit
 
 EFFECTS = np.array([1.5, 2.5, 3.5, 5.0, 7.5, 11.0])  # each with a spread of a fifth of itself
 STEP, BINS = 0.1, 140  # of the z-scores' sizes. The last bin takes all that are larger.
-MAX_SHARE, ITERATIONS = 0.5, 30
+MAX_SHARE, ITERATIONS = 0.5, 40
+SIGN_PRIOR = 4  # imagined edges, half of them positive
 # The empirical null: a model that is a little wrong widens the z-scores of all pairs.
 INFLATIONS = np.array([1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 5.0, 10.0, 30.0, 100.0])
 INFLATION_PRIOR = 4.0  # its density falls as this power, so that a few pairs cannot move it
@@ -77,7 +80,7 @@ def fitted_prior(squares: np.ndarray, signs: np.ndarray, may_inflate: bool) -> P
         edges, total = edges.reshape(mixture.shape), edges.sum(axis=1, keepdims=True)
         # Each estimate counts a few imagined edges too, so that few real ones cannot make it sure.
         share = np.minimum((total + 1) / (counts.sum() + nodes), MAX_SHARE)
-        directions = (edges.sum(axis=2) + 2) / (total + 4)
+        directions = (edges.sum(axis=2) + SIGN_PRIOR / 2) / (total + SIGN_PRIOR)
         weights = (edges.sum(axis=1) + 1 / len(EFFECTS)) / (total + 1)
         mixture = directions[:, :, None] * weights[:, None]
     evidence = (np.log(likelihoods) + null) @ counts - INFLATION_PRIOR * np.log(inflations)
@@ -85,10 +88,20 @@ def fitted_prior(squares: np.ndarray, signs: np.ndarray, may_inflate: bool) -> P
     return Prior(share.item(best), directions.item(best, 0), weights[best], inflations.item(best))
 
 
-def posterior(
-    squares: np.ndarray, signs: np.ndarray, prior: Prior
-) -> tuple[np.ndarray, np.ndarray]:
-    """The log odds of each pair, −∞ for NaN, and the prior log odds of each source's pairs."""
+class Posterior(NamedTuple):
+    """The log odds of each `[source, target]`, and the prior log odds of each source's pairs.
+
+    `weight(source, target)` is the log of a pair's prior chance of an edge with its sign, over the
+    average pair's, as the other pairs show it.
+    """
+
+    odds: np.ndarray
+    sources: np.ndarray
+    weight: Callable[[int, int], float]
+
+
+def posterior(squares: np.ndarray, signs: np.ndarray, prior: Prior) -> Posterior:
+    """The odds are −∞ where the statistic is NaN."""
     cells, nodes, width = _cells(squares, signs), len(squares), 3 * BINS + 1
     sources = np.arange(nodes)[:, None]
     counts = np.bincount((cells + width * sources).ravel(), minlength=nodes * width)
@@ -102,7 +115,19 @@ def posterior(
     # Within a bin and beyond the last, the log odds follow the slope of the Bayes factor.
     slopes = np.r_[np.gradient(factors.reshape(3, -1), STEP, axis=1).ravel(), 0.0]
     offsets = np.nan_to_num(np.sqrt(squares)) - cells % BINS * STEP
-    return table[sources, cells] + slopes[cells] * offsets, logit(chances @ shares[:, 0])
+    found, mean = table[sources, cells] + slopes[cells] * offsets, chances @ shares[:, 0]
+
+    pairs = counts.sum()
+
+    def weight(source: int, target: int) -> float:
+        if (cell := cells.item(source, target)) == 3 * BINS:
+            return 0.0
+        own, edges = expit(found[source, target]), prior.share * pairs + SIGN_PRIOR
+        alike = prior.positive if signs[source, target] > 0 else 1 - prior.positive
+        alike = max(alike * edges - own, 1) / (edges - own) if signs[source, target] else 0.5
+        return math.log(2 * alike * expit(odds[source, cell]) / mean.mean())
+
+    return Posterior(found, logit(mean), weight)
 
 
 def _shares_of_sources(log_likelihoods: np.ndarray, ratios: np.ndarray) -> np.ndarray:

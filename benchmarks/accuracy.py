@@ -100,7 +100,7 @@ def planted():
     }
     for path in sorted(DATA.glob("boolean/*.bnet")):
         networks[path.stem] = (lambda *sizes, name=path.name: published_model(name, *sizes), 1)
-    header("Network", "Rows", "sparsedig", *PEERS, "Error over the best peer's")
+    header("Network", "Rows", "Automatic", "Likely", *PEERS)
     for name, (make, lag) in networks.items():
         for rows, runs in {100: 8, 300: 8, 1000: 6, 10_000: 2, 100_000: 1}.items():
             scores = []
@@ -117,18 +117,11 @@ def planted():
                 scores.append(
                     [
                         np.nan if each is None else f1(each, truth)
-                        for each in (ours(recording), *found)
+                        for each in (ours(recording), ours(recording, k="likely"), *found)
                     ]
                 )
-            mine, *theirs = np.mean(scores, axis=0)
-            error = 1 - np.nanmax(theirs)
-            cells = (f"{each:.2f}".replace("nan", "not run") for each in (mine, *theirs))
-            row(
-                name,
-                f"{rows:,}",
-                *cells,
-                f"{(1 - mine) / error:.2f}" if error > 0.005 else "none errs",
-            )
+            cells = (f"{each:.2f}".replace("nan", "not run") for each in np.mean(scores, axis=0))
+            row(name, f"{rows:,}", *cells)
 
 
 def outside():

@@ -52,6 +52,12 @@ def it_monitoring():
         yield sd.read(path), {tuple(line.split()) for line in lines if len(set(line.split())) == 2}
 
 
+def collection(name):
+    for path in sorted(DATA.glob(f"collection/{name}*.npz")):
+        stored = np.load(path)
+        yield sd.read(stored["x"]), set(map(tuple, stored["edges"].tolist()))
+
+
 COLLECTIONS = {
     "dream4, 10 genes": lambda: dream4(10),
     "dream4, 100 genes": lambda: dream4(100),

@@ -57,7 +57,7 @@ def counts(rows, seed, nodes=12):
 
 
 def genes(rows, seed, nodes=12, pulses=True):
-    """Hill kinetics, measured with noise. A trial has a drug for a while, or starts far from rest."""
+    """Hill kinetics, measured with noise. A trial has a spell of a drug, or starts off rest."""
     random = np.random.default_rng(seed)
     linked = _links(random, nodes, 1.5, hubs=True)
     weights, decay = _weights(random, linked, 2, 5), random.uniform(0.3, 0.8, nodes)

@@ -94,8 +94,11 @@ def _learnt(scorer: Scorer, choices: list[Choices], starts: list[Parents], runne
         claims = np.maximum(claims / inflation, 1e-9)
         trust = min(float(np.median(tests / claims)), 1.0)
         changes = np.clip(trust * claims, least, MAX_CLAIM * tests) - trust * claims
+        # What the tests rule out keeps its order, at a size that is no evidence.
+        floors = np.log1p(squares) / 2
         squares *= trust
-        squares[sources, targets] = np.maximum(squares[sources, targets] + changes, 0)
+        squares[sources, targets] += changes
+        np.maximum(squares, floors, out=squares)
     odds, _, weight = posterior(squares, signs, fitted_prior(squares, signs, may_inflate=False))
     odds[:, [each.target for each in choices if each.target not in weighed]] = np.nan
     return Odds(odds, {each[:2]: weight(*each[:2]) for each in tested})

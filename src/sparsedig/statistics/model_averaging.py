@@ -95,10 +95,10 @@ def likely_sets(scorer: Scorer, task: tuple[Choices, Parents, int, int, Grace]) 
         if grace.is_over():
             break
     rows = dict(walk.visited)
-    # The work may have run out before any set without some parent was visited.
-    for parent in set(start).intersection(*rows).difference(choices.required):
-        rows[smaller := without(start, parent)] = np.full(nodes, np.nan, np.float32)
-        rows[smaller][parent] = walk.totals[start] - walk.totals[smaller]
+    for parent in set(walk.best).difference(choices.required):
+        if (smaller := without(walk.best, parent)) not in rows:  # the work ran out
+            rows[smaller] = np.full(nodes, np.nan, np.float32)
+            rows[smaller][parent] = walk.totals[walk.best] - walk.totals[smaller]
     totals = np.array([walk.totals[each] for each in rows])
     return LikelySets(list(rows), totals, np.array(list(rows.values())))
 
@@ -162,16 +162,22 @@ class _Walk:
                 self._offer(each, left, total - loss)
 
     def next(self) -> Parents | None:
-        """The likeliest set within the window, or else without some parent of the best set."""
+        """The likeliest set within the window, or else one that lacks some parent of the best."""
         while self.waiting and self.waiting[0][1] in self.visited:
             heapq.heappop(self.waiting)
         if self.waiting and -self.waiting[0][0] > self.top - WINDOW:
             return self.waiting[0][1]
-        ranked = sorted(self.totals, key=self._weight, reverse=True)
+        smaller = (without(self.best, each) for each in self.best)
+        for parents in smaller:
+            if parents in self.totals and parents not in self.visited:
+                return parents
+        rivals = [
+            each
+            for each in sorted(self.totals, key=self._weight, reverse=True)
+            if self._weight(each) > self.top - NEGLIGIBLE
+        ]
         for parent in self.best:
-            lacking = [each for each in ranked if parent not in each]
-            if lacking and lacking[0] not in self.visited:
-                matters = self._weight(lacking[0]) > self.top - NEGLIGIBLE
-                if matters or self.visited.keys().isdisjoint(lacking):
-                    return lacking[0]
+            rival = next((each for each in rivals if parent not in each), self.best)
+            if rival not in self.visited:
+                return rival
         return None

@@ -23,8 +23,12 @@ from sparsedig.cli.show import emit, output_options
 from sparsedig.errors import collected_warnings
 
 SEARCHING: Flags = {
-    "-k --edges k": automatic("The number of edges. By default, those that the data supports."),
-    "--alpha": {"type": float, "help": "The error rate of automatic edges (default 0.05)."},
+    "-k --edges k": automatic(
+        "The number of edges. auto (default) keeps those that pass a test, and likely all that are "
+        "more likely than not.",
+        "likely",
+    ),
+    "--alpha": {"type": float, "help": "The false-discovery rate of -k auto (default 0.05)."},
     "--search": {
         "type": click.Choice(["auto", "exact", "greedy"]),
         "help": "Prove what a fixed amount of work allows (default), everything, or nothing.",

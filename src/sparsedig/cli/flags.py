@@ -14,18 +14,21 @@ if TYPE_CHECKING:
 Flags = dict[str, dict[str, Any]]
 
 
-def _number_or_auto(text: str) -> int | str:
-    return text if text == "auto" else click.INT(text)
+def automatic(text: str, *others: str) -> dict[str, Any]:
+    """A flag that takes a whole number, `auto` or one of some other words."""
+    words = "auto", *others
 
+    def number_or_word(text: str) -> int | str:
+        return text if text in words else click.INT(text)
 
-def automatic(text: str) -> dict[str, Any]:
-    return {"type": _number_or_auto, "metavar": "N|auto", "help": text}
+    return {"type": number_or_word, "metavar": "|".join(["N", *words]), "help": text}
 
 
 ESTIMATING: Flags = {
     "--estimator": {
         "metavar": "NAME",
-        "help": "auto (default), discrete, gaussian, mixed, copula, nonlinear, knn or spikes.",
+        "help": "auto (default), discrete, additive, gaussian, mixed, copula, nonlinear, knn or "
+        "spikes.",
     },
     "--bins": {"type": int, "help": "Cut each series into this many states, and count them."},
     "--binning": {
@@ -80,6 +83,8 @@ def keywords_from(flags: dict[str, Any]) -> dict[str, Any]:
     if "binning" in settings and "bins" not in settings:
         raise InputError("--binning needs --bins.")
     for name in settings:
+        if given.get("estimator") == "additive" and name in ("bins", "binning"):
+            continue
         if given.get("estimator", "auto") not in ("auto", SETTING_OF[name]):
             raise InputError(
                 f"--{name} is a setting of the {SETTING_OF[name]} estimator, not of "

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from sparsedig.errors import counted
-from sparsedig.keywords import option
 from sparsedig.results import Budget, Family, Network
 from sparsedig.results.names import node_names, visible
 from sparsedig.results.tables import is_missing
@@ -20,6 +19,7 @@ _NUMBER_FORMATS: dict[object, str] = {
     "p_value": ".2g",
     "holm_p_value": ".2g",
     "raw_p_value": ".2g",
+    "probability": ".2f",
     "stability": ".2f",
     "direction": ".3f",
     "correlation": ".2f",
@@ -28,7 +28,7 @@ _NUMBER_FORMATS: dict[object, str] = {
     "mean": ".1f",
     "std": ".1f",
 }
-_PAIRS_NAMED = 3
+_PAIRS_NAMED, _CANDIDATES_NAMED = 3, 3
 _DURATIONS = {"days": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "µs": 1e-6}
 _SETTING_TITLES = {
     "k": "Edges asked for",
@@ -41,7 +41,8 @@ _SETTING_TITLES = {
     "target_lag": "Steps of each target's own past",
     "correction": "Corrected for small-sample bias",
     "max_parents": "Most parents allowed",
-    "alpha": "Error rate",
+    "alpha": "False-discovery rate",
+    "additive": "Targets whose parents add up",
     "adjust": "Looked for outliers, trends, seasons and hidden factors",
     "adjusted_for": "Allowed for",
     "rows": "Rows used",
@@ -196,6 +197,16 @@ def pairs_line(graph: Network) -> str:
     return f"Moving together within a step: {pairs}{f'; {more:,} more' * (more > 0)}."
 
 
+def candidates_line(graph: Network) -> str:
+    names = node_names(graph.nodes)
+    chances = [(each.columns["probability"][0], each) for each in graph.left_out]
+    named = "; ".join(
+        f"{names[each.parents[0]]} -> {names[each.target]} ({chance:.2f})"
+        for chance, each in sorted(chances, key=lambda each: -each[0])[:_CANDIDATES_NAMED]
+    )
+    return f"The likeliest links that were left out, with their probabilities: {named}."
+
+
 def closing_lines(graph: Network) -> list[str]:
     """What follows a table of edges. The certificate is last."""
     flags = [flag for each in graph.families for flag in each.columns.get("significant", ())]
@@ -205,10 +216,9 @@ def closing_lines(graph: Network) -> list[str]:
         not flag for each in graph.families for flag in each.columns.get("oriented", ())
     )
     either_way = f"The data cannot tell which way {counted(open_ended, 'same-step edge')} run"
-    found_nothing = not graph.k and graph.settings.get("k") == "auto"
     return [
         summary(graph.budgets[-1], len(graph.nodes)),
-        *([f"To see the strongest edges, supported or not, give {option('k')}."] * found_nothing),
+        *([candidates_line(graph)] if graph.left_out else []),
         *([f"{caution} (significant: no)."] if weak else []),
         *([f"{either_way}{'s' * (open_ended == 1)} (oriented: no)."] if open_ended else []),
         *([pairs_line(graph)] if graph.pairs else []),

@@ -79,7 +79,7 @@ def fitted_prior(squares: np.ndarray, signs: np.ndarray, may_inflate: bool) -> P
         edges = share * flat * ((counts / likelihoods)[:, None] @ ratios)[:, 0]
         edges, total = edges.reshape(mixture.shape), edges.sum(axis=1, keepdims=True)
         # Each estimate counts a few imagined edges too, so that few real ones cannot make it sure.
-        share = np.minimum((total + 1) / (counts.sum() + nodes), MAX_SHARE)
+        share = np.minimum((total + 1) / (counts.sum() + 2), MAX_SHARE)
         directions = (edges.sum(axis=2) + SIGN_PRIOR / 2) / (total + SIGN_PRIOR)
         weights = (edges.sum(axis=1) + 1 / len(EFFECTS)) / (total + 1)
         mixture = directions[:, :, None] * weights[:, None]

@@ -70,8 +70,9 @@ def test_imports_point_one_way(layer):
         for other in imported_layers(path)
         if other not in allowed
     }
-    # A `Network` can show and save itself. Its methods load the output when they are called.
-    assert wrong == ({"results/network.py imports output"} if layer == "results" else set())
+    # A `Network` and its `Model` can show themselves. They load the output when asked to.
+    showing = {f"results/{name}.py imports output" for name in ("network", "model/model")}
+    assert wrong == (showing if layer == "results" else set())
 
 
 def estimator_checks(source):

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from sparsedig import simulate as simulate
     from sparsedig.analyses.directed_information import directed_information as directed_information
     from sparsedig.analyses.edge_scores import edge_scores as edge_scores
+    from sparsedig.analyses.edge_test import EdgeTest as EdgeTest
+    from sparsedig.analyses.edge_test import edge_test as edge_test
     from sparsedig.analyses.fit import fit as fit
     from sparsedig.analyses.full_graph import full_graph as full_graph
     from sparsedig.analyses.graph_score import GraphScore as GraphScore
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from sparsedig.results import Certificate as Certificate
     from sparsedig.results import Network as Network
     from sparsedig.results import load as load
+    from sparsedig.results.model.model import Model as Model
 
 __version__ = "0.1.0"
 
@@ -38,6 +41,7 @@ _HOMES = {
     for module, names in {
         "analyses.directed_information": ("directed_information",),
         "analyses.edge_scores": ("edge_scores",),
+        "analyses.edge_test": ("EdgeTest", "edge_test"),
         "analyses.fit": ("fit",),
         "analyses.full_graph": ("full_graph",),
         "analyses.graph_score": ("GraphScore", "score_graph"),
@@ -58,6 +62,7 @@ _HOMES = {
         "readers.spikes": ("from_spikes",),
         "recording": ("Recording",),
         "results": ("Certificate", "Network", "load"),
+        "results.model.model": ("Model",),
     }.items()
     for name in names
 }

@@ -8,6 +8,7 @@ from typing import Any
 from sparsedig.analyses.calls import read_for
 from sparsedig.analyses.delays import with_delays
 from sparsedig.analyses.lagged import lagged_fit
+from sparsedig.analyses.models import with_model
 from sparsedig.analyses.same_step import select_structural, structural_fit
 from sparsedig.design.screening import within_range
 from sparsedig.errors import collected_warnings
@@ -176,4 +177,7 @@ def fit_recording(recording: Recording, options: Options) -> Network:
         pairs=fitted.pairs,
         left_out=fitted.left_out,
     )
-    return with_delays(network, selection, recording)
+    network = with_delays(network, selection, recording)
+    return with_model(
+        network, recording, selection.specification, selection.design, selection.scorer
+    )

@@ -7,8 +7,10 @@ import click
 from sparsedig import __version__
 from sparsedig.cli.demo import demo
 from sparsedig.cli.fit import fit, scores
-from sparsedig.cli.graphs import full, score
+from sparsedig.cli.graphs import edge_test, full, score
+from sparsedig.cli.model import methods, model
 from sparsedig.cli.paper import paper
+from sparsedig.cli.predictions import forecast, surprise
 from sparsedig.cli.remarks import held_warnings
 from sparsedig.cli.show import show
 from sparsedig.cli.simulated import simulate
@@ -35,4 +37,6 @@ def main() -> None:
 
 
 for command in (fit, scores, full, score, show, demo, simulate, paper):
+    main.add_command(command)
+for command in (edge_test, model, methods, forecast, surprise):
     main.add_command(command)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from sparsedig.design.design import Design, Parents
-from sparsedig.estimators.fits import Fits
+from sparsedig.estimators.fits import Fits, Products
 from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 from sparsedig.estimators.tests import Evidence, Scores, Tests
 from sparsedig.estimators.wrapping import WrappingScorer
@@ -146,6 +146,10 @@ class TargetFits(Fits):
         if kept.any():
             left[kept] = fits.residuals(target, parents, fits.design.rows.searchsorted(rows[kept]))
         return left
+
+    def products(self) -> Products:
+        targets = range(self.design.nodes)
+        return {n: self._scorer.of_target(n).fits.products().get(n, ()) for n in targets}
 
     def notes(self) -> list[str]:
         return self._scorer.inner.fits.notes()

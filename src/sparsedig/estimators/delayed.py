@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from sparsedig.design.design import Design, Parents
-from sparsedig.estimators.fits import Fits
+from sparsedig.estimators.fits import Fits, Products
 from sparsedig.estimators.scorer import TIE, Branch, Outcome, Scorer
 from sparsedig.estimators.tests import Evidence, Scores, Tests
 from sparsedig.estimators.wrapping import WrappingScorer
@@ -156,6 +156,9 @@ class DelayFits(Fits):
 
     def residuals(self, target: int, parents: Parents, places: np.ndarray) -> np.ndarray:
         return self._inner.residuals(target, self._design.sources_of(target, parents), places)
+
+    def products(self) -> Products:
+        return self._inner.products()
 
     def notes(self) -> list[str]:
         return self._inner.notes()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsedig.results.model.storage import model_document
 from sparsedig.results.names import node_names
 from sparsedig.results.network import Network
 from sparsedig.results.tables import edge_table, is_missing
@@ -50,6 +51,7 @@ def to_json(graph: Network) -> str:
             {"source": source, "target": target, "correlations": values}
             for (source, target), values in graph.profiles.items()
         ],
+        **model_document(graph.model_source, graph.budgets),
     }
     entries = (f' "{key}": {_lines(value)}' for key, value in json_value(document).items())
     return "{\n" + ",\n".join(entries) + "\n}\n"

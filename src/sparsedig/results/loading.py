@@ -4,12 +4,14 @@ import json
 import math
 import os
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sparsedig.errors import InputError
 from sparsedig.results.budget import Budget, Certificate, Family, Pair
 from sparsedig.results.document import FORMAT, FORMAT_VERSION, label_from_json
+from sparsedig.results.model.storage import read_model
 from sparsedig.results.network import Network
 
 _REAL_COLUMNS = (
@@ -105,7 +107,7 @@ def _graph(document: dict[str, Any]) -> Network:
     )
     _require(_field(network.settings, "clock_step", int, float, absent=1) > 0, "its step is 0")
     _check_columns(network)
-    return network
+    return replace(network, model_source=read_model(document, budgets, len(nodes)))
 
 
 def _budget(point: Any, changes: defaultdict[int, list[Family]]) -> Budget:

@@ -16,6 +16,9 @@ from sparsedig.results.budget import Budget, Certificate, Family, Pair
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from sparsedig.results.model.model import Model
+    from sparsedig.results.model.storage import Source
+
 Positions = Mapping[Hashable, ArrayLike]
 
 
@@ -49,6 +52,8 @@ class Network:
         What `same_step` is made of.
     left_out : tuple of Family
         What `candidates` is made of, with one parent in each.
+    model_source : object or None
+        What `model` is made of.
 
     Examples
     --------
@@ -75,6 +80,7 @@ class Network:
     profiles: Mapping[tuple[int, int], tuple[float, ...]] = field(default_factory=dict)
     pairs: tuple[Pair, ...] = ()
     left_out: tuple[Family, ...] = ()
+    model_source: "Source | None" = field(default=None, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if not self.edge_columns:
@@ -161,6 +167,29 @@ class Network:
         """The information of the best graph for each budget."""
         points = [(budget.k, budget.information) for budget in self.budgets]
         return pd.DataFrame(points, columns=["k", "information"])
+
+    @property
+    def model(self) -> "Model | None":
+        """The fitted process behind the edges, which is estimated on first use.
+
+        It is `None` for `optimal_edges`, and for a file that was saved without one.
+        """
+        from sparsedig.results.model.model import Model
+
+        return None if self.model_source is None else Model(self, self.model_source)
+
+    def methods(self) -> str:
+        """A paragraph for a paper: what was done to this data, with references.
+
+        Examples
+        --------
+        >>> import sparsedig as sd
+        >>> "Benjamini" in sd.fit(sd.simulate.var(4, seed=0).recording).methods()
+        True
+        """
+        from sparsedig.output.methods import methods
+
+        return methods(self)
 
     def at(self, k: int) -> Self:
         """The best graph with `k` edges, with no new search.

@@ -58,7 +58,7 @@ def lagged_fit(selection: Selection, options: Options, runner: Runner) -> Fitted
         found["probability"] = expit(tests.odds[list(parents), target]).tolist()
         if (evidence := tested.get((target, parents))) is not None:
             found |= adjustment.columns(
-                tests.weighted(target, parents, evidence), tests.likely(target, parents)
+                tests.weighted(target, parents, evidence), tests.credible(target, parents)
             )
         if shares is not None:
             found["stability"] = [shares.get((each, target), 0.0) for each in parents]

@@ -17,7 +17,7 @@ from sparsedig.design.nuisance import Nuisance, Span
 from sparsedig.design.sparse_regression import Covariances, SparseFit, sparse_regressions
 from sparsedig.recording import Recording
 
-MAX_WORK, MAX_BOUNDS, MOVES = 2e9, 40, 16
+MAX_WORK, MAX_BOUNDS, MOVES, LEAD = 2e9, 40, 16, 2
 OCCAM = 3.0  # what a column costs beyond twice the log of the number that it was picked from
 
 
@@ -41,9 +41,17 @@ def effects_or_inputs(recording: Recording, nuisance: Nuisance, takes_states: bo
         prices = 2 * np.log(np.repeat([nodes, trials], [nodes, inputs.shape[1]])) + OCCAM
         penalties = prices * (1 - np.eye(nodes, len(prices)))
         moments = columns.T @ columns / len(rows), present.T @ columns / len(rows)
-        return sparse_regressions(
-            Covariances(*moments, present.var(axis=0), len(rows)), penalties < 0, penalties, moves
+        covariances = Covariances(*moments, present.var(axis=0), len(rows))
+        found = sparse_regressions(covariances, penalties < 0, penalties, moves)
+        # A shared cause lets series predict each other both ways, so the links earn only what they
+        # gain beyond a multiple of what their mirror images do.
+        unlinked, mirrored = found.support.copy(), found.support.copy()
+        unlinked[:, :nodes], mirrored[:, :nodes] = False, found.support[:, :nodes].T
+        before, after = (
+            sparse_regressions(covariances, each, penalties, 0).criterion
+            for each in (unlinked, mirrored)
         )
+        return found._replace(criterion=found.criterion + LEAD * max(before - after, 0))
 
     none, left = np.empty((len(rows), 0)), values - backfit(values, nuisance.terms, time)
     gains = len(rows) * np.log(fit(values, none, 0).variances / fit(left, none, 0).variances)
@@ -79,7 +87,8 @@ def _periods(errors: np.ndarray, trials: np.ndarray, steps: np.ndarray) -> list[
     np.add.at(
         sums, (bounds.searchsorted(steps, "right"), trials), np.c_[errors, np.ones(len(steps))]
     )
-    sums, best = sums.cumsum(axis=0), {}
+    sums = sums.cumsum(axis=0)
+    best: dict[int, tuple[float, list[int]]] = {}
     for length in range(1, len(bounds)):
         within = sums[length:] - sums[:-length]
         squares = within[..., :-1] ** 2 * reciprocal(within[..., -1:])

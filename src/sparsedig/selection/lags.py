@@ -34,7 +34,7 @@ KEPT_FOR_DELAY, KEPT_SHARE, KEPT_FOR_OWN = 0.5, 0.75, 0.88
 MAX_COLUMNS, MAX_CELLS = 4000, 4 * 10**8
 MAX_PILOT_PARENTS = 8
 # With fewer rows, a link seldom shows in one correlation or pays for a window of its own. A pilot
-# over all short lags then sets the shared window, so that this share of its links start within it.
+# over all short lags then sets the shared window, so that this share of its links lie within it.
 AMPLE_ROWS, SHORT_SHARE = 500, 0.75
 PILOT_SHARE = 0.5  # of a search's budget
 DELAY_ALPHA = 0.005  # the chance of a false delay, over the whole pilot
@@ -116,8 +116,8 @@ def settle_lags(
         start = design.with_lags(longest, own_lags)
         models = _pilot(start, estimator.pilot(), choices, own_too, runner)
     is_shared = is_short and not estimator.takes_states
-    firsts = [lag for model in models for lag in dict(model.terms[::-1]).values()]
-    least = int(np.quantile(firsts, SHORT_SHARE, method="higher")) if is_shared and firsts else 1
+    lasts = [lag for model in models for lag in dict(model.terms).values()]
+    least = int(np.quantile(lasts, SHORT_SHARE, method="higher")) if is_shared and lasts else 1
     least = min(least, _spared_lag(design))
     if not runner.deadline.passed:
         first = design.with_lags(1, own_lags.clip(0, 1))

@@ -15,6 +15,8 @@ from sparsedig.statistics.edge_odds import Odds
 from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
 from sparsedig.statistics.timed_tests import Tested, TimedTests, evidence_in_time
 
+CREDIBLE = math.log(4)  # in log odds: a local false-discovery rate of 0.2, as Efron advises
+
 
 def with_likely(scorer: Scorer, choices: Choices, parents: Parents, odds: np.ndarray) -> Parents:
     """Add the sources that are more likely than not, the likeliest first, while there is room."""
@@ -35,18 +37,18 @@ class EdgeTests:
             self._pairs + 1 - expit(self.odds[(self.odds > -10) & (self.odds < math.inf)]).sum()
         )
 
-    def likely(self, target: int, parents: Parents) -> list[bool]:
-        return [self.odds.item(parent, target) > 0 for parent in parents]
+    def credible(self, target: int, parents: Parents) -> list[bool]:
+        return [self.odds.item(parent, target) > CREDIBLE for parent in parents]
 
     def weighted(self, target: int, parents: Parents, evidence: Evidence) -> Evidence:
-        """The p-values that the procedure sees. Those of likely edges are divided by weights.
+        """The p-values that the procedure sees. Those of credible edges are divided by weights.
 
         Such an edge need not pay for the search among sets either, since its odds have done so.
         """
-        plain, likely = evidence.unsearched or evidence.log_p, self.likely(target, parents)
+        plain, credible = evidence.unsearched or evidence.log_p, self.credible(target, parents)
         log_p = [
             min(plain[place] - self._weights.get((parent, target), 0.0), 0.0)
-            if likely[place]
+            if credible[place]
             else evidence.log_p[place]
             for place, parent in enumerate(parents)
         ]
@@ -95,7 +97,7 @@ class EdgeTests:
         def margins(parents: Parents) -> Evidence:
             if (target, parents) not in tested:
                 tested[target, parents] = tests.final(parents)
-            levels = list(map(adjustment.level_of, self.likely(target, parents)))
+            levels = list(map(adjustment.level_of, self.credible(target, parents)))
             return Evidence(
                 np.subtract(
                     self.weighted(target, parents, tested[target, parents]).log_p, levels

@@ -52,7 +52,8 @@ def edge_odds(
     scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
 ) -> Odds:
     """`starts` has a good parent set for each target."""
-    odds, weights = np.full((len(choices),) * 2, -np.inf), {}
+    odds = np.full((len(choices),) * 2, -np.inf)
+    weights: dict[tuple[int, int], float] = {}
     open_ended = [each for each in choices if each.most and len(each.candidates)]
     if open_ended:
         if (known := scorer.tests.log_odds()) is None:

@@ -22,8 +22,8 @@ class Adjustment:
 
     This is Benjamini and Hochberg's adaptive procedure (2000): of the p-values in rising order,
     accept up to the last one with `p ≤ alpha × rank / absent`. Among clear edges that would let in
-    noise until its share is `alpha`, so an edge that is less likely than not must pass Bonferroni's
-    `p ≤ alpha / pairs` instead.
+    noise until its share is `alpha`, so an edge whose own odds do not make it credible must pass
+    Bonferroni's `p ≤ alpha / pairs` instead.
 
     Args:
         log_p: Those of the graph's edges. All other pairs count as if their p-value were 1.
@@ -37,21 +37,23 @@ class Adjustment:
         scaled = np.sort(np.exp(np.fromiter(log_p, float))) * self._absent
         rates = np.minimum.accumulate((scaled / np.arange(1, len(scaled) + 1))[::-1])[::-1]
         self._scaled, self._rates = scaled.tolist(), [*rates.tolist(), 1.0]
-        # The largest log p-value of a likely edge that is accepted. The margin is for rounding.
+        # The largest log p-value of a credible edge that is accepted. The margin is for rounding.
         self.level = math.log(alpha * max(int((rates <= alpha).sum()), 1) / self._absent) - 1e-12
 
-    def level_of(self, is_likely: bool) -> float:
-        return self.level if is_likely else math.log(self.alpha / self.pairs) - 1e-12
+    def level_of(self, is_credible: bool) -> float:
+        return self.level if is_credible else math.log(self.alpha / self.pairs) - 1e-12
 
-    def p_value(self, log_p: float, is_likely: bool = True) -> float:
+    def p_value(self, log_p: float, is_credible: bool = True) -> float:
         p_value = max(math.exp(log_p), 1e-300)
-        if not is_likely:
+        if not is_credible:
             return min(p_value * self.pairs, 1.0)
         rank = bisect_left(self._scaled, math.exp(log_p) * self._absent * (1 - 1e-9))
         return min(p_value * self._absent / (rank + 1), max(self._rates[rank], 1e-300), 1.0)
 
-    def columns(self, evidence: Evidence, likely: Iterable[bool] = repeat(True)) -> dict[str, Any]:
-        p_values = list(map(self.p_value, evidence.log_p, likely))
+    def columns(
+        self, evidence: Evidence, credible: Iterable[bool] = repeat(True)
+    ) -> dict[str, Any]:
+        p_values = list(map(self.p_value, evidence.log_p, credible))
         significant = [each <= self.alpha for each in p_values]
         return {"p_value": p_values, "significant": significant, **evidence.columns}
 

@@ -113,7 +113,7 @@ def posterior(squares: np.ndarray, signs: np.ndarray, prior: Prior) -> Posterior
     odds = np.log(chances @ (shares / likelihoods)) - np.log(chances @ ((1 - shares) / likelihoods))
     table = np.pad(odds + factors, ((0, 0), (0, 1)), constant_values=-np.inf)
     # Within a bin and beyond the last, the log odds follow the slope of the Bayes factor.
-    slopes = np.r_[np.gradient(factors.reshape(3, -1), STEP, axis=1).ravel(), 0.0]
+    slopes = np.r_[np.ravel(np.gradient(factors.reshape(3, -1), STEP, axis=1)), 0.0]
     offsets = np.nan_to_num(np.sqrt(squares)) - cells % BINS * STEP
     found, mean = table[sources, cells] + slopes[cells] * offsets, chances @ shares[:, 0]
 

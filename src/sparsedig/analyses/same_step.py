@@ -47,13 +47,13 @@ def select_structural(recording: Recording, options: Options, runner: Runner) ->
 
 
 def structural_odds(selection: Selection, options: Options, runner: Runner) -> np.ndarray:
-    design = _design(selection)
-    return pair_odds(design, supported_graph(design, selection.choices, options, runner), runner)
+    """The posterior log odds that `[source, target]` is an edge, of any lag."""
+    return pair_odds(_supported(selection, options, runner), runner)
 
 
 def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fitted:
-    design, automatic = _design(selection), options.k == "auto"
-    supported = supported_graph(design, selection.choices, options, runner)
+    supported = _supported(selection, options, runner)
+    design, automatic = supported.tests.design, options.k == "auto"
     _warn_of_factors(selection, int((supported.graph >= PRESENT).sum()), options.alpha)
     # Directions are judged in the supported graph whatever k is: a sparser one would mislead.
     directions = expit(direction_odds(supported, runner))
@@ -109,9 +109,10 @@ def _warn_of_factors(selection: Selection, edges: int, alpha: float) -> None:
         )
 
 
-def _design(selection: Selection) -> StructuralDesign:
+def _supported(selection: Selection, options: Options, runner: Runner) -> Supported:
     sources = [each.sources if each.most else each.required for each in selection.choices]
-    return StructuralDesign(selection.design, sources)
+    design = StructuralDesign(selection.design, sources)
+    return supported_graph(design, selection.choices, options, runner)
 
 
 def _family(

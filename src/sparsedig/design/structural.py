@@ -59,6 +59,25 @@ class StructuralDesign:
         self.series[:-1] = design.partial_out(self.series[:-1])
         self.series *= reciprocal(np.sqrt(np.vecdot(self.series, self.series)))[:, None]
         self._gram = self.series @ self.series.T
+        self.levels, self.is_static, self.sensor_noise = self.series[: self.nodes], False, 0.0
+
+    def innovations(self) -> np.ndarray:
+        """What its own past leaves of each present. Covariates stay as they are."""
+        left = self.levels.copy()
+        for node in sorted({*range(self.nodes)} - {*self.design.covariates}):
+            left[node] = self.residuals([node], self.given[node])
+        return left
+
+    def make_static(self, sensor_noise: float) -> None:
+        """Let presents enter as their innovations, as in a regression with autocorrelated errors.
+
+        Nothing changes for a node as a target, since its own past is given anyway.
+        """
+        left = self.innovations()
+        self.levels, self.is_static, self.sensor_noise = self.levels.copy(), True, sensor_noise
+        self.series[: self.nodes] = left * reciprocal(np.sqrt(np.vecdot(left, left)))[:, None]
+        self._gram[: self.nodes] = self.series[: self.nodes] @ self.series.T
+        self._gram[:, : self.nodes] = self._gram[: self.nodes].T.copy()
 
     def residual_df(self, target: int) -> int:
         """The degrees of freedom that a target's model leaves before it has parents."""

@@ -11,10 +11,11 @@ import math
 import numpy as np
 
 from sparsedig.design.least_squares import reciprocal
-from sparsedig.design.structural import PAST, StructuralDesign
+from sparsedig.design.structural import PAST, PRESENT, StructuralDesign
 
 # The weights of the odd and the even contrast in the negentropy, and the even one's Gaussian mean.
 ODD, EVEN, GAUSSIAN_MEAN = 7.4129, 79.047, 0.37457
+MAX_LAG = 10
 
 
 def shape_ratios(design: StructuralDesign, graph: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -22,25 +23,45 @@ def shape_ratios(design: StructuralDesign, graph: np.ndarray, pairs: np.ndarray)
 
     Both series are taken given their pasts, and their other parents in `graph[source, target]`.
     """
-    contrasts = np.empty((len(pairs), 4, 2))
-    for place, (first, second) in enumerate(pairs.tolist()):
-        given = {*design.given[first], *design.given[second]}
+    if not len(pairs):
+        return np.zeros(0)
+    noises = np.array([_noises(design, graph, *pair) for pair in pairs.tolist()])
+    noises = _standardised(noises.reshape(-1, design.rows))
+    contrasts, noise = _contrasts(noises), _inflation(noises) / design.rows
+    if design.is_static:
+        # Smoothing wipes out tails sooner than skew, and links that vary in strength add tails.
+        contrasts = contrasts[:, :1]
+    mean, spread = contrasts.mean(axis=0), np.maximum(contrasts.var(axis=0), noise)
+    # The log marginal likelihood of each noise, if shapes vary around their mean as these do.
+    gains = (contrasts**2 / noise - (contrasts - mean) ** 2 / spread).sum(axis=1) / 2
+    return gains.reshape(-1, 4) @ [1, 1, -1, -1]
+
+
+def _noises(design: StructuralDesign, graph: np.ndarray, first: int, second: int) -> np.ndarray:
+    """Those of the cause and of the effect if `first` is the cause, and then if `second` is."""
+    if design.is_static:
+        # The pasts are not given, as whitening would bring out the sensors' Gaussian noise.
+        others = (graph[:, [first, second]] >= PRESENT).all(axis=1)
+        others[list(design.design.covariates)] = True
+        pair, given = design.levels[[first, second]], design.levels[others]
+        pair = pair - np.linalg.lstsq(given @ given.T, given @ pair.T)[0].T @ given
+    else:
+        columns = {*design.given[first], *design.given[second]}
         for source, target in ((first, second), (second, first)):
             modes = graph[:, target].copy()
             modes[source] &= PAST
-            given.update(design.parent_columns(target, modes))
-        one, other = _standardised(design.residuals([first, second], sorted(given)))
-        slope = one @ other / design.rows
-        contrasts[place] = _contrasts(
-            np.array([one, other - slope * one, other, one - slope * other])
-        )
-    if not len(pairs):
-        return np.zeros(0)
-    noise, shapes = 1 / design.rows, contrasts.reshape(-1, 2)
-    mean, spread = shapes.mean(axis=0), np.maximum(shapes.var(axis=0), noise)
-    # The log marginal likelihood of each noise, if shapes vary around their mean as these do.
-    gains = (contrasts**2 / noise - (contrasts - mean) ** 2 / spread).sum(axis=2) / 2
-    return gains @ [1, 1, -1, -1]
+            columns.update(design.parent_columns(target, modes))
+        pair = design.residuals([first, second], sorted(columns))
+    one, other = _standardised(pair)
+    slope = one @ other / design.rows
+    return np.array([one, other - slope * one, other, one - slope * other])
+
+
+def _inflation(noises: np.ndarray) -> float:
+    """How much autocorrelation adds to the variance of a third moment (Lomnicki's formula)."""
+    lags = range(1, min(MAX_LAG, noises.shape[1]))
+    sums = sum((np.vecdot(noises[:, lag:], noises[:, :-lag]) / noises.shape[1]) ** 3 for lag in lags)
+    return max(1 + 2 * float(np.mean(sums)), 1)
 
 
 def _standardised(series: np.ndarray) -> np.ndarray:
@@ -49,7 +70,6 @@ def _standardised(series: np.ndarray) -> np.ndarray:
 
 def _contrasts(noises: np.ndarray) -> np.ndarray:
     """Each noise's asymmetry and tail weight. If it is Gaussian, they have variance 1 / rows."""
-    noises = _standardised(noises)
     sizes = np.abs(noises)
     odd = (noises * np.exp(-(noises**2) / 2)).mean(axis=1)
     even = (sizes + np.log1p(np.exp(-2 * sizes))).mean(axis=1) - math.log(2) - GAUSSIAN_MEAN

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import log_expit
 
-from sparsedig.design.structural import PAST, PRESENT, StructuralDesign
+from sparsedig.design.structural import BOTH, PAST, PRESENT
 from sparsedig.execution import Runner
 from sparsedig.search.families import MAX_LIKELY, SHORTLIST_WORK, Families
 from sparsedig.search.undominated import single_gains
@@ -59,9 +59,9 @@ def direction_odds(supported: Supported, runner: Runner) -> np.ndarray:
     return odds - odds.T
 
 
-def pair_odds(design: StructuralDesign, supported: Supported, runner: Runner) -> np.ndarray:
+def pair_odds(supported: Supported, runner: Runner) -> np.ndarray:
     """The log odds of each `[source, target]` as an edge of any lag, given the other parents."""
-    graph, costs = supported.graph, supported.biases
+    design, graph, costs = supported.tests.design, supported.graph, supported.biases
     gains = np.full(costs.shape, -np.inf)
     for each in supported.searches:
         target, modes = each.target, graph[:, each.target]
@@ -70,9 +70,11 @@ def pair_odds(design: StructuralDesign, supported: Supported, runner: Runner) ->
         gains[modes > 0, target] = -np.inf
         gains[modes > 0, target, modes[modes > 0]] = supported.tests.gains(target, modes)
     odds = TEMPER * (gains - costs) - math.log(design.nodes) - 1
-    lagged = np.where(
-        np.isinf(supported.prices[:, :, PAST]), np.minimum(odds[:, :, PAST], 0), odds[:, :, PAST]
-    )
+    # What failed a test is less likely than not, whatever it gains.
+    failed = np.isinf(supported.prices)
+    failed[:, :, PRESENT:] |= failed[:, :, PRESENT:].transpose(1, 0, 2)
+    odds = np.where(failed & (graph[:, :, None] != np.arange(BOTH + 1)), log_expit(odds), odds)
+    lagged = odds[:, :, PAST]
     edges, shared = graph >= PRESENT, odds[:, :, PRESENT:].max(axis=2)
     # The present of a descendant tells of a node too, so a pair has to show from both ends.
     allowed = np.zeros_like(edges)

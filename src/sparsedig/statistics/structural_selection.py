@@ -13,12 +13,13 @@ from sparsedig.search import Choices
 from sparsedig.search.families import SHORTLIST_WORK, Families, FamilySearch
 from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
 from sparsedig.statistics.noise_shape import shape_ratios
+from sparsedig.statistics.static_links import static_sensor_noise
 from sparsedig.statistics.structural_tests import StructuralTests
 from sparsedig.structures.acyclic import AcyclicProgram
 from sparsedig.structures.acyclic_budget import work_allowed
 from sparsedig.structures.penalty import MAX_LEVEL
 
-MAX_ROUNDS = 4
+MAX_ROUNDS = 6
 # Two nodes are tested at a lag in each direction, and once within the step.
 TESTS_PER_PAIR = 1.5
 
@@ -47,9 +48,27 @@ class Supported(NamedTuple):
 def supported_graph(
     design: StructuralDesign, choices: list[Choices], options: Options, runner: Runner
 ) -> Supported:
+    """The graph of dynamic links or, if that shows them to be static, of static ones."""
+    found = _alternate(design, choices, options, runner, np.empty((0, 2), np.int64))
+    if not options.correction or runner.deadline.passed:
+        return found
+    if (noise := static_sensor_noise(design, found.graph)) is None:
+        return found
+    design.make_static(noise)
+    return _alternate(design, choices, options, runner, np.argwhere(found.graph >= PRESENT))
+
+
+def _alternate(
+    design: StructuralDesign,
+    choices: list[Choices],
+    options: Options,
+    runner: Runner,
+    linked: np.ndarray,
+) -> Supported:
     """Alternate the best acyclic graph under an L0 penalty with tests of its edges.
 
     Each graph also shows which pairs are linked, and given what to judge the shape of their noise.
+    `linked` are the pairs that are known beforehand.
     """
     searches, tests = [FamilySearch(design, each) for each in choices], StructuralTests(design)
     free = np.ones((design.nodes,) * 2, bool)
@@ -64,6 +83,15 @@ def supported_graph(
     )
     parts: dict[int, Families] = {}
     graph, stale, clusters = np.zeros_like(free, np.int8), list(range(design.nodes)), None
+
+    def charge_for_shapes(edges: np.ndarray) -> np.ndarray:
+        ratios = shape_ratios(design, graph, edges) if options.correction else np.zeros(len(edges))
+        for (sources, targets), against in ((edges.T, -ratios), (edges.T[::-1], ratios)):
+            cells = sources, targets, slice(PRESENT, None)
+            costs[cells] = plain[cells] + np.maximum(against, 0)[:, None]
+        return ratios
+
+    charge_for_shapes(linked)
     runner.progress.stage("Searching same-step edges", design.nodes * SHORTLIST_WORK)
     for rounds_left in reversed(range(MAX_ROUNDS)):
         prices = np.where(failed, np.inf, _prices(design, level, biases))
@@ -84,11 +112,7 @@ def supported_graph(
             mode = best.item(source, target)
             failed[source, target, [PAST] if mode == PAST else [PRESENT, BOTH]] = True
         stale = np.flatnonzero((dropped & (best == PAST)).any(axis=0)).tolist()
-        level, edges = math.exp(adjustment.level), np.argwhere(graph >= PRESENT)
-        ratios = shape_ratios(design, graph, edges) if options.correction else np.zeros(len(edges))
-        for (sources, targets), against in ((edges.T, -ratios), (edges.T[::-1], ratios)):
-            cells = sources, targets, slice(PRESENT, None)
-            costs[cells] = plain[cells] + np.maximum(against, 0)[:, None]
+        level, ratios = math.exp(adjustment.level), charge_for_shapes(np.argwhere(graph >= PRESENT))
         if not dropped.any() and ((ratios >= 0).all() or (graph == before).all()):
             break
     prices = np.where(failed, np.inf, _prices(design, math.exp(adjustment.level), biases))

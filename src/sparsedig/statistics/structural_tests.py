@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparsedig.design.least_squares import Regressors
+from sparsedig.design.least_squares import Regressors, reciprocal
 from sparsedig.design.structural import PAST, PRESENT, StructuralDesign
 from sparsedig.estimators import robust
 from sparsedig.estimators.tails import chi_square_log_p, f_log_p
@@ -25,9 +25,10 @@ class StructuralTests:
 
         Noise in the measurement of a cause lets its effect's past help to predict it. So a lagged
         edge against a same-step edge has to show its lead, by time-reversed Granger causality.
+        Among static links, whose sensors are noisy, every lagged edge has to.
         """
         evidence, parents = self._tested(target, modes)[0], np.flatnonzero(modes)
-        against = (modes[parents] == PAST) & (graph[target, parents] >= PRESENT)
+        against = (modes[parents] == PAST) & ((graph[target, parents] >= PRESENT) | self.design.is_static)
         if not (against.any() and self.design.design.adjusted):
             return evidence
         lagged = tuple(np.flatnonzero(modes & PAST).tolist())
@@ -62,7 +63,7 @@ class StructuralTests:
         precision = np.linalg.inv(system[1:, 1:])
         slopes = precision @ system[1:, 0]
         left = max(system[0, 0] - slopes @ system[1:, 0], 1e-12)
-        explained = [slopes[at] @ np.linalg.solve(precision[at][:, at], slopes[at]) for at in spans]
+        explained = _explained(slopes, precision, spans)
         ratios, residual_df = np.array(explained) / left, design.residual_df(target) - len(columns)
 
         # Each parent is reduced to the mix of its columns that the fit found.
@@ -73,9 +74,15 @@ class StructuralTests:
         found = robust.directions(model, design.series[[target]], blocks, views)
         serial = robust.serial_inflation(found)
         scores, statistics = robust.robust_scores(model, found, blocks, widths)
+        # A noisy parent is only partly given, and the rest leaks to its relatives (errors in
+        # variables). That part of a slope is no evidence.
+        noises = (np.array(columns) < design.nodes) * design.sensor_noise
+        leaks = -(precision - np.diag(precision.diagonal())) @ (noises / (1 - noises) * slopes)
+        kept = np.sign(slopes) * np.clip(np.abs(slopes) - leaks * np.sign(slopes), 0, np.abs(slopes))
+        shares = np.array(_explained(kept, precision, spans)) * reciprocal(np.array(explained))
         usual = [
             f_log_p(statistic, width, residual_df)
-            for statistic, width in zip(residual_df * ratios / serial, widths.tolist(), strict=True)
+            for statistic, width in zip(residual_df * ratios * shares / serial, widths.tolist(), strict=True)
         ]
         log_p = np.maximum(usual, robust.robust_log_p(statistics / serial, widths))
         if design.design.adjusted:
@@ -93,3 +100,8 @@ class StructuralTests:
             "sign": np.sign(slopes[peaks]).astype(int).tolist(),
         }
         return Evidence(log_p.tolist(), described), design.rows / 2 * np.log1p(ratios)
+
+
+def _explained(slopes: np.ndarray, precision: np.ndarray, spans: list[np.ndarray]) -> list[float]:
+    """The variance that each span of columns explains, given the others."""
+    return [slopes[at] @ np.linalg.solve(precision[at][:, at], slopes[at]) for at in spans]

@@ -10,6 +10,9 @@ KINDS = {
     "noisy": {"noise": 0.4},
     "fast sampling": {"interval": 1.5},
     "strong links": {"strength": 0.8},
+    "saturating": {"saturation": 0.5},
+    "saturating, strong links": {"saturation": 0.5, "strength": 0.8},
+    "inverted": {"sign": -1},
     "links that come and go": {"strength": 0.8, "duty": 0.6},
 }
 
@@ -21,7 +24,9 @@ def switches(random, ticks, count, on, off):
     return np.take_along_axis(random.random((ticks, count)) < on / (on + off), last, axis=0)
 
 
-def smoothed_signals(nodes, subjects, seed, interval=3.0, noise=0.2, strength=0.4, duty=1.0):
+def smoothed_signals(
+    nodes, subjects, seed, interval=3.0, noise=0.2, strength=0.4, duty=1.0, saturation=0.0, sign=1
+):
     """`(subjects, 200, nodes)`, and the true links. Each node has its own response and delay."""
     random, truth = np.random.default_rng(seed), set()
     while len(truth) < nodes:
@@ -35,7 +40,8 @@ def smoothed_signals(nodes, subjects, seed, interval=3.0, noise=0.2, strength=0.
             activity[:, target] += strength * random.normal(1, 0.2) * is_on * activity[:, source]
         late = times[:, None] - random.normal(0, 0.4, nodes)
         responses = gamma.pdf(late, 5) - gamma.pdf(late, 14) / 6
-        seen = fftconvolve(activity, responses, "valid", axes=0)[::every]
+        seen = fftconvolve(activity, responses * TICK, "valid", axes=0)[::every]
+        seen = sign * (np.log1p(4 * saturation * seen.clip(-0.2)) if saturation else seen)
         series.append(seen + noise * seen.std() * random.standard_normal(seen.shape))
     order = random.permutation(nodes)
     links = {(order.item(source), order.item(target)) for source, target in truth}

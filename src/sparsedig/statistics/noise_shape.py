@@ -16,25 +16,40 @@ from sparsedig.design.structural import PAST, PRESENT, StructuralDesign
 # The weights of the odd and the even contrast in the negentropy, and the even one's Gaussian mean.
 ODD, EVEN, GAUSSIAN_MEAN = 7.4129, 79.047, 0.37457
 MAX_LAG = 10
+CLEAR = 3.0  # a z-score
 
 
-def shape_ratios(design: StructuralDesign, graph: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def shape_ratios(
+    design: StructuralDesign, graph: np.ndarray, pairs: np.ndarray, bursts: bool = True
+) -> np.ndarray:
     """For each pair, the log-likelihood ratio of first → second over the reverse.
 
-    Both series are taken given their pasts, and their other parents in `graph[source, target]`.
+    Both series are taken given their other parents in `graph[source, target]`. With `bursts`,
+    static links are judged by skew alone, and all noises are taken to be skewed the same way.
     """
     if not len(pairs):
         return np.zeros(0)
     noises = np.array([_noises(design, graph, *pair) for pair in pairs.tolist()])
     noises = _standardised(noises.reshape(-1, design.rows))
-    contrasts, noise = _contrasts(noises), _inflation(noises) / design.rows
-    if design.is_static:
+    scores = _contrasts(noises) * math.sqrt(design.rows / _inflation(noises))
+    if design.is_static and bursts:
         # Smoothing wipes out tails sooner than skew, and links that vary in strength add tails.
-        contrasts = contrasts[:, :1]
-    mean, spread = contrasts.mean(axis=0), np.maximum(contrasts.var(axis=0), noise)
-    # The log marginal likelihood of each noise, if shapes vary around their mean as these do.
-    gains = (contrasts**2 / noise - (contrasts - mean) ** 2 / spread).sum(axis=1) / 2
+        gains = _burst_size(-scores[:, 0]) * -scores[:, 0]
+    else:
+        # The log marginal likelihood of each noise, if shapes vary around their mean as these do.
+        mean, spread = scores.mean(axis=0), np.maximum(scores.var(axis=0), 1)
+        gains = (scores**2 - (scores - mean) ** 2 / spread).sum(axis=1) / 2
     return gains.reshape(-1, 4) @ [1, 1, -1, -1]
+
+
+def _burst_size(skews: np.ndarray) -> float:
+    """The z-score of the sources' skew, from those of the noises.
+
+    Mixing, and sensors that saturate, both lower a skew, even to below 0. So bursts are taken to go
+    up, unless the noises clearly lean down and none of them clearly leans up.
+    """
+    is_down = skews.mean() < -CLEAR / 2 and skews.max() < CLEAR
+    return math.sqrt(np.mean(skews**2)) * (-1 if is_down else 1)
 
 
 def _noises(design: StructuralDesign, graph: np.ndarray, first: int, second: int) -> np.ndarray:

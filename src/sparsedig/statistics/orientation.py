@@ -16,6 +16,7 @@ from sparsedig.structures.acyclic import AcyclicProgram
 from sparsedig.structures.acyclic_budget import work_allowed
 
 SURE = 14.0  # nats of log-likelihood, past which a direction is not looked into further
+DOUBTED = 2.0  # log odds, too low for an arrow
 TURNED = 1  # how many more parents a node may get, if it has too many links to try every set
 
 
@@ -56,6 +57,11 @@ def direction_odds(supported: Supported, runner: Runner) -> np.ndarray:
         others = np.where((pool.targets == target) & presents[:, source], -np.inf, worths)
         gap = best - program.solve(others, floor=best - SURE).bound
         odds[source, target] = TEMPER * np.clip(gap, 0, SURE)
+    if (design := supported.tests.design).is_static:
+        # A direction that rests on the way bursts go is in doubt if the shapes alone oppose it.
+        pairs = np.argwhere(edges)
+        doubted = pairs[shape_ratios(design, graph, pairs, bursts=False) < -1]
+        odds[*doubted.T] = np.minimum(odds[*doubted.T], DOUBTED)
     return odds - odds.T
 
 

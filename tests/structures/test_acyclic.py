@@ -11,7 +11,7 @@ from sparsedig.design.structural import PRESENT
 from sparsedig.execution import Deadline
 from sparsedig.search.families import Families
 from sparsedig.structures import acyclic_budget
-from sparsedig.structures.acyclic import AcyclicProgram, Limit
+from sparsedig.structures.acyclic import AcyclicProgram
 
 pytestmark = pytest.mark.filterwarnings("ignore::sparsedig.errors.DataWarning")
 PLAIN = {"same_step": True, "lag": 1, "correction": False, "workers": 1}
@@ -41,14 +41,12 @@ def test_the_program_equals_enumeration_on_arbitrary_worths(seed):
     sets = [(target, *item) for target, each in enumerate(worths) for item in each.items()]
     families = Families(*map(np.array, zip(*sets, strict=True)))
     most = int(random.integers(3, 11))
-    program = AcyclicProgram(families, Deadline(), math.inf)
-    found = program.solve(families.gains, Limit(families.sizes, most))
+    program = AcyclicProgram(families, families.gains, Deadline(), math.inf)
+    found = program.solve(most)
     best = max(total for edges, total in best_by_edges(worths).items() if edges <= most)
     assert found.worth == found.bound == pytest.approx(best)
     assert is_acyclic(np.argwhere(families.take(found.chosen).graph).tolist())
-    hurried = AcyclicProgram(families, Deadline(), 1).solve(
-        families.gains, Limit(families.sizes, most)
-    )
+    hurried = AcyclicProgram(families, families.gains, Deadline(), 1).solve(most)
     assert hurried.worth <= best + 1e-9 <= hurried.bound + 2e-9
 
 

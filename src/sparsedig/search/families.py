@@ -54,9 +54,9 @@ class Families(NamedTuple):
 
 
 class Floor(NamedTuple):
-    """What a set must be worth, after the toll of each cluster that gives it a present."""
+    """What a set must be worth, after the toll of each cluster cut that holds it."""
 
-    clusters: np.ndarray
+    cuts: np.ndarray
     tolls: np.ndarray
     worth: float
 
@@ -128,12 +128,8 @@ class FamilySearch:
         unused = 1 + np.flatnonzero(unused & barred[:, BOTH:])
         system[unused], system[:, unused], system[unused, unused] = 0, 0, 1
         swept = _swept(system)
-        clusters, tolls, worth = floor or (
-            np.empty((0, self.design.nodes), bool),
-            np.empty(0),
-            -np.inf,
-        )
-        own = clusters[:, self.target] & (tolls > 0)
+        cuts, tolls, worth = floor or (np.empty((0, self.design.nodes)), np.empty(0), -np.inf)
+        own = (cuts[:, self.target] > 0) & (tolls > 0)
         modes, gains, work = undominated_sets(
             system,
             swept,
@@ -142,7 +138,8 @@ class FamilySearch:
             int(min(most, self.most, len(sources))),
             self.design.rows,
             float(allowance),
-            np.ascontiguousarray(clusters[own][:, sources]),
+            np.ascontiguousarray(cuts[own][:, sources] > 0),
+            cuts[own, self.target].astype(np.int64),
             tolls[own],
             float(worth),
         )

@@ -97,6 +97,7 @@ def undominated_sets(
     rows: int,
     allowance: float,
     groups: np.ndarray,
+    levels: np.ndarray,
     tolls: np.ndarray,
     least_worth: float,
 ) -> tuple[np.ndarray, np.ndarray, float]:
@@ -130,7 +131,7 @@ def undominated_sets(
     counts[0], tried[0], spent[0], floors[0] = sources, 0, 0.0, -np.inf if required else 0.0
     floors[0] = max(floors[0], least_worth)
     modes[0], presents[0], gains[0], sizes[0], worths[0] = 0, 0, 0.0, 0, 0.0
-    paid, reached = np.zeros(most + 1), np.zeros((most + 1, len(tolls)), np.bool_)
+    paid, reached = np.zeros(most + 1), np.zeros((most + 1, len(tolls)), np.int64)
     found, depth, work, whole = int(required == 0), 0, 0.0, max(system[0, 0], RIDGE)
 
     while depth >= 0:
@@ -174,9 +175,11 @@ def undominated_sets(
         cost, floor = spent[depth] + costs[source, mode], floors[depth]
         paid[depth + 1] = paid[depth]
         for group in range(len(tolls)):
-            enters = mode >= PRESENT and groups[group, source] and not reached[depth, group]
-            reached[depth + 1, group] = reached[depth, group] or enters
-            paid[depth + 1] += tolls[group] * enters
+            enters = mode >= PRESENT and groups[group, source]
+            reached[depth + 1, group] = reached[depth, group] + enters
+            paid[depth + 1] += tolls[group] * (
+                enters and reached[depth + 1, group] == levels[group]
+            )
         if depth + 1 >= required:
             floor = max(floor, least_worth + paid[depth + 1])
             gain = rows / 2 * np.log(whole / _left(ahead, start, stop, small))

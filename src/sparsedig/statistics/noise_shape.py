@@ -42,6 +42,13 @@ def shape_ratios(
     return gains.reshape(-1, 4) @ [1, 1, -1, -1]
 
 
+def evidence_against(edges: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """What each `[source, target]` is charged, from the ratios of some `edges` in row order."""
+    signed = np.zeros(edges.shape)
+    signed[edges] = ratios
+    return np.maximum(signed.T - signed, 0)
+
+
 def _burst_size(skews: np.ndarray) -> float:
     """The z-score of the sources' skew, from those of the noises.
 
@@ -75,7 +82,9 @@ def _noises(design: StructuralDesign, graph: np.ndarray, first: int, second: int
 def _inflation(noises: np.ndarray) -> float:
     """How much autocorrelation adds to the variance of a third moment (Lomnicki's formula)."""
     lags = range(1, min(MAX_LAG, noises.shape[1]))
-    sums = sum((np.vecdot(noises[:, lag:], noises[:, :-lag]) / noises.shape[1]) ** 3 for lag in lags)
+    sums = sum(
+        (np.vecdot(noises[:, lag:], noises[:, :-lag]) / noises.shape[1]) ** 3 for lag in lags
+    )
     return max(1 + 2 * float(np.mean(sums)), 1)
 
 

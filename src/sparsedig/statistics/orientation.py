@@ -10,13 +10,13 @@ from sparsedig.execution import Runner
 from sparsedig.search.families import MAX_LIKELY, SHORTLIST_WORK, Families
 from sparsedig.search.undominated import single_gains
 from sparsedig.statistics.edge_odds import TEMPER
-from sparsedig.statistics.noise_shape import shape_ratios
+from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
 from sparsedig.statistics.structural_selection import Supported
 from sparsedig.structures.acyclic import AcyclicProgram
 from sparsedig.structures.acyclic_budget import work_allowed
 
 SURE = 14.0  # nats of log-likelihood, past which a direction is not looked into further
-DOUBTED = 2.0  # log odds, too low for an arrow
+GUESS = 2.0  # log odds, too low for an arrow
 TURNED = 1  # how many more parents a node may get, if it has too many links to try every set
 
 
@@ -27,42 +27,55 @@ def direction_odds(supported: Supported, runner: Runner) -> np.ndarray:
     point that way, while any other same-step edge may turn round too. So an edge that differs among
     Markov equivalent graphs has even odds. A search that is cut short only gives lower odds.
     """
-    graph, odds = supported.graph, np.zeros(supported.graph.shape)
+    design, graph = supported.tests.design, supported.graph
     edges = graph >= PRESENT
     if not edges.any():
-        return odds
+        return np.zeros(graph.shape)
     linked, costs = edges | edges.T, supported.costs + supported.prices
     # The links are taken as given, so they pay no price whichever way they point.
-    costs[:, :, PRESENT:] = np.where(linked[:, :, None], supported.costs[:, :, PRESENT:], np.inf)
+    plain = supported.costs[:, :, PRESENT:] - supported.against[:, :, None]
+    costs[:, :, PRESENT:] = np.where(linked[:, :, None], plain, np.inf)
     parts, whole = [], np.zeros(len(graph), bool)
     for each in supported.searches:
-        sources = each.among(linked[:, each.target] | (graph[:, each.target] > 0))
         modes = graph[:, each.target]
-        parts += [each.single(modes), each.path(np.where(np.arange(4) == PAST, costs, np.inf), 0)]
+        sources = each.among(linked[:, each.target] | (modes > 0))
         for most in () if runner.deadline.passed else (math.inf, int((modes > 0).sum()) + TURNED):
             found, _ = each.undominated(costs, SHORTLIST_WORK, sources, most)
             if 0 < len(found.gains) <= MAX_LIKELY:
                 parts.append(found)
                 whole[each.target] = True
                 break
-    pool = Families.joined(parts)
-    worths, presents = pool.worths(costs), pool.modes >= PRESENT
-    program = AcyclicProgram(pool, runner.deadline, math.inf)
-    as_found = ~(presents & ~edges.T[pool.targets]).any(axis=1)
-    best = worths[program.best_each(np.where(as_found, worths, -np.inf))].sum()
-    for source, target in np.argwhere(edges & whole & whole[:, None]).tolist():
-        if runner.deadline.passed:
-            break
-        program.allowance = work_allowed(len(graph), "auto") / edges.sum()
-        others = np.where((pool.targets == target) & presents[:, source], -np.inf, worths)
-        gap = best - program.solve(others, floor=best - SURE).bound
-        odds[source, target] = TEMPER * np.clip(gap, 0, SURE)
-    if (design := supported.tests.design).is_static:
-        # A direction that rests on the way bursts go is in doubt if the shapes alone oppose it.
-        pairs = np.argwhere(edges)
-        doubted = pairs[shape_ratios(design, graph, pairs, bursts=False) < -1]
-        odds[*doubted.T] = np.minimum(odds[*doubted.T], DOUBTED)
+        else:
+            lagged = np.where(np.arange(BOTH + 1) == PAST, costs, np.inf)
+            parts += [each.single(modes), each.path(lagged, 0)]
+    pool, judged = Families.joined(parts), edges & whole & whole[:, None]
+
+    def odds_under(against: np.ndarray) -> np.ndarray:
+        worths = pool.worths(costs + against[:, :, None] * (np.arange(BOTH + 1) >= PRESENT))
+        return TEMPER * _profile_gaps(pool, worths, edges, judged, runner)
+
+    odds = odds_under(supported.against)
+    if design.is_static:
+        # That bursts go one way is enough for a guess, but not for an arrow.
+        ratios = shape_ratios(design, graph, np.argwhere(edges), bursts=False)
+        odds = np.minimum(odds, odds_under(evidence_against(edges, ratios)).clip(GUESS))
     return odds - odds.T
+
+
+def _profile_gaps(
+    pool: Families, worths: np.ndarray, edges: np.ndarray, judged: np.ndarray, runner: Runner
+) -> np.ndarray:
+    """What the best graph loses if one of the `judged` edges may not point as it does."""
+    program = AcyclicProgram(pool, worths, runner.deadline, allowance := work_allowed(len(edges)))
+    as_found = ~(program.presents & ~edges.T[pool.targets]).any(axis=1)
+    start = program.best_each(np.where(as_found, worths, -np.inf))
+    best, gaps = worths[start].sum(), np.zeros(edges.shape)
+    program.solve(start=start)  # each edge starts from this basis
+    for source, target in np.argwhere(judged).tolist():
+        program.allowance = allowance / judged.sum()
+        others = (pool.targets != target) | ~program.presents[:, source]
+        gaps[source, target] = best - program.solve(allowed=others, floor=best - SURE).bound
+    return gaps.clip(0, SURE)
 
 
 def pair_odds(supported: Supported, runner: Runner) -> np.ndarray:

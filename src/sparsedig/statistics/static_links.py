@@ -17,6 +17,7 @@ from sparsedig.design.structural import PRESENT, RIDGE, StructuralDesign
 # The prior of a static link's carry-over, which a difference between sensors' delays also moves.
 STATIC_MEAN, STATIC_SPREAD = 0.25, 0.3
 OUTLYING = 0.02  # the share of edges whose carry-over a lagged link puts anywhere
+MIN_LOG_ODDS = 1.0  # series without memory fit both models alike, and keep the plainer one
 MAX_SENSOR_NOISE = 0.5
 
 
@@ -38,7 +39,7 @@ def static_sensor_noise(design: StructuralDesign, graph: np.ndarray) -> float | 
     dynamic = sum(density(carried - way, variances) for way in np.eye(2)) / 2
     static = density(carried - STATIC_MEAN, variances + STATIC_SPREAD**2)
     outlying = OUTLYING * density(0 * carried, variances + 1)
-    if np.log((static + outlying) / (dynamic + outlying)).sum() <= 0:
+    if np.log((static + outlying) / (dynamic + outlying)).sum() <= MIN_LOG_ODDS:
         return None
     mean = np.average(carried, weights=1 / (variances + STATIC_SPREAD**2))
     return float(np.clip(mean, 0, MAX_SENSOR_NOISE))

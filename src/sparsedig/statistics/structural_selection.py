@@ -12,7 +12,7 @@ from sparsedig.options import Options
 from sparsedig.search import Choices
 from sparsedig.search.families import SHORTLIST_WORK, Families, FamilySearch
 from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
-from sparsedig.statistics.noise_shape import shape_ratios
+from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
 from sparsedig.statistics.static_links import static_sensor_noise
 from sparsedig.statistics.structural_tests import StructuralTests
 from sparsedig.structures.acyclic import AcyclicProgram
@@ -31,6 +31,7 @@ class Supported(NamedTuple):
         graph: `[source, target]`, how each source enters.
         costs: `[source, target, mode]`, what is taken off a gain to give its value: `biases`, a
             charge for a source's second block, and the evidence of the noise against a direction.
+        against: `[source, target]`, that evidence alone.
         prices: Likewise, what an edge has to be worth to be significant, or ∞ if it failed a test.
         pool: The parent sets from which the graph was chosen.
     """
@@ -38,6 +39,7 @@ class Supported(NamedTuple):
     graph: np.ndarray
     biases: np.ndarray
     costs: np.ndarray
+    against: np.ndarray
     prices: np.ndarray
     pool: Families
     searches: list[FamilySearch]
@@ -49,13 +51,13 @@ def supported_graph(
     design: StructuralDesign, choices: list[Choices], options: Options, runner: Runner
 ) -> Supported:
     """The graph of dynamic links or, if that shows them to be static, of static ones."""
-    found = _alternate(design, choices, options, runner, np.empty((0, 2), np.int64))
+    found = _alternate(design, choices, options, runner, np.zeros((design.nodes,) * 2, bool))
     if not options.correction or runner.deadline.passed:
         return found
     if (noise := static_sensor_noise(design, found.graph)) is None:
         return found
     design.make_static(noise)
-    return _alternate(design, choices, options, runner, np.argwhere(found.graph >= PRESENT))
+    return _alternate(design, choices, options, runner, found.graph >= PRESENT)
 
 
 def _alternate(
@@ -75,23 +77,21 @@ def _alternate(
     for each in choices:
         free[list(each.required), each.target] = False
     pairs = TESTS_PER_PAIR * searched_pairs(choices)
-    biases, costs = _costs(design, options.correction)
-    plain, failed = costs.copy(), np.zeros(costs.shape, bool)
-    level, allowance = (
-        2 * design.nodes * options.alpha / pairs,
-        work_allowed(design.nodes, "auto") / MAX_ROUNDS,
-    )
+    biases, plain = _costs(design, options.correction)
+    failed, against = np.zeros(plain.shape, bool), np.zeros(free.shape)
+    level = 2 * design.nodes * options.alpha / pairs
+    allowance = work_allowed(design.nodes) / MAX_ROUNDS
     parts: dict[int, Families] = {}
-    graph, stale, clusters = np.zeros_like(free, np.int8), list(range(design.nodes)), None
+    graph, stale, cuts = np.zeros_like(free, np.int8), list(range(design.nodes)), None
 
-    def charge_for_shapes(edges: np.ndarray) -> np.ndarray:
-        ratios = shape_ratios(design, graph, edges) if options.correction else np.zeros(len(edges))
-        for (sources, targets), against in ((edges.T, -ratios), (edges.T[::-1], ratios)):
-            cells = sources, targets, slice(PRESENT, None)
-            costs[cells] = plain[cells] + np.maximum(against, 0)[:, None]
-        return ratios
+    def charged(edges: np.ndarray) -> np.ndarray:
+        """The costs, once the noise of these pairs has been judged anew."""
+        if options.correction:
+            found = evidence_against(edges, shape_ratios(design, graph, np.argwhere(edges)))
+            np.copyto(against, found, where=edges | edges.T)
+        return plain + against[:, :, None] * (np.arange(BOTH + 1) >= PRESENT)
 
-    charge_for_shapes(linked)
+    costs = charged(linked)
     runner.progress.stage("Searching same-step edges", design.nodes * SHORTLIST_WORK)
     for rounds_left in reversed(range(MAX_ROUNDS)):
         prices = np.where(failed, np.inf, _prices(design, level, biases))
@@ -102,21 +102,22 @@ def _alternate(
         )
         parts |= zip(stale, found, strict=True)
         pool = Families.joined(parts.values())
-        program = AcyclicProgram(pool, runner.deadline, allowance, clusters)
-        best = pool.take(program.solve(pool.worths(costs + prices)).chosen).graph
+        worths = pool.worths(costs + prices)
+        program = AcyclicProgram(pool, worths, runner.deadline, allowance, cuts)
+        best = pool.take(program.solve().chosen).graph
         before, (graph, adjustment) = graph, _eliminate(best, free, tests, pairs, options.alpha)
         if not rounds_left or runner.deadline.passed:
             break
-        dropped, clusters = best != graph, program.clusters
+        dropped, cuts = best != graph, program.cuts
         for source, target in np.argwhere(dropped).tolist():
             mode = best.item(source, target)
             failed[source, target, [PAST] if mode == PAST else [PRESENT, BOTH]] = True
         stale = np.flatnonzero((dropped & (best == PAST)).any(axis=0)).tolist()
-        level, ratios = math.exp(adjustment.level), charge_for_shapes(np.argwhere(graph >= PRESENT))
-        if not dropped.any() and ((ratios >= 0).all() or (graph == before).all()):
+        level, costs = math.exp(adjustment.level), charged(graph >= PRESENT)
+        if not dropped.any() and (not against[graph >= PRESENT].any() or (graph == before).all()):
             break
     prices = np.where(failed, np.inf, _prices(design, math.exp(adjustment.level), biases))
-    return Supported(graph, biases, costs, prices, pool, searches, tests, adjustment)
+    return Supported(graph, biases, costs, against, prices, pool, searches, tests, adjustment)
 
 
 def _costs(design: StructuralDesign, correction: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -28,7 +28,9 @@ class StructuralTests:
         Among static links, whose sensors are noisy, every lagged edge has to.
         """
         evidence, parents = self._tested(target, modes)[0], np.flatnonzero(modes)
-        against = (modes[parents] == PAST) & ((graph[target, parents] >= PRESENT) | self.design.is_static)
+        against = (modes[parents] == PAST) & (
+            (graph[target, parents] >= PRESENT) | self.design.is_static
+        )
         if not (against.any() and self.design.design.adjusted):
             return evidence
         lagged = tuple(np.flatnonzero(modes & PAST).tolist())
@@ -78,11 +80,15 @@ class StructuralTests:
         # variables). That part of a slope is no evidence.
         noises = (np.array(columns) < design.nodes) * design.sensor_noise
         leaks = -(precision - np.diag(precision.diagonal())) @ (noises / (1 - noises) * slopes)
-        kept = np.sign(slopes) * np.clip(np.abs(slopes) - leaks * np.sign(slopes), 0, np.abs(slopes))
+        kept = np.sign(slopes) * np.clip(
+            np.abs(slopes) - leaks * np.sign(slopes), 0, np.abs(slopes)
+        )
         shares = np.array(_explained(kept, precision, spans)) * reciprocal(np.array(explained))
         usual = [
             f_log_p(statistic, width, residual_df)
-            for statistic, width in zip(residual_df * ratios * shares / serial, widths.tolist(), strict=True)
+            for statistic, width in zip(
+                residual_df * ratios * shares / serial, widths.tolist(), strict=True
+            )
         ]
         log_p = np.maximum(usual, robust.robust_log_p(statistics / serial, widths))
         if design.design.adjusted:

@@ -1,8 +1,7 @@
 """The best parent set for each target, such that the same-step edges form no cycle.
 
-This is an integer program with cluster cuts (Jaakkola, Sontag, Globerson and Meila, 2010): in any
-group of nodes, one has no same-step parent within the group. Cuts and parent sets both enter the
-program only once they are needed.
+This is an integer program with cluster cuts (Jaakkola, Sontag, Globerson and Meila, 2010), solved
+by branch and cut. Every bound is a Lagrangian one, and so holds whatever the rounding in the duals.
 """
 
 import math
@@ -13,19 +12,12 @@ import numpy as np
 from sparsedig.design.structural import PRESENT
 from sparsedig.execution import Deadline
 from sparsedig.search.families import Families
+from sparsedig.structures.cluster_cuts import grown_cuts, peeled
+from sparsedig.structures.simplex import FEASIBLE, Basis, dual_simplex
 
 TOLERANCE = 1e-5  # nats, over all rows
-MAX_CLUSTER, ENTERING = 8, 4
-# The work of a call to the solver, of each entry of its matrix, and of a node of its search.
-CALL_WORK, ENTRY_WORK, NODE_WORK = 3e6, 3e3, 2e6
-INTEGER_CALL, MAX_INTEGER_SETS = 20, 3000
-
-
-class Limit(NamedTuple):
-    """The weights of the chosen sets may add up to `most`."""
-
-    weights: np.ndarray
-    most: float
+ROUND_WORK, PAIR_WORK = 3e5, 300  # of one linear program, beside its pivots
+PIVOTS_PER_ROW = 50
 
 
 class Solution(NamedTuple):
@@ -36,225 +28,209 @@ class Solution(NamedTuple):
     bound: float
 
 
-def ranks_of(links: np.ndarray) -> np.ndarray:
-    """Each node's rank in an order that `links[source, target]` follow, as far as they can.
+class Relaxation(NamedTuple):
+    """The optimum of the linear program: the `shares` of the sets that are `used`, and a `bound`.
 
-    >>> ranks_of(np.array([[0, 0, 0], [0, 0, 1], [1, 0, 0]])).tolist()
+    Attributes:
+        tolls: What each row of the basis takes off the sets that it holds.
+        shortfalls: What each set is then worth less than its target's best.
+    """
+
+    basis: Basis
+    used: np.ndarray
+    shares: np.ndarray
+    bound: float
+    tolls: np.ndarray
+    shortfalls: np.ndarray
+
+
+def ranks_of(graph: np.ndarray) -> np.ndarray:
+    """Each node's rank in an order that the same-step edges of `graph[source, target]` follow.
+
+    >>> ranks_of(PRESENT * np.array([[0, 0, 0], [0, 0, 1], [1, 0, 0]])).tolist()
     [2, 0, 1]
     """
-    left, ranks = np.ones(len(links)), np.empty(len(links), np.int64)
-    while left.any():
-        waiting = np.where(left > 0, left @ links, np.inf)
-        first = np.flatnonzero(waiting == 0) if waiting.min() == 0 else waiting.argsort()[:1]
-        ranks[first], left[first] = len(links) - left.sum() + np.arange(first.size), 0
-    return ranks
+    presents = np.ascontiguousarray(graph.T >= PRESENT)
+    return peeled(presents, np.arange(len(graph)), np.ones(len(graph)))[0]
 
 
 class AcyclicProgram:
-    """Solves for any worths of one list of families, and keeps the cuts that it finds.
+    """Chooses among some families, and keeps its cuts and its basis from one solve to the next.
 
     Every target needs a set that has no same-step parent and is within any limit.
 
     Attributes:
         allowance: The work that is left, in rough nanoseconds.
-        binding: The clusters whose cuts held the last solve back.
-        relaxed: From the last solve, worths under which the best choice with cycles allowed, and
-            `constant`, bound the best without (the Lagrangian relaxation of the cuts).
+        cuts: All that were given or found. See `cluster_cuts`.
+        root: The last relaxation in which no set was barred.
     """
 
     def __init__(
         self,
         families: Families,
+        worths: np.ndarray,
         deadline: Deadline,
         allowance: float,
-        clusters: np.ndarray | None = None,
+        cuts: np.ndarray | None = None,
     ) -> None:
         self.families, self.deadline, self.allowance = families, deadline, allowance
-        self.nodes = families.modes.shape[1]
-        self.presents = (families.modes >= PRESENT).astype(np.float32)
-        self.clusters = self.binding = np.empty((0, self.nodes), bool)
-        self._known: set[bytes] = set()
-        self._cuts = np.empty((0, len(families.gains)), bool)
-        self.relaxed, self.constant, self._tolls = families.gains, 0.0, np.empty(0)
-        if clusters is not None:
-            self._add(clusters)
+        self.nodes = nodes = families.modes.shape[1]
+        self.presents, self._sizes = families.modes >= PRESENT, families.sizes
+        self.worths, self._usable = worths, np.isfinite(worths)
+        # Ties would let the simplex method cycle. They go to the earlier set.
+        nudges = TOLERANCE / 10 / nodes * np.sqrt(np.arange(len(worths)) / len(worths))
+        self._nudged = np.where(self._usable, worths - nudges, 0)
+        # The rows give each target one set, limit the edges, and then hold the cuts.
+        one_each = families.targets == np.arange(nodes)[:, None]
+        self._matrix = np.vstack([one_each, self._sizes], dtype=np.int16)
+        self._limits = np.ones(nodes + 1)
+        self.cuts, self._known = np.empty((0, nodes), np.int8), set[bytes]()
+        if cuts is not None:
+            self._add(cuts)
+        best, none = self.best_each(worths), np.zeros(nodes)
+        basis = Basis(np.arange(nodes), best, np.eye(nodes))
+        self.root = Relaxation(basis, best, none + 1, worths[best].sum(), none, none)
 
     @property
     def is_spent(self) -> bool:
         return self.allowance <= 0 or self.deadline.passed
 
-    @property
-    def tolls(self) -> np.ndarray:
-        """What each cluster's cut takes off the sets that it holds, to give `relaxed`."""
-        return np.pad(self._tolls, (0, len(self.clusters) - len(self._tolls)))
+    def lagrangian(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """The toll of each cut at the root, the worths after those tolls, and a constant.
 
-    def best_each(self, worths: np.ndarray, count: int = 1) -> np.ndarray:
-        """The places of each target's best few sets. Ties go to the earlier set."""
-        order = np.lexsort((-worths, self.families.targets))
-        targets = self.families.targets[order]
-        return order[np.arange(len(order)) - np.searchsorted(targets, targets) < count]
+        The best choice under these worths with cycles allowed, and the constant, bound the best
+        choice without cycles, under any limit on edges.
+        """
+        tolls, rows = np.zeros(len(self._limits)), self.root.basis.rows
+        tolls[rows] = self.root.tolls * (rows > self.nodes)
+        held = np.flatnonzero(tolls)
+        relaxed = self.worths - tolls[held] @ self._matrix[held]
+        return tolls[self.nodes + 1 :], relaxed, float(tolls @ self._limits)
 
-    def ranks(self, places: np.ndarray, shares: np.ndarray | None = None) -> np.ndarray:
-        """An order for these shares of sets. See `ranks_of`."""
-        links = np.zeros((self.nodes, self.nodes))
-        weights = 1.0 if shares is None else shares[:, None]
-        np.add.at(links, self.families.targets[places], self.presents[places] * weights)
-        return ranks_of(links.T)
+    def best_each(self, worths: np.ndarray) -> np.ndarray:
+        """The place of each target's best set. Ties go to the earlier set."""
+        targets, best = self.families.targets, np.empty(self.nodes, np.int64)
+        places = np.flatnonzero(worths >= self._tops(worths)[targets])[::-1]
+        best[targets[places]] = places
+        return best
 
     def solve(
         self,
-        worths: np.ndarray,
-        limit: Limit | None = None,
+        most: float = math.inf,
         start: np.ndarray | None = None,
+        allowed: np.ndarray | None = None,
         floor: float = -math.inf,
     ) -> Solution:
-        """The best choice. `start` is one without cycles that is within the limit.
+        """The best choice of `allowed` sets with at most so many edges. `start` is one such choice.
 
         The search ends early once nothing can be worth more than `floor`.
         """
-        weights, most = limit or Limit(np.zeros(len(worths)), 0.0)
-        lagged = ~self.presents.any(axis=1) & np.isfinite(worths)
-        best = self.best_each(np.where(lagged, worths - 1e12 * weights, -np.inf))
-        active = np.union1d(best, self.best_each(worths, ENTERING))
-        best = best if start is None else start
-        active = np.union1d(active[np.isfinite(worths[active])], best)
+        worths, is_root = self.worths, allowed is None
+        allowed = self._usable if allowed is None else allowed & self._usable
+        self._limits[self.nodes] = min(most, self.nodes**2)
+        if (best := start) is None:
+            lagged = allowed & ~self.presents.any(axis=1)
+            best = self.best_each(np.where(lagged, worths - 1e12 * self._sizes, -np.inf))
+        worth, unsettled = worths[best].sum(), floor
+        stack = [(self._tops(worths).sum(), allowed, self.root.basis)]
+        while stack and not self.is_spent:
+            bound, allowed, basis = stack.pop()
+            if bound <= max(worth, floor) + TOLERANCE:
+                continue
+            found = self._relax(basis, allowed, -math.inf if is_root else max(worth, floor))
+            self.root, is_root = found if is_root else self.root, False
+            if found.bound <= max(worth, floor) + TOLERANCE:
+                continue
+            for chosen in self._rounded(found, allowed):
+                if self._sizes[chosen].sum() <= most and worths[chosen].sum() > worth:
+                    best, worth = chosen, worths[chosen].sum()
+            if (gap := found.bound - max(worth, floor)) <= TOLERANCE:
+                continue
+            allowed = allowed & (found.shortfalls <= gap)
+            sides = [allowed & each for each in self._sides(found)]
+            stack += [(found.bound, each, found.basis) for each in sides]
+            unsettled = unsettled if sides else max(unsettled, found.bound)
+        bound = max([unsettled, *(each[0] for each in stack)])
+        return Solution(best, float(worth), float(worth if bound <= worth + TOLERANCE else bound))
 
-        def offer(chosen: np.ndarray) -> None:
-            nonlocal best
-            if weights[chosen].sum() <= most and worths[chosen].sum() > worths[best].sum():
-                best = chosen
+    def _tops(self, worths: np.ndarray) -> np.ndarray:
+        tops = np.full(self.nodes, -np.inf)
+        np.maximum.at(tops, self.families.targets, worths)
+        return tops
 
-        def is_open() -> bool:
-            return bool(bound > max(worths[best].sum(), floor) + TOLERANCE)
+    def _mix(self, used: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, ...]:
+        return self.presents[used], self.families.targets[used], shares
 
-        used, shares = self.best_each(worths), np.ones(self.nodes)
-        reduced, bound = worths, worths[used].sum()
-        self.relaxed, self.constant, self._tolls = worths, 0.0, np.empty(0)
-        if not self._separate(used, shares):
-            offer(used)
-        while is_open() and not self.is_spent:
-            shares, duals = self._linear(worths, active, Limit(weights, most))
-            used, shares, held = active[shares > 1e-7], shares[shares > 1e-7], duals[1:] > 0
-            relaxed = worths - duals[1:][held] @ self._cuts[held]
-            constant = duals[1:] @ (self.clusters.sum(axis=1) - 1)
-            priced, self.binding = relaxed - duals[0] * weights, self.clusters[held]
-            total = priced[self.best_each(priced)].sum() + constant + duals[0] * most
-            if total <= bound + TOLERANCE:
-                reduced, bound, self.relaxed, self.constant = priced, total, relaxed, constant
-                self._tolls = duals[1:]
-            entering = np.setdiff1d(self.best_each(priced, ENTERING), active)
-            is_cut = self._separate(used, shares)
-            if not is_cut and len(used) == self.nodes:
-                offer(used[np.argsort(self.families.targets[used])])
-            if not is_cut and total <= worths[used] @ shares + TOLERANCE:
+    def _relax(self, basis: Basis, allowed: np.ndarray, floor: float) -> Relaxation:
+        """Add the cuts that are broken, until none is found or the bound is down to `floor`."""
+        rows, nodes = np.empty(0, np.int64), self.nodes
+        while True:
+            basis = basis.with_rows(self._matrix, rows)
+            program = self._matrix, self._limits, nodes, self._nudged, allowed
+            values, tolls, work = dual_simplex(*program, *basis, PIVOTS_PER_ROW * len(basis.rows))
+            self.allowance -= work + ROUND_WORK + PAIR_WORK * nodes**2
+            is_used = (basis.columns >= 0) & (values > FEASIBLE)
+            used, shares = basis.columns[is_used], values[is_used]
+            tolls = np.where((basis.rows >= nodes) & (tolls > 0), tolls, 0)
+            held, paid = basis.rows[tolls > 0], tolls[tolls > 0]
+            relaxed = np.where(allowed, self.worths - paid @ self._matrix[held], -np.inf)
+            tops = self._tops(relaxed)
+            bound = float(tops.sum() + paid @ self._limits[held])
+            if bound <= floor + TOLERANCE or self.is_spent:
                 break
-            active = np.union1d(active, entering[np.isfinite(worths[entering])])
-        if is_open():
-            ordered = self.families.follows(self.ranks(used, shares))
-            offer(self.best_each(np.where(ordered, worths, -np.inf)))
-
-        # No choice that holds a set is worth more than the bound less that set's shortfall.
-        shortfalls = reduced[self.best_each(reduced)][self.families.targets] - reduced
-        relaxed_bound, count = bound, 8 * self.nodes
-        while is_open() and not self.is_spent:
-            near = np.flatnonzero(shortfalls <= relaxed_bound - max(worths[best].sum(), floor))
-            near = near[np.argsort(shortfalls[near], kind="stable")]
-            outside = relaxed_bound - shortfalls[near[count]] if len(near) > count else -math.inf
-            places = np.union1d(near[:count], best)
-            chosen, inside = self._integer(worths, places, Limit(weights, most))
-            bound = min(bound, max(inside, outside, floor))
-            if chosen is None:
-                break
-            if not self._separate(chosen, np.ones(self.nodes)):
-                offer(chosen)
-                if len(near) <= count or (count > MAX_INTEGER_SETS and self.allowance < math.inf):
+            if not len(rows := self._broken(used, shares, basis.rows)):
+                mix = self._mix(used, shares)
+                self._add(np.vstack([grown_cuts(*mix), peeled(*mix)[1]]))
+                if not len(rows := self._broken(used, shares, basis.rows)):
                     break
-                count *= 4
-        worth = float(worths[best].sum())
-        return Solution(best, worth, worth if bound <= worth + TOLERANCE else float(bound))
+        tight = basis.tight()
+        shortfalls = tops.clip(-1e300)[self.families.targets] - relaxed
+        kept = np.zeros(len(self._limits))
+        kept[basis.rows] = tolls
+        return Relaxation(tight, used, shares, bound, kept[tight.rows], shortfalls)
 
-    def _rows(self, places: np.ndarray, limit: Limit) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The rows that give each target one set, the other rows, and the limits of those."""
-        one_each = self.families.targets[places] == np.arange(self.nodes)[:, None]
-        rows = np.vstack([limit.weights[places], self._cuts[:, places]])
-        return one_each.astype(float), rows, np.append(limit.most, self.clusters.sum(axis=1) - 1)
+    def _broken(self, used: np.ndarray, shares: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """The rows that a mix breaks, of those that the basis does not hold yet."""
+        is_broken = self._matrix[:, used] @ shares > self._limits + 10 * FEASIBLE
+        is_broken[held] = False
+        return np.flatnonzero(is_broken)
 
-    def _linear(
-        self, worths: np.ndarray, places: np.ndarray, limit: Limit
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The shares of some sets in the linear relaxation, and the duals of the limit and cuts."""
-        from scipy.optimize import linprog
+    def _rounded(self, found: Relaxation, allowed: np.ndarray) -> list[np.ndarray]:
+        """Choices that follow the order of a mix: the best of all, and the closest to the mix."""
+        follows = self.families.follows(peeled(*self._mix(found.used, found.shares))[0])
+        closest = -found.shortfalls
+        closest[found.used] += found.shares
+        merits = np.where(follows & allowed, [closest, self.worths], -np.inf)
+        choices = [self.best_each(each) for each in merits]
+        return [each for each in choices if (follows & allowed)[each].all()]
 
-        one_each, rows, limits = self._rows(places, limit)
-        self.allowance -= CALL_WORK + ENTRY_WORK * np.count_nonzero(rows)
-        found = linprog(
-            -worths[places],
-            rows,
-            limits,
-            one_each,
-            np.ones(self.nodes),
-            options={"presolve": False, "time_limit": self.deadline.seconds_left()},
-        )
-        if found.x is None:  # the solver gave up, and duals of 0 still give a bound
-            self.allowance = 0
-            return np.zeros(len(places)), np.zeros(len(rows))
-        return found.x, np.maximum(-found.ineqlin.marginals, 0)
+    def _sides(self, found: Relaxation) -> list[np.ndarray]:
+        """Split the sets by the same-step edge that is most in doubt, or else by a target's size.
 
-    def _integer(
-        self, worths: np.ndarray, places: np.ndarray, limit: Limit
-    ) -> tuple[np.ndarray | None, float]:
-        """The best choice among some sets under the cuts so far, and a bound on it."""
-        from scipy.optimize import milp
+        The likelier side is last. There are none if the mix is a whole choice.
+        """
+        used, targets = found.used, self.families.targets
+        weights = (targets[used] == np.arange(self.nodes)[:, None]) * found.shares
+        sizes = self._sizes[used]
+        larger = np.vecdot(weights, sizes > (means := weights @ sizes + 1e-6)[:, None])
+        for shares in (weights @ self.presents[used], larger[:, None]):
+            target, source = divmod(int(np.abs(shares - 0.5).argmin()), shares.shape[1])
+            if abs(shares[target, source] - 0.5) < 0.5 - 1e-6:
+                by_size = shares.shape[1] == 1
+                has = self._sizes > means[target] if by_size else self.presents[:, source]
+                sides = [(targets != target) | (has == each) for each in (False, True)]
+                return sides if shares[target, source] > 0.5 else sides[::-1]
+        return []
 
-        one_each, rows, limits = self._rows(places, limit)
-        found = milp(
-            -worths[places],
-            integrality=1,
-            bounds=(0, 1),
-            constraints=[(one_each, 1, 1), (rows, -np.inf, limits)],
-            options={
-                "mip_rel_gap": 0,
-                "node_limit": int(min(self.allowance / NODE_WORK + 1, 2**30)),
-                "time_limit": self.deadline.seconds_left(),
-            },
-        )
-        self.allowance -= INTEGER_CALL * (CALL_WORK + ENTRY_WORK * np.count_nonzero(rows))
-        if found.x is None:
-            return None, math.inf
-        self.allowance -= NODE_WORK * found.mip_node_count
-        chosen = places[found.x > 0.5]
-        return chosen[np.argsort(self.families.targets[chosen])], -found.mip_dual_bound
-
-    def _separate(self, places: np.ndarray, shares: np.ndarray) -> bool:
-        """Add cuts that these shares of sets break. A whole choice with a cycle always has one."""
-        presents, targets = self.presents[places], self.families.targets[places]
-        owns = (targets[:, None] == np.arange(self.nodes)) * shares[:, None].astype(np.float32)
-
-        def broken(clusters: np.ndarray) -> np.ndarray:
-            inside = ((clusters @ presents.T > 0) * (clusters @ owns.T)).sum(axis=1)
-            return inside > clusters.sum(axis=1) - 1 + 1e-3
-
-        # From each pair that an edge joins, add the node that keeps most parents inside.
-        linked = owns.T @ presents > 0
-        pairs = np.argwhere(np.triu(linked | linked.T))
-        clusters, found = np.eye(self.nodes, dtype=np.float32)[pairs].sum(axis=1), []
-        for _ in range(min(MAX_CLUSTER, self.nodes) - 1):
-            is_broken = broken(clusters)
-            found.append(clusters[is_broken] > 0)
-            clusters = clusters[~is_broken]
-            reached = clusters @ presents.T > 0
-            added = reached @ owns + (~reached * (clusters @ owns.T)) @ presents - 1e9 * clusters
-            clusters[np.arange(len(clusters)), added.argmax(axis=1)] = 1
-        if not any(map(len, found)):
-            tails = self.ranks(places, shares) >= np.arange(self.nodes)[:, None]
-            found.append(tails[broken(tails.astype(np.float32))])
-        self._add(np.vstack(found))
-        return any(map(len, found))
-
-    def _add(self, clusters: np.ndarray) -> None:
-        new = {each.tobytes(): place for place, each in enumerate(clusters)}
-        clusters = clusters[[place for key, place in new.items() if key not in self._known]]
+    def _add(self, cuts: np.ndarray) -> None:
+        new = {each.tobytes(): place for place, each in enumerate(cuts) if each.any()}
+        cuts = cuts[[place for key, place in new.items() if key not in self._known]]
+        if not len(cuts):
+            return
         self._known.update(new)
-        inside = clusters.astype(np.float32) @ self.presents.T > 0
-        self._cuts = np.vstack([self._cuts, inside & clusters[:, self.families.targets]])
-        self.clusters = np.vstack([self.clusters, clusters])
+        members, levels = cuts > 0, cuts.max(axis=1)
+        inside = members.astype(np.float32) @ self.presents.T >= levels[:, None]
+        self._matrix = np.vstack([self._matrix, inside & members[:, self.families.targets]])
+        self._limits = np.append(self._limits, members.sum(axis=1) - levels)
+        self.cuts = np.vstack([self.cuts, cuts])
+        self.allowance -= self._matrix.size

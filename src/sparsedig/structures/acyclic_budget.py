@@ -15,7 +15,7 @@ from sparsedig.design.structural import PRESENT
 from sparsedig.errors import InputError
 from sparsedig.execution import Runner
 from sparsedig.search.families import MAX_COLUMNS, Families, FamilySearch, Floor
-from sparsedig.structures.acyclic import TOLERANCE, AcyclicProgram, Limit, ranks_of
+from sparsedig.structures.acyclic import TOLERANCE, AcyclicProgram, ranks_of
 from sparsedig.structures.allocation import allocate
 
 # What an automatic search spends on listing sets, and again on choosing, in rough nanoseconds.
@@ -26,7 +26,7 @@ MARGIN = 5.0  # nats. Sets are listed this far below what matters, as the tolls 
 MAX_PRICES, MIN_RAISED_PRICE = 7, 10.0
 
 
-def work_allowed(nodes: int, search: str) -> float:
+def work_allowed(nodes: int, search: str = "auto") -> float:
     return math.inf if search == "exact" else min(max(WORK_PER_PAIR * nodes**2, MIN_WORK), MAX_WORK)
 
 
@@ -68,7 +68,7 @@ class AcyclicBudget:
 
     def improve(self, pool: Families, graph: np.ndarray) -> None:
         """Find good graphs among some sets, starting from the order of an acyclic `graph`."""
-        ranks, costs = ranks_of(graph >= PRESENT), self.costs.copy()
+        ranks, costs = ranks_of(graph), self.costs.copy()
         costs[ranks[:, None] > ranks, PRESENT:] = np.inf
         for depth in (8 + 2 * self.k / len(ranks), self.k):
             if self.lower[-1] == -np.inf:
@@ -142,24 +142,24 @@ class AcyclicBudget:
         This is column generation. Under the tolls of the cuts, a set that falls short of its
         target's best by more than the relaxation's gap is in no optimum, and need not be listed.
         """
-        pool, clusters = Families.joined([self.graphs[self.k], likely]), None
+        pool, cuts = Families.joined([self.graphs[self.k], likely]), None
         floors: dict[int, Floor] = {}
         while True:
-            program = AcyclicProgram(pool, self._runner.deadline, self._allowance, clusters)
-            found = program.solve(
-                pool.worths(self.costs + price), start=np.arange(len(self.searches))
-            )
-            self._allowance, clusters, tolls = program.allowance, program.clusters, program.tolls
+            worths = pool.worths(self.costs + price)
+            program = AcyclicProgram(pool, worths, self._runner.deadline, self._allowance, cuts)
+            found = program.solve(start=np.arange(len(self.searches)))
+            self._allowance, cuts = program.allowance, program.cuts
             if program.is_spent:
                 return None
-            best = program.relaxed[program.best_each(program.relaxed)]
-            needed, parts = best - (best.sum() + program.constant - found.worth), [pool]
+            tolls, relaxed, constant = program.lagrangian()
+            best = relaxed[program.best_each(relaxed)]
+            needed, parts = best - (best.sum() + constant - found.worth), [pool]
             for each in self.searches:
                 if old := floors.get(each.target):
                     fallen = np.maximum(old.tolls - tolls[: len(old.tolls)], 0)
-                    if old.worth + fallen @ old.clusters[:, each.target] <= needed[each.target]:
+                    if old.worth + fallen @ (old.cuts[:, each.target] > 0) <= needed[each.target]:
                         continue
-                floors[each.target] = floor = Floor(clusters, tolls, needed[each.target] - MARGIN)
+                floors[each.target] = floor = Floor(cuts, tolls, needed[each.target] - MARGIN)
                 if (more := self._listed(each, price, self._listing / 3, floor)) is None:
                     return None
                 parts.append(more)
@@ -167,7 +167,7 @@ class AcyclicBudget:
                 break
             pool = Families.joined(parts)
         if improves:
-            self._offer(pool, program.ranks(found.chosen))
+            self._offer(pool, ranks_of(pool.take(found.chosen).graph))
         self.upper = np.minimum(self.upper, found.bound + price * np.arange(self.k + 1))
         return self._tight_price(self.k, price, found.worth, pool.sizes[found.chosen].sum())
 
@@ -181,21 +181,25 @@ class AcyclicBudget:
         self, pool: Families, price: float, budgets: list[int], improves: bool, proves: bool
     ) -> float:
         """Solve the budgets that are open, and return a price that would make all bounds tight."""
-        clusters, needed, nodes = None, price, len(self.searches)
+        needed, nodes = price, len(self.searches)
+        families = Families.joined([self.graphs[budgets[0]], pool])
+        sizes, deadline = families.sizes, self._runner.deadline
+        worths = families.worths(self.costs) - price * sizes
+        program = AcyclicProgram(families, worths, deadline, self._allowance)
         for edges in budgets:
             if self.is_proved(edges):
                 continue
-            families = Families.joined([self.graphs[edges], pool])
-            sizes = families.sizes
-            worths = families.worths(self.costs) - price * sizes
-            program = AcyclicProgram(families, self._runner.deadline, self._allowance, clusters)
-            found = program.solve(worths, Limit(sizes, edges), np.arange(nodes))
-            self._allowance, clusters = program.allowance, program.binding
+            floor = self.lower[edges] - price * edges
+            found = program.solve(
+                edges, np.arange(nodes) if edges == budgets[0] else None, floor=floor
+            )
+            self._allowance = program.allowance
             if improves:
-                self._offer(families, program.ranks(found.chosen))
+                self._offer(families, ranks_of(families.take(found.chosen).graph))
             if proves:
-                relaxed = allocate(*_by_size(families, program.relaxed)[:2], self.k)[0]
-                bounds = np.maximum.accumulate(relaxed) + program.constant
+                _, relaxed, constant = program.lagrangian()
+                totals = allocate(*_by_size(families, relaxed)[:2], self.k)[0]
+                bounds = np.maximum.accumulate(totals) + constant
                 bounds[: edges + 1] = np.minimum(bounds[: edges + 1], found.bound)
                 self.upper = np.minimum(self.upper, bounds + price * np.arange(self.k + 1))
             needed = min(

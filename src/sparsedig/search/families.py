@@ -8,8 +8,9 @@ import numpy as np
 
 from sparsedig.design.structural import BOTH, PAST, PRESENT, StructuralDesign
 from sparsedig.execution import Deadline
+from sparsedig.search.partial_fits import forward_path, single_gains
 from sparsedig.search.table import Choices
-from sparsedig.search.undominated import forward_path, single_gains, undominated_sets
+from sparsedig.search.undominated import undominated_sets
 
 # How many sources are tried together: fewer, where the first number is too much work.
 SHORTLISTS, SHORTLIST_WORK = (12, 8, 5), 3e7
@@ -54,11 +55,22 @@ class Families(NamedTuple):
 
 
 class Floor(NamedTuple):
-    """What a set must be worth, after the toll of each cluster cut that holds it."""
+    """What a set must be worth, after the toll of each cluster cut that holds it.
+
+    It must also be within `margin` of the best such worth.
+    """
 
     cuts: np.ndarray
     tolls: np.ndarray
     worth: float
+    margin: float
+
+    def raised(self, found: Families, costs: np.ndarray) -> "Floor":
+        """The floor above which nothing is missing from what was found."""
+        levels = self.cuts[:, found.targets]
+        inside = (self.cuts > 0).astype(np.float32) @ (found.modes >= PRESENT).T
+        worths = found.worths(costs) - self.tolls @ ((inside >= levels) & (levels > 0))
+        return self._replace(worth=float((worths - self.margin).max(initial=self.worth)))
 
 
 class FamilySearch:
@@ -128,8 +140,11 @@ class FamilySearch:
         unused = 1 + np.flatnonzero(unused & barred[:, BOTH:])
         system[unused], system[:, unused], system[unused, unused] = 0, 0, 1
         swept = _swept(system)
-        cuts, tolls, worth = floor or (np.empty((0, self.design.nodes)), np.empty(0), -np.inf)
+        none = Floor(np.empty((0, self.design.nodes)), np.empty(0), -np.inf, np.inf)
+        cuts, tolls, worth, margin = floor or none
         own = (cuts[:, self.target] > 0) & (tolls > 0)
+        inflation = max(-swept.diagonal().min(), system[0, 0] / max(swept[0, 0], 1e-300))
+        is_precise = inflation < MAX_INFLATION
         modes, gains, work = undominated_sets(
             system,
             swept,
@@ -142,12 +157,10 @@ class FamilySearch:
             cuts[own, self.target].astype(np.int64),
             tolls[own],
             float(worth),
+            float(margin),
         )
         work += len(system) ** 3 / 4  # the sweep
-        inflation = max(-swept.diagonal().min(), system[0, 0] / max(swept[0, 0], 1e-300))
-        return self._families(
-            sources, modes, gains
-        ), work if inflation < MAX_INFLATION else math.inf
+        return self._families(sources, modes, gains), work if is_precise else math.inf
 
     def single(self, modes: np.ndarray) -> Families:
         """One given set."""

@@ -8,7 +8,7 @@ from scipy.special import log_expit
 from sparsedig.design.structural import BOTH, PAST, PRESENT
 from sparsedig.execution import Runner
 from sparsedig.search.families import MAX_LIKELY, SHORTLIST_WORK, Families
-from sparsedig.search.undominated import single_gains
+from sparsedig.search.partial_fits import single_gains
 from sparsedig.statistics.edge_odds import TEMPER
 from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
 from sparsedig.statistics.structural_selection import Supported

@@ -153,15 +153,17 @@ class AcyclicBudget:
                 return None
             tolls, relaxed, constant = program.lagrangian()
             best = relaxed[program.best_each(relaxed)]
-            needed, parts = best - (best.sum() + constant - found.worth), [pool]
+            gap = best.sum() + constant - found.worth
+            needed, parts = best - gap, [pool]
             for each in self.searches:
                 if old := floors.get(each.target):
                     fallen = np.maximum(old.tolls - tolls[: len(old.tolls)], 0)
                     if old.worth + fallen @ (old.cuts[:, each.target] > 0) <= needed[each.target]:
                         continue
-                floors[each.target] = floor = Floor(cuts, tolls, needed[each.target] - MARGIN)
-                if (more := self._listed(each, price, self._listing / 3, floor)) is None:
+                floor = Floor(cuts, tolls, needed[each.target] - MARGIN, gap + MARGIN)
+                if (more := self._listed(each, price, self._listing / 2, floor)) is None:
                     return None
+                floors[each.target] = floor.raised(more, self.costs + price)
                 parts.append(more)
             if len(parts) == 1:
                 break

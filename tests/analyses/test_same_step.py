@@ -45,7 +45,7 @@ def unoriented():
     ],
 )
 def test_what_orients_an_edge(edges, options, seed):
-    net = sd.fit(structural(edges, 4, 2000, seed, **options), same_step=True, alpha=0.005)
+    net = sd.fit(structural(edges, 4, 2000, seed, **options), same_step=True, alpha=0.001)
     assert lags(net) == set(edges)
     assert net.edges["oriented"].all()
     assert not net.warnings

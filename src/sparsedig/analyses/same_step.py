@@ -129,7 +129,7 @@ def _family(
     sure = np.where(modes[parents] >= PRESENT, directions[parents, target], 1.0)
     columns = {
         "bits": (gains / math.log(2) / tests.design.rows).tolist(),
-        **supported.adjustment.columns(tests.evidence(target, modes, supported.graph)),
+        **supported.adjustment.columns(tests.evidence(target, modes)),
         "direction": sure.tolist(),
         "oriented": (sure >= ORIENTED).tolist(),
     }

@@ -57,19 +57,22 @@ class Families(NamedTuple):
 class Floor(NamedTuple):
     """What a set must be worth, after the toll of each cluster cut that holds it.
 
-    It must also be within `margin` of the best such worth.
+    Each parent also pays the `surcharge`. A set must then be within `margin` of the best, too.
     """
 
     cuts: np.ndarray
     tolls: np.ndarray
     worth: float
     margin: float
+    surcharge: float
 
     def raised(self, found: Families, costs: np.ndarray) -> "Floor":
         """The floor above which nothing is missing from what was found."""
         levels = self.cuts[:, found.targets]
         inside = (self.cuts > 0).astype(np.float32) @ (found.modes >= PRESENT).T
-        worths = found.worths(costs) - self.tolls @ ((inside >= levels) & (levels > 0))
+        worths = found.worths(costs + self.surcharge) - self.tolls @ (
+            (inside >= levels) & (levels > 0)
+        )
         return self._replace(worth=float((worths - self.margin).max(initial=self.worth)))
 
 
@@ -140,8 +143,8 @@ class FamilySearch:
         unused = 1 + np.flatnonzero(unused & barred[:, BOTH:])
         system[unused], system[:, unused], system[unused, unused] = 0, 0, 1
         swept = _swept(system)
-        none = Floor(np.empty((0, self.design.nodes)), np.empty(0), -np.inf, np.inf)
-        cuts, tolls, worth, margin = floor or none
+        none = Floor(np.empty((0, self.design.nodes)), np.empty(0), -np.inf, np.inf, 0.0)
+        cuts, tolls, *limits = floor or none
         own = (cuts[:, self.target] > 0) & (tolls > 0)
         inflation = max(-swept.diagonal().min(), system[0, 0] / max(swept[0, 0], 1e-300))
         is_precise = inflation < MAX_INFLATION
@@ -156,8 +159,7 @@ class FamilySearch:
             np.ascontiguousarray(cuts[own][:, sources] > 0),
             cuts[own, self.target].astype(np.int64),
             tolls[own],
-            float(worth),
-            float(margin),
+            *map(float, limits),
         )
         work += len(system) ** 3 / 4  # the sweep
         return self._families(sources, modes, gains), work if is_precise else math.inf

@@ -47,12 +47,14 @@ def undominated_sets(
     tolls: np.ndarray,
     least_worth: float,
     margin: float,
+    surcharge: float,
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Each set's modes and gain, and the work. If the allowance runs out: no sets, and ∞.
 
     `swept` is the system swept on all sources. Every set has the first `required` sources, and at
     most `most` in all. A set pays the toll of each of the `groups` from which it takes `levels`
-    presents or more. It is left out if it is then under `least_worth`, or `margin` under another.
+    presents or more, and a `surcharge` for each parent. It is left out if it is then under
+    `least_worth`, or `margin` under another set.
     """
     sources, size = len(costs), len(system)
     block, order, cheapest = (size - 1) // max(sources, 1), np.arange(sources), np.inf
@@ -83,8 +85,7 @@ def undominated_sets(
     while depth >= 0:
         if work > allowance or found == MAX_SETS:
             return modes[:0].copy(), gains[:0].copy(), np.inf
-        ahead, behind = bands[depth, AHEAD], bands[depth, BEHIND]
-        floor = max(floors[depth], least_worth + paid[depth])
+        ahead, behind, floor = bands[depth, AHEAD], bands[depth, BEHIND], floors[depth]
         if tried[depth] > BOTH - (depth < required) or depth == sources or parents[depth] == most:
             depth -= 1
             continue
@@ -107,19 +108,27 @@ def undominated_sets(
         start, stop = span(source, mode, block)
         first, after = span(source, BOTH - mode, block)
         spent[below] = spent[depth] + (costs[source, mode] if mode else 0.0)
-        parents[below], paid[below] = parents[depth] + (mode > 0), paid[depth]
+        parents[below], paid[below] = (
+            parents[depth] + (mode > 0),
+            paid[depth] + surcharge * (mode > 0),
+        )
         for group in range(len(tolls)):
             enters = mode >= PRESENT and groups[group, source]
             lacking[below, group] = lacking[depth, group] - enters
             paid[below] += tolls[group] * (enters and lacking[below, group] == 0)
         if below >= required:
-            floor = max(floor, least_worth + paid[below])
             gain = rows / 2 * np.log(whole / variance_left(ahead, start, stop, small))
-            ceiling = rows / 2 * np.log(whole / variance_left(behind, first, after, small))
+            full = rows / 2 * np.log(whole / variance_left(behind, first, after, small))
             slots, worth = min(sources - below, most - parents[below]), gain - spent[below]
-            ceiling -= spent[below] + (min(cheapest, cheapest * slots) if slots else np.inf)
+            # The most that a larger set can be worth, if that is enough after its tolls.
+            ceiling, lowest = full - spent[below], least_worth + paid[below]
+            dearer = cheapest + surcharge
+            if slots and ceiling - min(dearer, dearer * slots) > lowest:
+                ceiling -= min(cheapest, cheapest * slots)
+            else:
+                ceiling = -np.inf
             work += 100
-            if mode and max(worth, ceiling) > floor:
+            if mode and max(worth if worth > lowest else -np.inf, ceiling) > floor:
                 modes[found], presents[found], sizes[found] = 0, 0, parents[below]
                 for level in range(below):
                     parent, how = order[level], BOTH + 1 - tried[level]
@@ -127,7 +136,7 @@ def undominated_sets(
                     presents[found, parent // 63] |= (how // PRESENT) << (parent % 63)
                 floor = max(floor, _best_rival(presents, sizes, worths, found, found))
                 work += found + sources
-                if worth > floor:
+                if worth > max(floor, lowest):
                     floor, gains[found], worths[found] = worth, gain, worth
                     found, least_worth = found + 1, max(least_worth, worth - paid[below] - margin)
             if ceiling <= floor:

@@ -7,6 +7,7 @@ from sparsedig.design.same_step import chance_eigenvalue, pervasive_directions
 from sparsedig.statistics.residual_correlation import ResidualCorrelations
 
 MAX_FACTORS, FACTOR_ROUNDS = 10, 30
+SETTLED = 0.05  # the change of a round, in standard errors, at which the factors are taken as found
 MIN_UNIQUENESS, MAX_CELLS = 0.005, 2_000_000
 
 Pair = tuple[int, int, float, float]  # two nodes, their correlation and its adjusted p-value
@@ -92,7 +93,10 @@ def _beyond_factors(matrix: np.ndarray, factors: int, rows: float) -> np.ndarray
         common = basis @ (basis.T @ shared @ basis) @ basis.T
         left = matrix - common
         np.fill_diagonal(left, 0)
-        limit = max(2 * float(np.median(np.abs(left[above]))), rows**-0.5 / 4)
-        shared = common + left.clip(-limit, limit)
+        sizes = np.abs(left[above])
+        limit = max(2 * np.partition(sizes, len(sizes) // 2).item(len(sizes) // 2), rows**-0.5 / 4)
+        before, shared = shared, common + left.clip(-limit, limit)
+        if np.abs(shared - before).max() < SETTLED / rows**0.5:
+            break
     scale = 1 / np.sqrt(np.maximum(1 - common.diagonal(), MIN_UNIQUENESS))
     return (left * scale * scale[:, None]).clip(-1, 1)

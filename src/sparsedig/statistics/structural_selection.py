@@ -146,7 +146,7 @@ def _eliminate(
         log_p = np.full(graph.shape, -np.inf)
         for target in nodes.tolist():
             modes = graph[:, target]
-            log_p[modes > 0, target] = tests.evidence(target, modes, graph).log_p
+            log_p[modes > 0, target] = tests.evidence(target, modes).log_p
         adjustment = Adjustment(pairs, log_p[free & (graph > 0)], alpha)
         log_p[~free] = -np.inf
         weakest = log_p.argmax(axis=0)

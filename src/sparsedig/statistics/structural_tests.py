@@ -18,30 +18,10 @@ class StructuralTests:
     def __init__(self, design: StructuralDesign) -> None:
         self.design = design
         self._single: dict[tuple[int, bytes], tuple[Evidence, np.ndarray]] = {}
-        self._leads: dict[tuple[int, tuple[int, ...]], np.ndarray] = {}
 
-    def evidence(self, target: int, modes: np.ndarray, graph: np.ndarray) -> Evidence:
-        """For the parents in node order. `graph[source, target]` says which pairs share a step.
-
-        Noise in the measurement of a cause lets its effect's past help to predict it. So a lagged
-        edge against a same-step edge has to show its lead, by time-reversed Granger causality.
-        Among static links, whose sensors are noisy, every lagged edge has to.
-        """
-        evidence, parents = self._tested(target, modes)[0], np.flatnonzero(modes)
-        against = (modes[parents] == PAST) & (
-            (graph[target, parents] >= PRESENT) | self.design.is_static
-        )
-        if not (against.any() and self.design.design.adjusted):
-            return evidence
-        lagged = tuple(np.flatnonzero(modes & PAST).tolist())
-        if (target, lagged) not in self._leads:
-            self._leads[target, lagged] = self.design.design.reversal.leads(target, lagged).lead
-        log_p = list(evidence.log_p)
-        for place, source in zip(np.flatnonzero(against), parents[against], strict=True):
-            lead = self._leads[target, lagged][lagged.index(source)]
-            width = self.design.widths[source, target, PAST]
-            log_p[place] = max(log_p[place], chi_square_log_p(lead, width))
-        return evidence._replace(log_p=log_p)
+    def evidence(self, target: int, modes: np.ndarray) -> Evidence:
+        """For the parents in node order."""
+        return self._tested(target, modes)[0]
 
     def gains(self, target: int, modes: np.ndarray) -> np.ndarray:
         """The log-likelihood that each parent adds to the others."""
@@ -93,6 +73,8 @@ class StructuralTests:
         log_p = np.maximum(usual, robust.robust_log_p(statistics / serial, widths))
         if design.design.adjusted:
             log_p = np.maximum(log_p, recurrence_log_p(scores))
+        if design.is_static and design.design.adjusted and (modes == PAST).any():
+            log_p = np.maximum(log_p, self._lead_log_p(target, modes))
         # A lagged edge pays for the search over its delays.
         searched = [design.design.delays.search_cost(each, target) for each in parents.tolist()]
         log_p = np.minimum(log_p + np.where(modes[parents] == PAST, searched, 0), 0)
@@ -106,6 +88,20 @@ class StructuralTests:
             "sign": np.sign(slopes[peaks]).astype(int).tolist(),
         }
         return Evidence(log_p.tolist(), described), design.rows / 2 * np.log1p(ratios)
+
+    def _lead_log_p(self, target: int, modes: np.ndarray) -> list[float]:
+        """Where sensors are noisy, the past of any relative helps to predict a series.
+
+        So a lagged edge has to show its lead, by time-reversed Granger causality.
+        """
+        design, lagged = self.design, np.flatnonzero(modes & PAST).tolist()
+        leads = design.design.reversal.leads(target, tuple(lagged)).lead
+        return [
+            chi_square_log_p(leads[lagged.index(source)], design.widths[source, target, PAST])
+            if modes[source] == PAST
+            else -np.inf
+            for source in np.flatnonzero(modes).tolist()
+        ]
 
 
 def _explained(slopes: np.ndarray, precision: np.ndarray, spans: list[np.ndarray]) -> list[float]:

@@ -92,7 +92,7 @@ class AcyclicBudget:
                 needed = self._solve(pool, price, budgets, improves, proves=True)
             else:
                 price = max(price, _below(self._last_gains())) if improves else price
-                needed = self._solve_by_pricing(likely, price, improves)
+                needed = self._solve_by_pricing(likely, price, improves, not was_raised)
             if needed is None:
                 price, was_raised = max(2 * price, MIN_RAISED_PRICE), True
             elif was_raised or needed >= price or self._allowance <= 0:
@@ -136,31 +136,36 @@ class AcyclicBudget:
             self._listing -= min(work, allowance)
         return found if work < math.inf else None
 
-    def _solve_by_pricing(self, likely: Families, price: float, improves: bool) -> float | None:
+    def _solve_by_pricing(
+        self, likely: Families, price: float, improves: bool, is_exact: bool
+    ) -> float | None:
         """Like `_solve` for the last budget alone, or `None` if that too is too much work.
 
-        This is column generation. Under the tolls of the cuts, a set that falls short of its
-        target's best by more than the relaxation's gap is in no optimum, and need not be listed.
+        This is column generation. Under the tolls of the cuts and of the limit on edges, a set that
+        falls short of its target's best by more than the relaxation's gap is in no better graph,
+        and need not be listed. Unless it `is_exact`, there is no limit, and so a looser bound.
         """
         pool, cuts = Families.joined([self.graphs[self.k], likely]), None
+        raised = max(self._easy_price(), price) if is_exact else price
         floors: dict[int, Floor] = {}
         while True:
-            worths = pool.worths(self.costs + price)
-            program = AcyclicProgram(pool, worths, self._runner.deadline, self._allowance, cuts)
+            program = self._program(pool, raised, cuts)
             found = program.solve(start=np.arange(len(self.searches)))
             self._allowance, cuts = program.allowance, program.cuts
             if program.is_spent:
                 return None
+            if improves:
+                self._offer(pool, ranks_of(pool.take(found.chosen).graph))
             tolls, relaxed, constant = program.lagrangian()
-            best = relaxed[program.best_each(relaxed)]
-            gap = best.sum() + constant - found.worth
-            needed, parts = best - gap, [pool]
-            for each in self.searches:
+            best, parts = relaxed[program.best_each(relaxed)], [pool]
+            gap = best.sum() + constant
+            gap -= self.lower[-1] - raised * self.k if is_exact else found.worth
+            for each, needed in zip(self.searches, best - gap, strict=True):
                 if old := floors.get(each.target):
                     fallen = np.maximum(old.tolls - tolls[: len(old.tolls)], 0)
-                    if old.worth + fallen @ (old.cuts[:, each.target] > 0) <= needed[each.target]:
+                    if old.worth + fallen @ (old.cuts[:, each.target] > 0) <= needed:
                         continue
-                floor = Floor(cuts, tolls, needed[each.target] - MARGIN, gap + MARGIN)
+                floor = Floor(cuts, tolls, needed - MARGIN, gap + MARGIN, raised - price)
                 if (more := self._listed(each, price, self._listing / 2, floor)) is None:
                     return None
                 floors[each.target] = floor.raised(more, self.costs + price)
@@ -168,10 +173,33 @@ class AcyclicBudget:
             if len(parts) == 1:
                 break
             pool = Families.joined(parts)
-        if improves:
-            self._offer(pool, ranks_of(pool.take(found.chosen).graph))
+        if is_exact:
+            pool = Families.joined([self.graphs[self.k], pool])
+            program = self._program(pool, price, cuts)
+            found = program.solve(self.k, np.arange(len(self.searches)))
+            self._allowance = program.allowance
+            if improves:
+                self._offer(pool, ranks_of(pool.take(found.chosen).graph))
         self.upper = np.minimum(self.upper, found.bound + price * np.arange(self.k + 1))
         return self._tight_price(self.k, price, found.worth, pool.sizes[found.chosen].sum())
+
+    def _easy_price(self) -> float:
+        """The price at which the fewest sources of noise fit into a set that has to be listed.
+
+        Edges that are worth less than the price widen the gap, and the fit to all sources is above
+        any set by half a nat for each column.
+        """
+        sizes, lower = np.arange(self.fewest, self.k + 1), self.lower[self.fewest :]
+        prices = np.diff(lower).clip(1) * 0.98
+        gaps = (lower - lower[-1] + prices[:, None] * (self.k - sizes)).max(axis=1)
+        slack = len(self.searches) * self.searches[0].design.block / 2 + MARGIN
+        return prices.item(((gaps + slack) / prices).argmin()) if len(prices) else 0.0
+
+    def _program(
+        self, pool: Families, price: float, cuts: np.ndarray | None = None
+    ) -> AcyclicProgram:
+        worths = pool.worths(self.costs + price)
+        return AcyclicProgram(pool, worths, self._runner.deadline, self._allowance, cuts)
 
     def _tight_price(self, edges: int, price: float, worth: float, size: int) -> float:
         """The price at which the graph of `edges` would match a smaller one that beat it."""
@@ -185,9 +213,7 @@ class AcyclicBudget:
         """Solve the budgets that are open, and return a price that would make all bounds tight."""
         needed, nodes = price, len(self.searches)
         families = Families.joined([self.graphs[budgets[0]], pool])
-        sizes, deadline = families.sizes, self._runner.deadline
-        worths = families.worths(self.costs) - price * sizes
-        program = AcyclicProgram(families, worths, deadline, self._allowance)
+        sizes, program = families.sizes, self._program(families, price)
         for edges in budgets:
             if self.is_proved(edges):
                 continue

@@ -1,6 +1,7 @@
 """Same-step edges: on simulated fMRI, against PCMCI+ and VARLiNGAM, and the proof at 50 nodes.
 
-Name any of `netsim`, `simulated` and `proof` to run only those. Times are processor time.
+Name any of `netsim`, `smoothed`, `simulated`, `speed` and `proof` to run only those. Times are
+processor time.
 """
 
 import sys
@@ -10,12 +11,13 @@ import numpy as np
 from outside import DATA
 from scipy.io import loadmat
 from sklearn.metrics import average_precision_score
+from smoothed_signals import KINDS, smoothed_signals
 from structural_var import NOISES, errors, structural_var
 from timing import header, row
 
 import sparsedig as sd
 
-SEEDS, SUBJECTS = range(9000, 9005), 25
+SEEDS, SUBJECTS = range(12_000, 12_005), 25
 
 
 def timed(job, *arguments):
@@ -48,18 +50,42 @@ def accuracy(series, truth):
     return ranking, f1(found, truth), f1(*({*map(frozenset, each)} for each in (found, truth)))
 
 
-def netsim():
+def arrows(series, truth):
+    """How many true pairs get an arrow the wrong way, and how many get one at all."""
+    edges = sd.fit(series, same_step=True, workers=1).edges.query("oriented and lag == 0")
+    found = set(zip(edges["source"], edges["target"], strict=True))
+    wrong = sum(each[::-1] in truth for each in found)
+    return wrong, wrong + len(found & truth)
+
+
+def table(recordings):
+    """One row for each name, subjects and true links."""
     measures = ("average precision", "F1", "F1 of the pairs")
     header("Data", *(f"{who}: {what}" for who in ("One subject", "Pooled") for what in measures))
-    rows = []
-    for name, series, truth in simulations():
+    rows, alone_arrows, pooled_arrows = [], np.zeros(2, int), np.zeros(2, int)
+    for name, series, truth in recordings:
         alone = np.mean([accuracy(each, truth) for each in series[:SUBJECTS]], axis=0)
         rows.append([*alone, *accuracy(series, truth)])
         row(name, *(f"{each:.2f}" for each in rows[-1]))
-    if rows:
-        row("mean", *(f"{each:.2f}" for each in np.mean(rows, axis=0)))
+        alone_arrows += np.sum([arrows(each, truth) for each in series[:SUBJECTS]], axis=0)
+        pooled_arrows += arrows(series, truth)
+    row("mean", *(f"{each:.2f}" for each in np.mean(rows, axis=0)))
+    for who, (wrong, count) in (("One subject", alone_arrows), ("Pooled", pooled_arrows)):
+        print(f"\n{who}: {wrong} of {count} arrows on true pairs point the wrong way.")
+
+
+def netsim():
+    if recordings := list(simulations()):
+        table(recordings)
     else:
         print(f"Skipped, since {DATA} has no NetSim files.")
+
+
+def smoothed():
+    table(
+        (name, *smoothed_signals(8, SUBJECTS, SEEDS[0] + place, **settings))
+        for place, (name, settings) in enumerate(KINDS.items())
+    )
 
 
 def ours(series):
@@ -94,25 +120,28 @@ def var_lingam(series):
 
 def simulated():
     methods = {"sparsedig": ours, "PCMCI+": pcmci_plus, "VARLiNGAM": var_lingam}
-    for method in methods.values():  # imports and compiling
-        method(structural_var(4, 300, "uniform", 0)[0])
-    header("Nodes", "Noise", *(f"Errors: {name}" for name in methods), "Times PCMCI+'s speed")
+    header("Nodes", "Noise", *(f"Errors: {name}" for name in methods))
     for nodes in (10, 20):
         for noise in NOISES:
-            wrong, seconds = np.zeros((2, len(methods)))
-            for seed in SEEDS:
-                series, truth = structural_var(nodes, 1000, noise, seed)
-                for place, method in enumerate(methods.values()):
-                    found, taken = timed(method, series)
-                    wrong[place] += errors(truth, *found) / len(SEEDS)
-                    seconds[place] += taken
-            row(nodes, noise, *(f"{each:.1f}" for each in wrong), f"{seconds[1] / seconds[0]:.0f}")
+            cases = [structural_var(nodes, 1000, noise, seed) for seed in SEEDS]
+            wrong = [[errors(truth, *each(x)) for x, truth in cases] for each in methods.values()]
+            row(nodes, noise, *(f"{each:.1f}" for each in np.mean(wrong, axis=1)))
+
+
+def speed():
+    for method in (ours, pcmci_plus):  # imports and compiling
+        method(structural_var(4, 300, "uniform", 0)[0])
+    header("Nodes", "sparsedig, s", "PCMCI+, s", "Times PCMCI+'s speed")
+    for nodes in (10, 20, 50):
+        cases = [structural_var(nodes, 1000, *each)[0] for each in zip(NOISES, SEEDS, strict=False)]
+        own, other = (np.median([timed(job, x)[1] for x in cases]) for job in (ours, pcmci_plus))
+        row(nodes, f"{own:.2f}", f"{other:.2f}", f"{other / own:.0f}")
 
 
 def proof():
     ours(structural_var(4, 300, "uniform", 0)[0])
     header("Rows of 50 nodes", "Proved optimal", "Largest gap, bits", "Longest, s")
-    for rows in (2000, 5000):
+    for rows in (1000, 2000, 5000):
         fits = [
             timed(
                 lambda x: sd.fit(x, same_step=True, workers=1),
@@ -126,6 +155,6 @@ def proof():
 
 
 if __name__ == "__main__":
-    for part in (netsim, simulated, proof):
+    for part in (netsim, smoothed, simulated, speed, proof):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -21,6 +21,14 @@ def structural(edges, nodes, rows, seed, memory=0.5, noise="standard_normal"):
     return series[50:]
 
 
+def smoothed(edges, nodes, rows, seed, noise=0.2):
+    """Skewed signals that are coupled at once, then smoothed, and seen by noisy sensors."""
+    random = np.random.default_rng(seed)
+    coupled = structural(edges, nodes, rows + 2, seed, memory=0, noise="exponential")
+    series = 0.4 * coupled[2:] + coupled[1:-1] + 0.3 * coupled[:-2]
+    return series + noise * series.std() * random.standard_normal(series.shape)
+
+
 def random_structural(nodes, rows, seed):
     random = np.random.default_rng(seed)
     pairs = itertools.combinations(random.permutation(nodes).tolist(), 2)

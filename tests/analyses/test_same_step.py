@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from naive_structural import structural
+from naive_structural import smoothed, structural
 
 import sparsedig as sd
 from sparsedig.cli import main
@@ -65,6 +65,31 @@ def test_markov_equivalent_edges_are_not_oriented(seed):
 def test_lagged_edges_survive_among_series_that_move_together(seed):
     edges = {(0, 1, 0): 0.6, (1, 2, 0): 0.6, (2, 0, 1): -0.3, (1, 0, 1): -0.4, (0, 2, 1): 0.3}
     assert lags(sd.fit(structural(edges, 3, 3000, seed), same_step=True)) == set(edges)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("seed", range(3))
+def test_smoothed_signals_are_oriented_by_skew_and_get_no_edge_from_sensor_noise(seed, sign):
+    net = sd.fit(sign * smoothed(CHAIN, 4, 4000, seed), same_step=True, alpha=0.005)
+    assert lags(net) == set(CHAIN)
+    assert net.edges["oriented"].all()
+    assert any("smoothed after they were coupled" in each for each in net.warnings)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_smoothed_gaussian_signals_are_not_oriented_by_their_delays(seed):
+    coupled = structural({(0, 1, 0): 0.8, (2, 3, 0): 0.8}, 4, 2001, seed, memory=0)
+    late = np.array([0.3, 0.6, 0.6, 0.3])
+    edges = sd.fit(coupled[1:] + late * coupled[:-1], same_step=True, alpha=0.005).edges
+    assert (edges["lag"] == 0).sum() == 2
+    assert not edges.loc[edges["lag"] == 0, "oriented"].any()
+
+
+def test_resamples_keep_real_edges_and_not_the_one_beyond_them():
+    net = sd.fit(structural(CHAIN, 4, 1000, 0), 4, same_step=True, bootstrap=8, workers=1)
+    shares = net.edges.set_index(["source", "target", "lag"])["stability"]
+    assert (shares[list(CHAIN)] == 1).all()
+    assert shares.drop(list(CHAIN)).item() < 1
 
 
 def test_a_hub_with_many_children_is_oriented():

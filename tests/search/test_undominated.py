@@ -9,7 +9,7 @@ from naive_structural import gain, parent_sets, random_structural
 import sparsedig as sd
 from sparsedig.design.structural import PRESENT, StructuralDesign
 from sparsedig.search import Choices
-from sparsedig.search.families import FamilySearch
+from sparsedig.search.families import FamilySearch, Floor
 
 NODES = 5
 
@@ -51,6 +51,22 @@ def test_the_undominated_sets_are_those_of_enumeration(seed):
     assert work < math.inf
     assert sorted(listed) == sorted(expected)
     assert found.gains == pytest.approx([gains[each] for each in listed], abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_floor_leaves_out_nothing_above_itself(seed):
+    random, costs = np.random.default_rng(seed), np.full((NODES, NODES, 4), seed % 3 - 0.5)
+    search = searched(random_structural(NODES, 150, seed), 1)
+    cuts = np.array([[1, 1, 0, 0, 0], [2, 2, 2, 2, 0], [1, 0, 1, 0, 1], [0, 1, 1, 0, 0]])
+    floor = Floor(cuts, random.uniform(0, 8, len(cuts)), -2.0, 6.0, seed % 2 * 3.0)
+    found, _ = search.undominated(costs, math.inf, floor=floor)
+    every, _ = search.undominated(costs, math.inf)
+    holds = ((every.modes >= PRESENT) @ np.sign(cuts).T >= cuts[:, 0]) & (cuts[:, 0] > 0)
+    worths = every.worths(costs + floor.surcharge) - holds @ floor.tolls
+    least = floor.raised(found, costs).worth
+    assert least == pytest.approx(max(worths.max() - floor.margin, floor.worth))
+    assert {*map(bytes, every.modes[worths > least])} <= {*map(bytes, found.modes)}
+    assert len(found.gains) < len(every.gains)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -46,6 +46,10 @@ def test_the_program_equals_enumeration_on_arbitrary_worths(seed):
     best = max(total for edges, total in best_by_edges(worths).items() if edges <= most)
     assert found.worth == found.bound == pytest.approx(best)
     assert is_acyclic(np.argwhere(families.take(found.chosen).graph).tolist())
+    # A later solve starts from the basis of the first.
+    others = (families.targets > 0) | (families.modes[:, 1] == 0)
+    worths[0] = {modes: worth for modes, worth in worths[0].items() if not modes[1]}
+    assert program.solve(allowed=others).bound == pytest.approx(max(best_by_edges(worths).values()))
     hurried = AcyclicProgram(families, families.gains, Deadline(), 1).solve(most)
     assert hurried.worth <= best + 1e-9 <= hurried.bound + 2e-9
 

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from sparsedig.analyses.budgets import Fitted
 from sparsedig.analyses.caveats import caveats_of_graph
+from sparsedig.design.design import Design, Parents
 from sparsedig.design.same_step import MIN_REACH
 from sparsedig.design.structural import PRESENT, StructuralDesign
 from sparsedig.errors import InputError, listed, warn
@@ -18,15 +19,18 @@ from sparsedig.options import Options
 from sparsedig.recording import Recording
 from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.results import Budget, Certificate, Family
+from sparsedig.search import Choices
 from sparsedig.selection import Selection, select
 from sparsedig.statistics.orientation import direction_odds, pair_odds
 from sparsedig.statistics.residual_correlation import correlations_of
 from sparsedig.statistics.same_step_pairs import same_step_pairs
+from sparsedig.statistics.stability import Plan, edge_stability
 from sparsedig.statistics.structural_selection import Supported, supported_graph
 from sparsedig.structures.acyclic_budget import AcyclicBudget
 
 COLUMNS = ("bits", "p_value", "significant", "lag", "sign", "direction", "oriented")
 ORIENTED = 0.95  # the least `direction` of an edge that is shown with an arrow
+RESAMPLE_WORK = 5e6  # for each node, in rough nanoseconds
 
 
 def select_structural(recording: Recording, options: Options, runner: Runner) -> Selection:
@@ -48,15 +52,22 @@ def select_structural(recording: Recording, options: Options, runner: Runner) ->
 
 def structural_odds(selection: Selection, options: Options, runner: Runner) -> np.ndarray:
     """The posterior log odds that `[source, target]` is an edge, of any lag."""
-    return pair_odds(_supported(selection, options, runner), runner)
+    supported = _supported(selection.design, selection.choices, options, runner)
+    return pair_odds(supported, direction_odds(supported, runner))
 
 
 def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fitted:
-    supported = _supported(selection, options, runner)
+    supported = _supported(selection.design, selection.choices, options, runner)
     design, automatic = supported.tests.design, options.k == "auto"
     _warn_of_factors(selection, int((supported.graph >= PRESENT).sum()), options.alpha)
+    if design.is_static:
+        warn(
+            "These series seem to have been smoothed after they were coupled, as in fMRI, so their "
+            "pasts cannot orient same-step edges. Directions rest on colliders and on skew, and "
+            "those without an arrow take the signals to come in upward bursts."
+        )
     # Directions are judged in the supported graph whatever k is: a sparser one would mislead.
-    directions = expit(direction_odds(supported, runner))
+    tables = {"direction": expit(direction_odds(supported, runner))}
     k = int(np.count_nonzero(supported.graph) if automatic else options.k)
     budget = AcyclicBudget(supported.searches, supported.costs, k, options.search, runner)
     if automatic:
@@ -67,6 +78,10 @@ def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fi
     budget.prove(supported.pool, improves=not automatic)
     if runner.deadline.passed:
         warn("The search was stopped early, so this is the best graph found so far.")
+    if (shares := _stability(selection, options, k, runner)) is not None:
+        tables["stability"] = np.zeros(supported.graph.shape)
+        for edge, share in shares.items():
+            tables["stability"][edge] = share
 
     bits, widest = 1 / math.log(2) / design.rows, max(each.most for each in supported.searches)
     budgets, before = [], np.zeros_like(supported.graph)
@@ -74,7 +89,7 @@ def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fi
         families, is_proved = budget.graphs[edges], budget.is_proved(edges)
         graph, values = families.graph, families.worths(supported.costs) * bits
         changes = [
-            _family(selection, supported, directions, target, graph[:, target], values.item(target))
+            _family(selection, supported, tables, target, graph[:, target], values.item(target))
             for target in np.flatnonzero((graph != before).any(axis=0)).tolist()
         ]
         information, before = float(values.sum()), graph
@@ -89,11 +104,9 @@ def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fi
         design.residuals([target], design.given[target] + design.parent_columns(target, modes))
         for target, modes in enumerate(before.T)
     ]
-    parents = [tuple(np.flatnonzero(modes).tolist()) for modes in before.T]
     left = correlations_of(np.vstack(residuals))
-    return Fitted(
-        tuple(budgets), COLUMNS, caveats_of_graph(selection, parents, options, runner, left)
-    )
+    pairs = caveats_of_graph(selection, _parents(before), options, runner, left)
+    return Fitted(tuple(budgets), COLUMNS + ("stability",) * (shares is not None), pairs)
 
 
 def _warn_of_factors(selection: Selection, edges: int, alpha: float) -> None:
@@ -109,16 +122,41 @@ def _warn_of_factors(selection: Selection, edges: int, alpha: float) -> None:
         )
 
 
-def _supported(selection: Selection, options: Options, runner: Runner) -> Supported:
-    sources = [each.sources if each.most else each.required for each in selection.choices]
-    design = StructuralDesign(selection.design, sources)
-    return supported_graph(design, selection.choices, options, runner)
+def _supported(
+    design: Design, choices: list[Choices], options: Options, runner: Runner
+) -> Supported:
+    sources = [each.sources if each.most else each.required for each in choices]
+    return supported_graph(StructuralDesign(design, sources), choices, options, runner)
+
+
+def _stability(
+    selection: Selection, options: Options, k: int, runner: Runner
+) -> dict[tuple[int, int], float] | None:
+    if not options.bootstrap:
+        return None
+    # Only what a search reads goes to the resamples, which may run on other machines.
+    kept = ("alpha", "correction", "bootstrap", "seed")
+    sized = Options(k=k, **{name: getattr(options, name) for name in kept})
+    plan = Plan(selection.design, selection.specification.estimator, selection.choices, sized)
+    return edge_stability(plan, RESAMPLE_WORK * len(plan.choices), runner, _fit_resample)
+
+
+def _fit_resample(plan: Plan, design: Design, runner: Runner) -> tuple[list[Parents], bool]:
+    """The best graph of the plan's size, without the proof."""
+    found = _supported(design, plan.choices, plan.options, runner)
+    budget = AcyclicBudget(found.searches, found.costs, int(plan.options.k), "greedy", runner)
+    budget.improve(found.pool, found.graph)
+    return _parents(budget.graphs[budget.k].graph), runner.deadline.passed
+
+
+def _parents(graph: np.ndarray) -> list[Parents]:
+    return [tuple(np.flatnonzero(modes).tolist()) for modes in graph.T]
 
 
 def _family(
     selection: Selection,
     supported: Supported,
-    directions: np.ndarray,
+    tables: dict[str, np.ndarray],
     target: int,
     modes: np.ndarray,
     value: float,
@@ -126,10 +164,11 @@ def _family(
     tests, parents, positions = supported.tests, np.flatnonzero(modes), selection.positions
     gains = tests.gains(target, modes) - supported.biases[parents, target, modes[parents]]
     # Time orients a lagged edge.
-    sure = np.where(modes[parents] >= PRESENT, directions[parents, target], 1.0)
+    sure = np.where(modes[parents] >= PRESENT, tables["direction"][parents, target], 1.0)
     columns = {
         "bits": (gains / math.log(2) / tests.design.rows).tolist(),
         **supported.adjustment.columns(tests.evidence(target, modes)),
+        **{name: table[parents, target].tolist() for name, table in tables.items()},
         "direction": sure.tolist(),
         "oriented": (sure >= ORIENTED).tolist(),
     }

@@ -63,7 +63,7 @@ def _noises(design: StructuralDesign, graph: np.ndarray, first: int, second: int
     """Those of the cause and of the effect if `first` is the cause, and then if `second` is."""
     if design.is_static:
         # The pasts are not given, as whitening would bring out the sensors' Gaussian noise.
-        others = (graph[:, [first, second]] >= PRESENT).all(axis=1)
+        others = (graph[:, first] >= PRESENT) & (graph[:, second] >= PRESENT)
         others[list(design.design.covariates)] = True
         pair, given = design.levels[[first, second]], design.levels[others]
         pair = pair - np.linalg.lstsq(given @ given.T, given @ pair.T)[0].T @ given

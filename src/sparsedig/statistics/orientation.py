@@ -78,8 +78,11 @@ def _profile_gaps(
     return gaps.clip(0, SURE)
 
 
-def pair_odds(supported: Supported, runner: Runner) -> np.ndarray:
-    """The log odds of each `[source, target]` as an edge of any lag, given the other parents."""
+def pair_odds(supported: Supported, directions: np.ndarray) -> np.ndarray:
+    """The posterior log odds of each `[source, target]` as an edge of any lag, or −∞.
+
+    They are given the other parents. `directions` are the graph's `direction_odds`.
+    """
     design, graph, costs = supported.tests.design, supported.graph, supported.biases
     gains = np.full(costs.shape, -np.inf)
     for each in supported.searches:
@@ -101,7 +104,7 @@ def pair_odds(supported: Supported, runner: Runner) -> np.ndarray:
         allowed[each.sources, each.target] = True
     others = np.where(np.isfinite(shared.T), np.minimum(shared, shared.T), shared)
     shared = np.where(edges, shared, np.where(edges.T, shared.T, others))
-    directions = direction_odds(supported, runner)
+    directions = directions.copy()
     likeliest = np.argsort(
         -np.where(edges | edges.T | np.tri(len(graph), dtype=bool), -np.inf, shared), None
     )

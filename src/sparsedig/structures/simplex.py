@@ -53,10 +53,10 @@ def dual_simplex(
     inverse: np.ndarray,
     pivots: int,
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Maximise `worths @ x`, for x ≥ 0 in the `allowed` columns and `matrix @ x ≤ limits` in `rows`.
+    """Maximise `worths @ x`, where x ≥ 0 is 0 unless `allowed`, and `matrix @ x ≤ limits`.
 
-    The first rows are equalities. The basis must be dual feasible, and changes in place. Returns the
-    basic columns' values, the rows' duals and the work.
+    Only `rows` count, and the first are equalities. The basis must be dual feasible, and changes in
+    place. Returns the basic columns' values, the rows' duals and the work.
     """
     size, count = len(rows), len(worths)
     values, duals, entering = np.zeros(size), np.zeros(size), np.empty(size)

@@ -17,7 +17,7 @@ from timing import header, row
 
 import sparsedig as sd
 
-SEEDS, SUBJECTS = range(12_000, 12_005), 25
+SEEDS, SUBJECTS = range(13_000, 13_005), 25
 
 
 def timed(job, *arguments):

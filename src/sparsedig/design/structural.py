@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -23,6 +25,7 @@ class StructuralDesign:
 
     Attributes:
         series: `(columns, rows)`, each of length 1.
+        levels: The presents as recorded, which `series` begins with unless links are static.
         blocks: `[source, target]`, the places of a block among the series.
         widths: `[source, target, mode]`, how many columns enter.
     """
@@ -68,16 +71,18 @@ class StructuralDesign:
             left[node] = self.residuals([node], self.given[node])
         return left
 
-    def make_static(self, sensor_noise: float) -> None:
-        """Let presents enter as their innovations, as in a regression with autocorrelated errors.
+    def static(self, sensor_noise: float) -> Self:
+        """With presents that enter as their innovations, as where errors are autocorrelated.
 
         Nothing changes for a node as a target, since its own past is given anyway.
         """
-        left = self.innovations()
-        self.levels, self.is_static, self.sensor_noise = self.levels.copy(), True, sensor_noise
-        self.series[: self.nodes] = left * reciprocal(np.sqrt(np.vecdot(left, left)))[:, None]
-        self._gram[: self.nodes] = self.series[: self.nodes] @ self.series.T
-        self._gram[:, : self.nodes] = self._gram[: self.nodes].T.copy()
+        new, left, nodes = copy(self), self.innovations(), self.nodes
+        new.is_static, new.sensor_noise = True, sensor_noise
+        left *= reciprocal(np.sqrt(np.vecdot(left, left)))[:, None]
+        new.series, new._gram = np.vstack([left, self.series[nodes:]]), self._gram.copy()
+        new._gram[:nodes] = products = left @ new.series.T
+        new._gram[:, :nodes] = products.T
+        return new
 
     def residual_df(self, target: int) -> int:
         """The degrees of freedom that a target's model leaves before it has parents."""

@@ -100,10 +100,14 @@ class FamilySearch:
         system, lagged = design.system(self.target, self.sources), own.copy()
         lagged[:, PRESENT:] = np.inf
         paths = [self._path(system, each, math.inf, 0.0) for each in (own, lagged)]
+        # A child can mask a parent that it shares with the target, until its present is barred.
+        masked = own.copy()
+        masked[paths[0][0][-1] >= PRESENT, PRESENT:] = np.inf
+        paths.append(self._path(system, masked, math.inf, 0.0))
         alone = (single_gains(system, design.block, design.rows) - own)[:, PAST:].max(axis=1)
         # The earlier a source is selected, the more of a path's sets hold it.
-        steps = np.maximum(*((modes > 0).mean(axis=0) for modes, _ in paths))
-        has_present = paths[0][0][-1] >= PRESENT
+        steps = np.max([(modes > 0).mean(axis=0) for modes, _ in paths], axis=0)
+        has_present = np.any([modes[-1] >= PRESENT for modes, _ in paths], axis=0)
         if len(system) < min(MAX_COLUMNS, design.rows / 2):
             # Parents that cancel each other show only given all the rest.
             is_missed = -single_gains(_swept(system), design.block, design.rows) > own

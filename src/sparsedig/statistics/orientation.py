@@ -1,13 +1,14 @@
 """How sure the direction of each same-step edge is, and the odds of every pair."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import log_expit
 
 from sparsedig.design.structural import BOTH, PAST, PRESENT
 from sparsedig.execution import Runner
-from sparsedig.search.families import MAX_LIKELY, SHORTLIST_WORK, Families
+from sparsedig.search.families import MAX_LIKELY, SHORTLIST_WORK, Families, FamilySearch
 from sparsedig.search.partial_fits import single_gains
 from sparsedig.statistics.edge_odds import TEMPER
 from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
@@ -27,16 +28,30 @@ def direction_odds(supported: Supported, runner: Runner) -> np.ndarray:
     point that way, while any other same-step edge may turn round too. So an edge that differs among
     Markov equivalent graphs has even odds. A search that is cut short only gives lower odds.
     """
-    design, graph = supported.tests.design, supported.graph
+    graph, searches = supported.graph, supported.searches
     edges = graph >= PRESENT
     if not edges.any():
         return np.zeros(graph.shape)
-    linked, costs = edges | edges.T, supported.costs + supported.prices
+    odds = TEMPER * _profile_gaps(supported, searches, supported.against, runner)
+    if static := searches if supported.tests.design.is_static else supported.rivals:
+        # That bursts go one way, or that links are probably dynamic, is only enough for a guess.
+        ratios = shape_ratios(static[0].design, graph, np.argwhere(edges), bursts=False)
+        gaps = _profile_gaps(supported, static, evidence_against(edges, ratios), runner)
+        odds = np.minimum(odds, (TEMPER * gaps).clip(GUESS))
+    return odds - odds.T
+
+
+def _profile_gaps(
+    supported: Supported, searches: Sequence[FamilySearch], against: np.ndarray, runner: Runner
+) -> np.ndarray:
+    """What the best graph loses if an edge may not point as it does. `against` is charged."""
+    graph, costs = supported.graph, supported.costs + supported.prices
+    edges = graph >= PRESENT
     # The links are taken as given, so they pay no price whichever way they point.
-    plain = supported.costs[:, :, PRESENT:] - supported.against[:, :, None]
-    costs[:, :, PRESENT:] = np.where(linked[:, :, None], plain, np.inf)
+    linked, own = edges | edges.T, supported.costs + (against - supported.against)[:, :, None]
+    costs[:, :, PRESENT:] = np.where(linked[:, :, None], own[:, :, PRESENT:], np.inf)
     parts, whole = [], np.zeros(len(graph), bool)
-    for each in supported.searches:
+    for each in searches:
         modes = graph[:, each.target]
         sources = each.among(linked[:, each.target] | (modes > 0))
         for most in () if runner.deadline.passed else (math.inf, int((modes > 0).sum()) + TURNED):
@@ -49,24 +64,8 @@ def direction_odds(supported: Supported, runner: Runner) -> np.ndarray:
             lagged = np.where(np.arange(BOTH + 1) == PAST, costs, np.inf)
             parts += [each.single(modes), each.path(lagged, 0)]
     pool, judged = Families.joined(parts), edges & whole & whole[:, None]
-
-    def odds_under(against: np.ndarray) -> np.ndarray:
-        worths = pool.worths(costs + against[:, :, None] * (np.arange(BOTH + 1) >= PRESENT))
-        return TEMPER * _profile_gaps(pool, worths, edges, judged, runner)
-
-    odds = odds_under(supported.against)
-    if design.is_static:
-        # That bursts go one way is enough for a guess, but not for an arrow.
-        ratios = shape_ratios(design, graph, np.argwhere(edges), bursts=False)
-        odds = np.minimum(odds, odds_under(evidence_against(edges, ratios)).clip(GUESS))
-    return odds - odds.T
-
-
-def _profile_gaps(
-    pool: Families, worths: np.ndarray, edges: np.ndarray, judged: np.ndarray, runner: Runner
-) -> np.ndarray:
-    """What the best graph loses if one of the `judged` edges may not point as it does."""
-    program = AcyclicProgram(pool, worths, runner.deadline, allowance := work_allowed(len(edges)))
+    worths, allowance = pool.worths(costs), work_allowed(len(edges))
+    program = AcyclicProgram(pool, worths, runner.deadline, allowance)
     as_found = ~(program.presents & ~edges.T[pool.targets]).any(axis=1)
     start = program.best_each(np.where(as_found, worths, -np.inf))
     best, gaps = worths[start].sum(), np.zeros(edges.shape)

@@ -17,18 +17,18 @@ from sparsedig.design.structural import PRESENT, RIDGE, StructuralDesign
 # The prior of a static link's carry-over, which a difference between sensors' delays also moves.
 STATIC_MEAN, STATIC_SPREAD = 0.25, 0.3
 OUTLYING = 0.02  # the share of edges whose carry-over a lagged link puts anywhere
-MIN_LOG_ODDS = 1.0  # series without memory fit both models alike, and keep the plainer one
+PRIOR_LOG_ODDS = -1.0  # series without memory fit both models alike, and keep the plainer one
 MAX_SENSOR_NOISE = 0.5
 
 
-def static_sensor_noise(design: StructuralDesign, graph: np.ndarray) -> float | None:
-    """The sensors' share of the innovations, if a Bayes factor favours static links.
+def static_odds(design: StructuralDesign, graph: np.ndarray) -> tuple[float, float]:
+    """The posterior log odds of static links, and then the sensors' share of the innovations.
 
     `graph[source, target]` is the best graph of dynamic links.
     """
     edges = np.argwhere(graph >= PRESENT).tolist()
     if not edges:
-        return None
+        return -np.inf, 0.0
     innovations = design.innovations()
     found = [_carry_overs(design, innovations, graph, *edge) for edge in edges]
     carried, variances = np.array(found).transpose(1, 0, 2)
@@ -39,10 +39,9 @@ def static_sensor_noise(design: StructuralDesign, graph: np.ndarray) -> float | 
     dynamic = sum(density(carried - way, variances) for way in np.eye(2)) / 2
     static = density(carried - STATIC_MEAN, variances + STATIC_SPREAD**2)
     outlying = OUTLYING * density(0 * carried, variances + 1)
-    if np.log((static + outlying) / (dynamic + outlying)).sum() <= MIN_LOG_ODDS:
-        return None
+    odds = PRIOR_LOG_ODDS + np.log((static + outlying) / (dynamic + outlying)).sum()
     mean = np.average(carried, weights=1 / (variances + STATIC_SPREAD**2))
-    return float(np.clip(mean, 0, MAX_SENSOR_NOISE))
+    return float(odds), float(np.clip(mean, 0, MAX_SENSOR_NOISE))
 
 
 def _carry_overs(

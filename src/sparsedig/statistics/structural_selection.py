@@ -13,13 +13,14 @@ from sparsedig.search import Choices
 from sparsedig.search.families import SHORTLIST_WORK, Families, FamilySearch
 from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
 from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
-from sparsedig.statistics.static_links import static_sensor_noise
+from sparsedig.statistics.static_links import static_odds
 from sparsedig.statistics.structural_tests import StructuralTests
 from sparsedig.structures.acyclic import AcyclicProgram
 from sparsedig.structures.acyclic_budget import work_allowed
 from sparsedig.structures.penalty import MAX_LEVEL
 
 MAX_ROUNDS = 6
+DOUBT = -4.0  # the log odds of static links above which an arrow has to hold for them too
 # Two nodes are tested at a lag in each direction, and once within the step.
 TESTS_PER_PAIR = 1.5
 
@@ -34,6 +35,7 @@ class Supported(NamedTuple):
         against: `[source, target]`, that evidence alone.
         prices: Likewise, what an edge has to be worth to be significant, or ∞ if it failed a test.
         pool: The parent sets from which the graph was chosen.
+        rivals: The searches for static links, if links are taken as dynamic but in doubt.
     """
 
     graph: np.ndarray
@@ -45,6 +47,7 @@ class Supported(NamedTuple):
     searches: list[FamilySearch]
     tests: StructuralTests
     adjustment: Adjustment
+    rivals: tuple[FamilySearch, ...] = ()
 
 
 def supported_graph(
@@ -54,10 +57,13 @@ def supported_graph(
     found = _alternate(design, choices, options, runner, np.zeros((design.nodes,) * 2, bool))
     if not options.correction or runner.deadline.passed:
         return found
-    if (noise := static_sensor_noise(design, found.graph)) is None:
-        return found
-    design.make_static(noise)
-    return _alternate(design, choices, options, runner, found.graph >= PRESENT)
+    odds, noise = static_odds(design, found.graph)
+    if odds > 0:
+        return _alternate(design.static(noise), choices, options, runner, found.graph >= PRESENT)
+    if odds > DOUBT:
+        static = design.static(noise)
+        return found._replace(rivals=tuple(FamilySearch(static, each) for each in choices))
+    return found
 
 
 def _alternate(

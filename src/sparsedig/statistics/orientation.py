@@ -1,21 +1,23 @@
 """How sure the direction of each same-step edge is, and the odds of every pair."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import log_expit
 
-from sparsedig.design.structural import PAST, PRESENT, StructuralDesign
+from sparsedig.design.structural import BOTH, PAST, PRESENT
 from sparsedig.execution import Runner
-from sparsedig.search.families import MAX_LIKELY, SHORTLIST_WORK, Families
-from sparsedig.search.undominated import single_gains
+from sparsedig.search.families import MAX_LIKELY, SHORTLIST_WORK, Families, FamilySearch
+from sparsedig.search.partial_fits import single_gains
 from sparsedig.statistics.edge_odds import TEMPER
-from sparsedig.statistics.noise_shape import shape_ratios
+from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
 from sparsedig.statistics.structural_selection import Supported
 from sparsedig.structures.acyclic import AcyclicProgram
 from sparsedig.structures.acyclic_budget import work_allowed
 
 SURE = 14.0  # nats of log-likelihood, past which a direction is not looked into further
+GUESS = 2.0  # log odds, too low for an arrow
 TURNED = 1  # how many more parents a node may get, if it has too many links to try every set
 
 
@@ -26,42 +28,61 @@ def direction_odds(supported: Supported, runner: Runner) -> np.ndarray:
     point that way, while any other same-step edge may turn round too. So an edge that differs among
     Markov equivalent graphs has even odds. A search that is cut short only gives lower odds.
     """
-    graph, odds = supported.graph, np.zeros(supported.graph.shape)
+    graph, searches = supported.graph, supported.searches
     edges = graph >= PRESENT
     if not edges.any():
-        return odds
-    linked, costs = edges | edges.T, supported.costs + supported.prices
+        return np.zeros(graph.shape)
+    odds = TEMPER * _profile_gaps(supported, searches, supported.against, runner)
+    if static := searches if supported.tests.design.is_static else supported.rivals:
+        # That bursts go one way, or that links are probably dynamic, is only enough for a guess.
+        ratios = shape_ratios(static[0].design, graph, np.argwhere(edges), bursts=False)
+        gaps = _profile_gaps(supported, static, evidence_against(edges, ratios), runner)
+        odds = np.minimum(odds, (TEMPER * gaps).clip(GUESS))
+    return odds - odds.T
+
+
+def _profile_gaps(
+    supported: Supported, searches: Sequence[FamilySearch], against: np.ndarray, runner: Runner
+) -> np.ndarray:
+    """What the best graph loses if an edge may not point as it does. `against` is charged."""
+    graph, costs = supported.graph, supported.costs + supported.prices
+    edges = graph >= PRESENT
     # The links are taken as given, so they pay no price whichever way they point.
-    costs[:, :, PRESENT:] = np.where(linked[:, :, None], supported.costs[:, :, PRESENT:], np.inf)
+    linked, own = edges | edges.T, supported.costs + (against - supported.against)[:, :, None]
+    costs[:, :, PRESENT:] = np.where(linked[:, :, None], own[:, :, PRESENT:], np.inf)
     parts, whole = [], np.zeros(len(graph), bool)
-    for each in supported.searches:
-        sources = each.among(linked[:, each.target] | (graph[:, each.target] > 0))
+    for each in searches:
         modes = graph[:, each.target]
-        parts += [each.single(modes), each.path(np.where(np.arange(4) == PAST, costs, np.inf), 0)]
+        sources = each.among(linked[:, each.target] | (modes > 0))
         for most in () if runner.deadline.passed else (math.inf, int((modes > 0).sum()) + TURNED):
             found, _ = each.undominated(costs, SHORTLIST_WORK, sources, most)
             if 0 < len(found.gains) <= MAX_LIKELY:
                 parts.append(found)
                 whole[each.target] = True
                 break
-    pool = Families.joined(parts)
-    worths, presents = pool.worths(costs), pool.modes >= PRESENT
-    program = AcyclicProgram(pool, runner.deadline, math.inf)
-    as_found = ~(presents & ~edges.T[pool.targets]).any(axis=1)
-    best = worths[program.best_each(np.where(as_found, worths, -np.inf))].sum()
-    for source, target in np.argwhere(edges & whole & whole[:, None]).tolist():
-        if runner.deadline.passed:
-            break
-        program.allowance = work_allowed(len(graph), "auto") / edges.sum()
-        others = np.where((pool.targets == target) & presents[:, source], -np.inf, worths)
-        gap = best - program.solve(others, floor=best - SURE).bound
-        odds[source, target] = TEMPER * np.clip(gap, 0, SURE)
-    return odds - odds.T
+        else:
+            lagged = np.where(np.arange(BOTH + 1) == PAST, costs, np.inf)
+            parts += [each.single(modes), each.path(lagged, 0)]
+    pool, judged = Families.joined(parts), edges & whole & whole[:, None]
+    worths, allowance = pool.worths(costs), work_allowed(len(edges))
+    program = AcyclicProgram(pool, worths, runner.deadline, allowance)
+    as_found = ~(program.presents & ~edges.T[pool.targets]).any(axis=1)
+    start = program.best_each(np.where(as_found, worths, -np.inf))
+    best, gaps = worths[start].sum(), np.zeros(edges.shape)
+    program.solve(start=start)  # each edge starts from this basis
+    for source, target in np.argwhere(judged).tolist():
+        program.allowance = allowance / judged.sum()
+        others = (pool.targets != target) | ~program.presents[:, source]
+        gaps[source, target] = best - program.solve(allowed=others, floor=best - SURE).bound
+    return gaps.clip(0, SURE)
 
 
-def pair_odds(design: StructuralDesign, supported: Supported, runner: Runner) -> np.ndarray:
-    """The log odds of each `[source, target]` as an edge of any lag, given the other parents."""
-    graph, costs = supported.graph, supported.biases
+def pair_odds(supported: Supported, directions: np.ndarray) -> np.ndarray:
+    """The posterior log odds of each `[source, target]` as an edge of any lag, or −∞.
+
+    They are given the other parents. `directions` are the graph's `direction_odds`.
+    """
+    design, graph, costs = supported.tests.design, supported.graph, supported.biases
     gains = np.full(costs.shape, -np.inf)
     for each in supported.searches:
         target, modes = each.target, graph[:, each.target]
@@ -70,9 +91,11 @@ def pair_odds(design: StructuralDesign, supported: Supported, runner: Runner) ->
         gains[modes > 0, target] = -np.inf
         gains[modes > 0, target, modes[modes > 0]] = supported.tests.gains(target, modes)
     odds = TEMPER * (gains - costs) - math.log(design.nodes) - 1
-    lagged = np.where(
-        np.isinf(supported.prices[:, :, PAST]), np.minimum(odds[:, :, PAST], 0), odds[:, :, PAST]
-    )
+    # What failed a test is less likely than not, whatever it gains.
+    failed = np.isinf(supported.prices)
+    failed[:, :, PRESENT:] |= failed[:, :, PRESENT:].transpose(1, 0, 2)
+    odds = np.where(failed & (graph[:, :, None] != np.arange(BOTH + 1)), log_expit(odds), odds)
+    lagged = odds[:, :, PAST]
     edges, shared = graph >= PRESENT, odds[:, :, PRESENT:].max(axis=2)
     # The present of a descendant tells of a node too, so a pair has to show from both ends.
     allowed = np.zeros_like(edges)
@@ -80,7 +103,7 @@ def pair_odds(design: StructuralDesign, supported: Supported, runner: Runner) ->
         allowed[each.sources, each.target] = True
     others = np.where(np.isfinite(shared.T), np.minimum(shared, shared.T), shared)
     shared = np.where(edges, shared, np.where(edges.T, shared.T, others))
-    directions = direction_odds(supported, runner)
+    directions = directions.copy()
     likeliest = np.argsort(
         -np.where(edges | edges.T | np.tri(len(graph), dtype=bool), -np.inf, shared), None
     )

@@ -12,13 +12,15 @@ from sparsedig.options import Options
 from sparsedig.search import Choices
 from sparsedig.search.families import SHORTLIST_WORK, Families, FamilySearch
 from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
-from sparsedig.statistics.noise_shape import shape_ratios
+from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
+from sparsedig.statistics.static_links import static_odds
 from sparsedig.statistics.structural_tests import StructuralTests
 from sparsedig.structures.acyclic import AcyclicProgram
 from sparsedig.structures.acyclic_budget import work_allowed
 from sparsedig.structures.penalty import MAX_LEVEL
 
-MAX_ROUNDS = 4
+MAX_ROUNDS = 6
+DOUBT = -4.0  # the log odds of static links above which an arrow has to hold for them too
 # Two nodes are tested at a lag in each direction, and once within the step.
 TESTS_PER_PAIR = 1.5
 
@@ -30,40 +32,72 @@ class Supported(NamedTuple):
         graph: `[source, target]`, how each source enters.
         costs: `[source, target, mode]`, what is taken off a gain to give its value: `biases`, a
             charge for a source's second block, and the evidence of the noise against a direction.
+        against: `[source, target]`, that evidence alone.
         prices: Likewise, what an edge has to be worth to be significant, or ∞ if it failed a test.
         pool: The parent sets from which the graph was chosen.
+        rivals: The searches for static links, if links are taken as dynamic but in doubt.
     """
 
     graph: np.ndarray
     biases: np.ndarray
     costs: np.ndarray
+    against: np.ndarray
     prices: np.ndarray
     pool: Families
     searches: list[FamilySearch]
     tests: StructuralTests
     adjustment: Adjustment
+    rivals: tuple[FamilySearch, ...] = ()
 
 
 def supported_graph(
     design: StructuralDesign, choices: list[Choices], options: Options, runner: Runner
 ) -> Supported:
+    """The graph of dynamic links or, if that shows them to be static, of static ones."""
+    found = _alternate(design, choices, options, runner, np.zeros((design.nodes,) * 2, bool))
+    if not options.correction or runner.deadline.passed:
+        return found
+    odds, noise = static_odds(design, found.graph)
+    if odds > 0:
+        return _alternate(design.static(noise), choices, options, runner, found.graph >= PRESENT)
+    if odds > DOUBT:
+        static = design.static(noise)
+        return found._replace(rivals=tuple(FamilySearch(static, each) for each in choices))
+    return found
+
+
+def _alternate(
+    design: StructuralDesign,
+    choices: list[Choices],
+    options: Options,
+    runner: Runner,
+    linked: np.ndarray,
+) -> Supported:
     """Alternate the best acyclic graph under an L0 penalty with tests of its edges.
 
     Each graph also shows which pairs are linked, and given what to judge the shape of their noise.
+    `linked` are the pairs that are known beforehand.
     """
     searches, tests = [FamilySearch(design, each) for each in choices], StructuralTests(design)
     free = np.ones((design.nodes,) * 2, bool)
     for each in choices:
         free[list(each.required), each.target] = False
     pairs = TESTS_PER_PAIR * searched_pairs(choices)
-    biases, costs = _costs(design, options.correction)
-    plain, failed = costs.copy(), np.zeros(costs.shape, bool)
-    level, allowance = (
-        2 * design.nodes * options.alpha / pairs,
-        work_allowed(design.nodes, "auto") / MAX_ROUNDS,
-    )
+    biases, plain = _costs(design, options.correction)
+    failed, against = np.zeros(plain.shape, bool), np.zeros(free.shape)
+    level = 2 * design.nodes * options.alpha / pairs
+    allowance = work_allowed(design.nodes) / MAX_ROUNDS
     parts: dict[int, Families] = {}
-    graph, stale, clusters = np.zeros_like(free, np.int8), list(range(design.nodes)), None
+    graph, stale, cuts = np.zeros_like(free, np.int8), list(range(design.nodes)), None
+
+    def charged(edges: np.ndarray) -> np.ndarray:
+        """The costs, once the noise of these pairs has been judged anew."""
+        if options.correction:
+            found = evidence_against(edges, shape_ratios(design, graph, np.argwhere(edges)))
+            np.copyto(against, found, where=edges | edges.T)
+        return plain + against[:, :, None] * (np.arange(BOTH + 1) >= PRESENT)
+
+    costs = charged(linked)
     runner.progress.stage("Searching same-step edges", design.nodes * SHORTLIST_WORK)
     for rounds_left in reversed(range(MAX_ROUNDS)):
         prices = np.where(failed, np.inf, _prices(design, level, biases))
@@ -74,25 +108,22 @@ def supported_graph(
         )
         parts |= zip(stale, found, strict=True)
         pool = Families.joined(parts.values())
-        program = AcyclicProgram(pool, runner.deadline, allowance, clusters)
-        best = pool.take(program.solve(pool.worths(costs + prices)).chosen).graph
+        worths = pool.worths(costs + prices)
+        program = AcyclicProgram(pool, worths, runner.deadline, allowance, cuts)
+        best = pool.take(program.solve().chosen).graph
         before, (graph, adjustment) = graph, _eliminate(best, free, tests, pairs, options.alpha)
         if not rounds_left or runner.deadline.passed:
             break
-        dropped, clusters = best != graph, program.clusters
+        dropped, cuts = best != graph, program.cuts
         for source, target in np.argwhere(dropped).tolist():
             mode = best.item(source, target)
             failed[source, target, [PAST] if mode == PAST else [PRESENT, BOTH]] = True
         stale = np.flatnonzero((dropped & (best == PAST)).any(axis=0)).tolist()
-        level, edges = math.exp(adjustment.level), np.argwhere(graph >= PRESENT)
-        ratios = shape_ratios(design, graph, edges) if options.correction else np.zeros(len(edges))
-        for (sources, targets), against in ((edges.T, -ratios), (edges.T[::-1], ratios)):
-            cells = sources, targets, slice(PRESENT, None)
-            costs[cells] = plain[cells] + np.maximum(against, 0)[:, None]
-        if not dropped.any() and ((ratios >= 0).all() or (graph == before).all()):
+        level, costs = math.exp(adjustment.level), charged(graph >= PRESENT)
+        if not dropped.any() and (not against[graph >= PRESENT].any() or (graph == before).all()):
             break
     prices = np.where(failed, np.inf, _prices(design, math.exp(adjustment.level), biases))
-    return Supported(graph, biases, costs, prices, pool, searches, tests, adjustment)
+    return Supported(graph, biases, costs, against, prices, pool, searches, tests, adjustment)
 
 
 def _costs(design: StructuralDesign, correction: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +152,7 @@ def _eliminate(
         log_p = np.full(graph.shape, -np.inf)
         for target in nodes.tolist():
             modes = graph[:, target]
-            log_p[modes > 0, target] = tests.evidence(target, modes, graph).log_p
+            log_p[modes > 0, target] = tests.evidence(target, modes).log_p
         adjustment = Adjustment(pairs, log_p[free & (graph > 0)], alpha)
         log_p[~free] = -np.inf
         weakest = log_p.argmax(axis=0)

@@ -15,7 +15,7 @@ from sparsedig.design.structural import PRESENT
 from sparsedig.errors import InputError
 from sparsedig.execution import Runner
 from sparsedig.search.families import MAX_COLUMNS, Families, FamilySearch, Floor
-from sparsedig.structures.acyclic import TOLERANCE, AcyclicProgram, Limit, ranks_of
+from sparsedig.structures.acyclic import TOLERANCE, AcyclicProgram, ranks_of
 from sparsedig.structures.allocation import allocate
 
 # What an automatic search spends on listing sets, and again on choosing, in rough nanoseconds.
@@ -26,7 +26,7 @@ MARGIN = 5.0  # nats. Sets are listed this far below what matters, as the tolls 
 MAX_PRICES, MIN_RAISED_PRICE = 7, 10.0
 
 
-def work_allowed(nodes: int, search: str) -> float:
+def work_allowed(nodes: int, search: str = "auto") -> float:
     return math.inf if search == "exact" else min(max(WORK_PER_PAIR * nodes**2, MIN_WORK), MAX_WORK)
 
 
@@ -68,7 +68,7 @@ class AcyclicBudget:
 
     def improve(self, pool: Families, graph: np.ndarray) -> None:
         """Find good graphs among some sets, starting from the order of an acyclic `graph`."""
-        ranks, costs = ranks_of(graph >= PRESENT), self.costs.copy()
+        ranks, costs = ranks_of(graph), self.costs.copy()
         costs[ranks[:, None] > ranks, PRESENT:] = np.inf
         for depth in (8 + 2 * self.k / len(ranks), self.k):
             if self.lower[-1] == -np.inf:
@@ -92,7 +92,7 @@ class AcyclicBudget:
                 needed = self._solve(pool, price, budgets, improves, proves=True)
             else:
                 price = max(price, _below(self._last_gains())) if improves else price
-                needed = self._solve_by_pricing(likely, price, improves)
+                needed = self._solve_by_pricing(likely, price, improves, not was_raised)
             if needed is None:
                 price, was_raised = max(2 * price, MIN_RAISED_PRICE), True
             elif was_raised or needed >= price or self._allowance <= 0:
@@ -136,40 +136,70 @@ class AcyclicBudget:
             self._listing -= min(work, allowance)
         return found if work < math.inf else None
 
-    def _solve_by_pricing(self, likely: Families, price: float, improves: bool) -> float | None:
+    def _solve_by_pricing(
+        self, likely: Families, price: float, improves: bool, is_exact: bool
+    ) -> float | None:
         """Like `_solve` for the last budget alone, or `None` if that too is too much work.
 
-        This is column generation. Under the tolls of the cuts, a set that falls short of its
-        target's best by more than the relaxation's gap is in no optimum, and need not be listed.
+        This is column generation. Under the tolls of the cuts and of the limit on edges, a set that
+        falls short of its target's best by more than the relaxation's gap is in no better graph,
+        and need not be listed. Unless it `is_exact`, there is no limit, and so a looser bound.
         """
-        pool, clusters = Families.joined([self.graphs[self.k], likely]), None
+        pool, cuts = Families.joined([self.graphs[self.k], likely]), None
+        raised = max(self._easy_price(), price) if is_exact else price
         floors: dict[int, Floor] = {}
         while True:
-            program = AcyclicProgram(pool, self._runner.deadline, self._allowance, clusters)
-            found = program.solve(
-                pool.worths(self.costs + price), start=np.arange(len(self.searches))
-            )
-            self._allowance, clusters, tolls = program.allowance, program.clusters, program.tolls
+            program = self._program(pool, raised, cuts)
+            found = program.solve(start=np.arange(len(self.searches)))
+            self._allowance, cuts = program.allowance, program.cuts
             if program.is_spent:
                 return None
-            best = program.relaxed[program.best_each(program.relaxed)]
-            needed, parts = best - (best.sum() + program.constant - found.worth), [pool]
-            for each in self.searches:
+            if improves:
+                self._offer(pool, ranks_of(pool.take(found.chosen).graph))
+            tolls, relaxed, constant = program.lagrangian()
+            best, parts = relaxed[program.best_each(relaxed)], [pool]
+            gap = best.sum() + constant
+            gap -= self.lower[-1] - raised * self.k if is_exact else found.worth
+            for each, needed in zip(self.searches, best - gap, strict=True):
                 if old := floors.get(each.target):
                     fallen = np.maximum(old.tolls - tolls[: len(old.tolls)], 0)
-                    if old.worth + fallen @ old.clusters[:, each.target] <= needed[each.target]:
+                    if old.worth + fallen @ (old.cuts[:, each.target] > 0) <= needed:
                         continue
-                floors[each.target] = floor = Floor(clusters, tolls, needed[each.target] - MARGIN)
-                if (more := self._listed(each, price, self._listing / 3, floor)) is None:
+                floor = Floor(cuts, tolls, needed - MARGIN, gap + MARGIN, raised - price)
+                if (more := self._listed(each, price, self._listing / 2, floor)) is None:
                     return None
+                floors[each.target] = floor.raised(more, self.costs + price)
                 parts.append(more)
             if len(parts) == 1:
                 break
             pool = Families.joined(parts)
-        if improves:
-            self._offer(pool, program.ranks(found.chosen))
+        if is_exact:
+            pool = Families.joined([self.graphs[self.k], pool])
+            program = self._program(pool, price, cuts)
+            found = program.solve(self.k, np.arange(len(self.searches)))
+            self._allowance = program.allowance
+            if improves:
+                self._offer(pool, ranks_of(pool.take(found.chosen).graph))
         self.upper = np.minimum(self.upper, found.bound + price * np.arange(self.k + 1))
         return self._tight_price(self.k, price, found.worth, pool.sizes[found.chosen].sum())
+
+    def _easy_price(self) -> float:
+        """The price at which the fewest sources of noise fit into a set that has to be listed.
+
+        Edges that are worth less than the price widen the gap, and the fit to all sources is above
+        any set by half a nat for each column.
+        """
+        sizes, lower = np.arange(self.fewest, self.k + 1), self.lower[self.fewest :]
+        prices = np.diff(lower).clip(1) * 0.98
+        gaps = (lower - lower[-1] + prices[:, None] * (self.k - sizes)).max(axis=1)
+        slack = len(self.searches) * self.searches[0].design.block / 2 + MARGIN
+        return prices.item(((gaps + slack) / prices).argmin()) if len(prices) else 0.0
+
+    def _program(
+        self, pool: Families, price: float, cuts: np.ndarray | None = None
+    ) -> AcyclicProgram:
+        worths = pool.worths(self.costs + price)
+        return AcyclicProgram(pool, worths, self._runner.deadline, self._allowance, cuts)
 
     def _tight_price(self, edges: int, price: float, worth: float, size: int) -> float:
         """The price at which the graph of `edges` would match a smaller one that beat it."""
@@ -181,21 +211,23 @@ class AcyclicBudget:
         self, pool: Families, price: float, budgets: list[int], improves: bool, proves: bool
     ) -> float:
         """Solve the budgets that are open, and return a price that would make all bounds tight."""
-        clusters, needed, nodes = None, price, len(self.searches)
+        needed, nodes = price, len(self.searches)
+        families = Families.joined([self.graphs[budgets[0]], pool])
+        sizes, program = families.sizes, self._program(families, price)
         for edges in budgets:
             if self.is_proved(edges):
                 continue
-            families = Families.joined([self.graphs[edges], pool])
-            sizes = families.sizes
-            worths = families.worths(self.costs) - price * sizes
-            program = AcyclicProgram(families, self._runner.deadline, self._allowance, clusters)
-            found = program.solve(worths, Limit(sizes, edges), np.arange(nodes))
-            self._allowance, clusters = program.allowance, program.binding
+            floor = self.lower[edges] - price * edges
+            found = program.solve(
+                edges, np.arange(nodes) if edges == budgets[0] else None, floor=floor
+            )
+            self._allowance = program.allowance
             if improves:
-                self._offer(families, program.ranks(found.chosen))
+                self._offer(families, ranks_of(families.take(found.chosen).graph))
             if proves:
-                relaxed = allocate(*_by_size(families, program.relaxed)[:2], self.k)[0]
-                bounds = np.maximum.accumulate(relaxed) + program.constant
+                _, relaxed, constant = program.lagrangian()
+                totals = allocate(*_by_size(families, relaxed)[:2], self.k)[0]
+                bounds = np.maximum.accumulate(totals) + constant
                 bounds[: edges + 1] = np.minimum(bounds[: edges + 1], found.bound)
                 self.upper = np.minimum(self.upper, bounds + price * np.arange(self.k + 1))
             needed = min(

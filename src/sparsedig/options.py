@@ -82,7 +82,6 @@ class Options:
         lagged_only = {
             "in_degree": self.in_degree is not None,
             "interventions": self.interventions is not None,
-            "bootstrap": self.bootstrap,
             "checkpoint": self.checkpoint is not None,
             "device": self.device != "cpu",
         }

@@ -126,7 +126,7 @@ def refusal_of_pair(function, first, second):
             return "Spike times have no steps"
         if options.get("estimator", "auto") not in ("auto", "gaussian", "copula"):
             return "does not work with estimator"
-        if options.keys() & {"in_degree", "connected", "bootstrap", "checkpoint", "device"}:
+        if options.keys() & {"in_degree", "connected", "checkpoint", "device"}:
             return "same_step=True does not work with"
     if "device" in options:
         if options.get("estimator") == "spikes":

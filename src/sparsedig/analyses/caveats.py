@@ -5,7 +5,7 @@ import numpy as np
 from sparsedig.design.autoregression import regress_each
 from sparsedig.design.design import Design, Parents
 from sparsedig.design.rows import thinned
-from sparsedig.errors import counted, listed, warn
+from sparsedig.errors import listed, warn
 from sparsedig.execution import Runner
 from sparsedig.keywords import option
 from sparsedig.options import Options
@@ -66,7 +66,8 @@ def _warn_of_pairs(
         return
     first, second = np.unravel_index(np.abs(matrix).argmax(), matrix.shape)
     warn(
-        f"{counted(count, 'pair')} of series move together within one step (most of all "
+        f"{f'{count:,} pairs of' if count > 1 else 'Two'} series move together within one step "
+        f"({'most of all ' * (count > 1)}"
         f"{names[first]!r} and {names[second]!r}, r = {matrix[first, second]:.2f}). A hidden "
         "common cause, sensors that pick up each other's signal, or a link faster than the "
         "sampling does that. Links among such series may be hidden or indirect."

@@ -7,10 +7,11 @@ import numpy as np
 from scipy.special import expit
 
 from sparsedig.analyses.budgets import Fitted
+from sparsedig.analyses.candidates import likeliest_pairs
 from sparsedig.analyses.caveats import caveats_of_graph
 from sparsedig.design.design import Design, Parents
 from sparsedig.design.same_step import MIN_REACH
-from sparsedig.design.structural import PRESENT, StructuralDesign
+from sparsedig.design.structural import PAST, PRESENT, StructuralDesign
 from sparsedig.errors import InputError, listed, warn
 from sparsedig.estimators import BY_NAME, Gaussian
 from sparsedig.execution import Runner
@@ -21,14 +22,15 @@ from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.results import Budget, Certificate, Family
 from sparsedig.search import Choices
 from sparsedig.selection import Selection, select
-from sparsedig.statistics.orientation import direction_odds, pair_odds
+from sparsedig.statistics.orientation import PairOdds, direction_odds, pair_odds
 from sparsedig.statistics.residual_correlation import correlations_of
 from sparsedig.statistics.same_step_pairs import same_step_pairs
 from sparsedig.statistics.stability import Plan, edge_stability
 from sparsedig.statistics.structural_selection import Supported, supported_graph
+from sparsedig.structures.acyclic import ranks_of
 from sparsedig.structures.acyclic_budget import AcyclicBudget
 
-COLUMNS = ("bits", "p_value", "significant", "lag", "sign", "direction", "oriented")
+COLUMNS = ("bits", "probability", "p_value", "significant", "lag", "sign", "direction", "oriented")
 ORIENTED = 0.95  # the least `direction` of an edge that is shown with an arrow
 RESAMPLE_WORK = 5e6  # for each node, in rough nanoseconds
 
@@ -53,12 +55,12 @@ def select_structural(recording: Recording, options: Options, runner: Runner) ->
 def structural_odds(selection: Selection, options: Options, runner: Runner) -> np.ndarray:
     """The posterior log odds that `[source, target]` is an edge, of any lag."""
     supported = _supported(selection.design, selection.choices, options, runner)
-    return pair_odds(supported, direction_odds(supported, runner))
+    return pair_odds(supported, direction_odds(supported, runner)).directed
 
 
 def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fitted:
     supported = _supported(selection.design, selection.choices, options, runner)
-    design, automatic = supported.tests.design, options.k == "auto"
+    design, automatic = supported.tests.design, options.chooses_k
     _warn_of_factors(selection, int((supported.graph >= PRESENT).sum()), options.alpha)
     if design.is_static:
         warn(
@@ -67,11 +69,15 @@ def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fi
             "those without an arrow take the signals to come in upward bursts."
         )
     # Directions are judged in the supported graph whatever k is: a sparser one would mislead.
-    tables = {"direction": expit(direction_odds(supported, runner))}
-    k = int(np.count_nonzero(supported.graph) if automatic else options.k)
+    odds = pair_odds(supported, directions := direction_odds(supported, runner))
+    tables = {"probability": expit(odds.linked), "direction": expit(directions)}
+    for each in selection.choices:
+        tables["probability"][list(each.required), each.target] = 1.0
+    chosen = _likely(supported.graph, odds, selection) if options.k == "likely" else supported.graph
+    k = int(np.count_nonzero(chosen) if automatic else options.k)
     budget = AcyclicBudget(supported.searches, supported.costs, k, options.search, runner)
     if automatic:
-        is_best_part = budget.among(supported.graph)
+        is_best_part = budget.among(chosen)
     else:
         is_best_part = False
         budget.improve(supported.pool, supported.graph)
@@ -106,7 +112,43 @@ def structural_fit(selection: Selection, options: Options, runner: Runner) -> Fi
     ]
     left = correlations_of(np.vstack(residuals))
     pairs = caveats_of_graph(selection, _parents(before), options, runner, left)
-    return Fitted(tuple(budgets), COLUMNS + ("stability",) * (shares is not None), pairs)
+    left_out = []
+    for source, target, mode in _left_out(before, odds):
+        modes = before[:, target].copy()
+        modes[source] = mode
+        family = _family(selection, supported, tables, target, modes, 0.0)
+        left_out.append(family.of(selection.positions.item(source)))
+    columns = COLUMNS + ("stability",) * (shares is not None)
+    return Fitted(tuple(budgets), columns, pairs, tuple(left_out))
+
+
+def _left_out(graph: np.ndarray, odds: PairOdds) -> list[tuple[int, int, int]]:
+    """The likeliest other edges, with their modes. A same-step link comes its likelier way."""
+    ways = odds.directions - odds.directions.T
+    is_listed = np.where(ways, ways > 0, ~np.tri(len(graph), dtype=bool)) & (graph.T < PRESENT)
+    either = np.where(
+        (graph > 0) | (~is_listed & (odds.shared > odds.lagged)), -np.inf, odds.linked
+    )
+    return [
+        (*pair, PRESENT if odds.shared[pair] > odds.lagged[pair] else PAST)
+        for pair in likeliest_pairs(either)
+    ]
+
+
+def _likely(graph: np.ndarray, odds: PairOdds, selection: Selection) -> np.ndarray:
+    """The edges that are more likely than not, as far as they leave no cycle and no node too full."""
+    kept = odds.linked > 0
+    for each in selection.choices:
+        kept[list(each.required), each.target] = True
+    likely, ranks = graph * kept, ranks_of(graph)
+    for source, target, mode in _left_out(graph, odds):
+        if mode == PRESENT and ranks[source] > ranks[target]:
+            source, target = target, source
+        choices = selection.choices[target]
+        has_room = np.count_nonzero(likely[:, target]) < len(choices.required) + choices.most
+        if odds.linked[source, target] > 0 and has_room:
+            likely[source, target] |= mode
+    return likely
 
 
 def _warn_of_factors(selection: Selection, edges: int, alpha: float) -> None:
@@ -167,7 +209,9 @@ def _family(
     sure = np.where(modes[parents] >= PRESENT, tables["direction"][parents, target], 1.0)
     columns = {
         "bits": (gains / math.log(2) / tests.design.rows).tolist(),
-        **supported.adjustment.columns(tests.evidence(target, modes)),
+        **supported.adjustment.columns(
+            tests.evidence(target, modes), supported.credible[parents, target].tolist()
+        ),
         **{name: table[parents, target].tolist() for name, table in tables.items()},
         "direction": sure.tolist(),
         "oriented": (sure >= ORIENTED).tolist(),

@@ -59,10 +59,10 @@ class Family:
     columns: Mapping[str, tuple[Any, ...]]
 
     def of(self, parent: int) -> "Family":
-        """The edge from one of the parents, with its columns and this family's information."""
+        """The edge from one of the parents alone. Its information is what it adds to the rest."""
         place = self.parents.index(parent)
         columns = {name: values[place : place + 1] for name, values in self.columns.items()}
-        return Family(self.target, (parent,), self.information, columns)
+        return Family(self.target, (parent,), columns["bits"][0], columns)
 
 
 class Pair(NamedTuple):

@@ -12,10 +12,8 @@ from sparsedig.estimators.tests import Evidence
 from sparsedig.execution import Grace, Stopped
 from sparsedig.search import Choices, Search
 from sparsedig.statistics.edge_odds import Odds
-from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
+from sparsedig.statistics.multiple_testing import CREDIBLE, Adjustment, searched_pairs
 from sparsedig.statistics.timed_tests import Tested, TimedTests, evidence_in_time
-
-CREDIBLE = math.log(4)  # in log odds: a local false-discovery rate of 0.2, as Efron advises
 
 
 def with_likely(scorer: Scorer, choices: Choices, parents: Parents, odds: np.ndarray) -> Parents:
@@ -41,16 +39,16 @@ class EdgeTests:
         return [self.odds.item(parent, target) > CREDIBLE for parent in parents]
 
     def weighted(self, target: int, parents: Parents, evidence: Evidence) -> Evidence:
-        """The p-values that the procedure sees. Those of credible edges are divided by weights.
+        """The p-values that the procedure sees, each divided by its pair's weight.
 
-        Such an edge need not pay for the search among sets either, since its odds have done so.
+        A credible edge need not pay for the search among sets, since its odds have done so.
         """
-        plain, credible = evidence.unsearched or evidence.log_p, self.credible(target, parents)
+        both = zip(evidence.log_p, evidence.unsearched or evidence.log_p, strict=True)
         log_p = [
-            min(plain[place] - self._weights.get((parent, target), 0.0), 0.0)
-            if credible[place]
-            else evidence.log_p[place]
-            for place, parent in enumerate(parents)
+            min(pair[is_credible] - self._weights.get((parent, target), 0.0), 0.0)
+            for parent, pair, is_credible in zip(
+                parents, both, self.credible(target, parents), strict=True
+            )
         ]
         return Evidence(log_p, evidence.columns)
 

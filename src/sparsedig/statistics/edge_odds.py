@@ -25,7 +25,6 @@ WORTH_TESTING, MAX_TESTED = -3.0, 8  # log odds; pairs for each target beyond it
 # The tests lose power where a link shows in few rows. So the likelihood ratios are scaled to agree
 # with them as a rule, and any one may then claim up to this many times as much as its test.
 MAX_CLAIM = 3.0
-TEMPER = 0.5
 
 
 class Tested(NamedTuple):

@@ -3,13 +3,14 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable
-from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from sparsedig.estimators.tests import Evidence
 from sparsedig.search import Choices
+
+CREDIBLE = math.log(4)  # in log odds: a local false-discovery rate of 0.2, as Efron advises
 
 
 def searched_pairs(choices: list[Choices]) -> int:
@@ -43,16 +44,14 @@ class Adjustment:
     def level_of(self, is_credible: bool) -> float:
         return self.level if is_credible else math.log(self.alpha / self.pairs) - 1e-12
 
-    def p_value(self, log_p: float, is_credible: bool = True) -> float:
+    def p_value(self, log_p: float, is_credible: bool) -> float:
         p_value = max(math.exp(log_p), 1e-300)
         if not is_credible:
             return min(p_value * self.pairs, 1.0)
         rank = bisect_left(self._scaled, math.exp(log_p) * self._absent * (1 - 1e-9))
         return min(p_value * self._absent / (rank + 1), max(self._rates[rank], 1e-300), 1.0)
 
-    def columns(
-        self, evidence: Evidence, credible: Iterable[bool] = repeat(True)
-    ) -> dict[str, Any]:
+    def columns(self, evidence: Evidence, credible: Iterable[bool]) -> dict[str, Any]:
         p_values = list(map(self.p_value, evidence.log_p, credible))
         significant = [each <= self.alpha for each in p_values]
         return {"p_value": p_values, "significant": significant, **evidence.columns}

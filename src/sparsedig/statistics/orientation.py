@@ -2,20 +2,23 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_expit
 
 from sparsedig.design.structural import BOTH, PAST, PRESENT
+from sparsedig.estimators.tails import with_one_degree
 from sparsedig.execution import Runner
 from sparsedig.search.families import MAX_LIKELY, SHORTLIST_WORK, Families, FamilySearch
 from sparsedig.search.partial_fits import single_gains
-from sparsedig.statistics.edge_odds import TEMPER
 from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
 from sparsedig.statistics.structural_selection import Supported
+from sparsedig.statistics.two_groups import log_odds_of
 from sparsedig.structures.acyclic import AcyclicProgram
 from sparsedig.structures.acyclic_budget import work_allowed
 
+TEMPER = 0.5  # no model of real data is right, so its likelihood of a direction counts this much
 SURE = 14.0  # nats of log-likelihood, past which a direction is not looked into further
 GUESS = 2.0  # log odds, too low for an arrow
 TURNED = 1  # how many more parents a node may get, if it has too many links to try every set
@@ -77,11 +80,33 @@ def _profile_gaps(
     return gaps.clip(0, SURE)
 
 
-def pair_odds(supported: Supported, directions: np.ndarray) -> np.ndarray:
-    """The posterior log odds of each `[source, target]` as an edge of any lag, or −∞.
+class PairOdds(NamedTuple):
+    """Log odds for each `[source, target]`, or −∞ where no edge is allowed.
 
-    They are given the other parents. `directions` are the graph's `direction_odds`.
+    Attributes:
+        lagged: Of an edge with a lag.
+        shared: Of a link within the step, whichever way it runs.
+        directions: Of that link running this way.
     """
+
+    lagged: np.ndarray
+    shared: np.ndarray
+    directions: np.ndarray
+
+    @property
+    def linked(self) -> np.ndarray:
+        return np.maximum(self.lagged, self.shared)
+
+    @property
+    def directed(self) -> np.ndarray:
+        """The odds of "linked, and this way" against "not linked, or the other way"."""
+        linked, this_way = log_expit(self.shared), self.directions
+        other = np.logaddexp(log_expit(-self.shared), linked + log_expit(-this_way))
+        return np.maximum(self.lagged, linked + log_expit(this_way) - other)
+
+
+def pair_odds(supported: Supported, directions: np.ndarray) -> PairOdds:
+    """Each pair is judged given the other parents. `directions` are from `direction_odds`."""
     design, graph, costs = supported.tests.design, supported.graph, supported.biases
     gains = np.full(costs.shape, -np.inf)
     for each in supported.searches:
@@ -90,11 +115,18 @@ def pair_odds(supported: Supported, directions: np.ndarray) -> np.ndarray:
         gains[each.sources, target] = single_gains(system, design.block, design.rows)
         gains[modes > 0, target] = -np.inf
         gains[modes > 0, target, modes[modes > 0]] = supported.tests.gains(target, modes)
-    odds = TEMPER * (gains - costs) - math.log(design.nodes) - 1
+    squares = with_one_degree(2 * gains.clip(0), design.widths) * np.where(
+        gains > -np.inf, 1, np.nan
+    )
+    odds = np.full(gains.shape, -np.inf)
+    odds[:, :, PAST] = log_odds_of(np.where(graph == BOTH, squares[..., BOTH], squares[..., PAST]))
+    odds[:, :, PRESENT] = log_odds_of(
+        np.where(graph == BOTH, squares[..., BOTH], squares[..., PRESENT])
+    )
     # What failed a test is less likely than not, whatever it gains.
     failed = np.isinf(supported.prices)
     failed[:, :, PRESENT:] |= failed[:, :, PRESENT:].transpose(1, 0, 2)
-    odds = np.where(failed & (graph[:, :, None] != np.arange(BOTH + 1)), log_expit(odds), odds)
+    odds = np.where(failed & (graph[:, :, None] & np.arange(BOTH + 1) == 0), log_expit(odds), odds)
     lagged = odds[:, :, PAST]
     edges, shared = graph >= PRESENT, odds[:, :, PRESENT:].max(axis=2)
     # The present of a descendant tells of a node too, so a pair has to show from both ends.
@@ -112,7 +144,6 @@ def pair_odds(supported: Supported, directions: np.ndarray) -> np.ndarray:
     ratios = shape_ratios(design, graph, np.vstack([pairs, np.argwhere(edges)]))[: len(pairs)]
     directions[*pairs.T], directions[*pairs.T[::-1]] = TEMPER * ratios, -TEMPER * ratios
     directions[~allowed.T] = TEMPER * SURE
-    # The odds of "linked, and this way" against "not linked, or the other way".
-    same_step = log_expit(shared) + log_expit(directions)
-    same_step -= np.logaddexp(log_expit(-shared), log_expit(shared) + log_expit(-directions))
-    return np.where(allowed, np.maximum(lagged, same_step), -np.inf)
+    return PairOdds(
+        np.where(allowed, lagged, -np.inf), np.where(allowed, shared, -np.inf), directions
+    )

@@ -3,12 +3,13 @@
 import math
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from contextvars import Context
 from typing import NamedTuple
 
 import numpy as np
 
-from sparsedig.design.design import Design
+from sparsedig.design.design import Design, Parents
 from sparsedig.errors import DataWarning, counted, warn
 from sparsedig.estimators import Estimator
 from sparsedig.execution import Deadline, Runner
@@ -26,7 +27,20 @@ class Plan(NamedTuple):
     options: Options
 
 
-def edge_stability(plan: Plan, cost: float, runner: Runner) -> dict[tuple[int, int], float]:
+# Each target's parents in a resample, and whether the search ran out of time.
+Refit = Callable[[Plan, Design, Runner], tuple[list[Parents], bool]]
+
+
+def _lagged_parents(plan: Plan, design: Design, runner: Runner) -> tuple[list[Parents], bool]:
+    scorer = plan.estimator.scorer(design, plan.options.correction, runner)
+    search = Search.for_options(runner, plan.options)
+    graphs = graphs_for(scorer, plan.choices, plan.options, search)
+    return final_parents(graphs, len(plan.choices)), search.stopped
+
+
+def edge_stability(
+    plan: Plan, cost: float, runner: Runner, refit: Refit = _lagged_parents
+) -> dict[tuple[int, int], float]:
     """For each `(source, target)`, the share of resamples whose best graph of this size has it.
 
     The size is held fixed because repeated rows would pass for evidence in a test. The resamples
@@ -38,7 +52,7 @@ def edge_stability(plan: Plan, cost: float, runner: Runner) -> dict[tuple[int, i
     fits = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
-        tasks = [((seed, share, runner.deadline), cost) for seed in seeds]
+        tasks = [((seed, share, runner.deadline, refit), cost) for seed in seeds]
         for _, fit in runner.map(_fit_resample, plan, tasks):
             fits.append(fit)
             if runner.deadline.passed:
@@ -55,16 +69,13 @@ def edge_stability(plan: Plan, cost: float, runner: Runner) -> dict[tuple[int, i
 
 
 def _fit_resample(
-    plan: Plan, task: tuple[np.random.SeedSequence, float, Deadline]
+    plan: Plan, task: tuple[np.random.SeedSequence, float, Deadline, Refit]
 ) -> tuple[list[tuple[int, int]], bool]:
     """A resample's edges, and whether its search ran out of time."""
-    seed, seconds, deadline = task
+    seed, seconds, deadline, refit = task
     design = plan.design.resampled(np.random.default_rng(seed))
     with Runner(workers=1, deadline=Deadline(seconds, deadline)) as runner:
         # A fresh context keeps warnings about a resample out of the result.
-        scorer = Context().run(plan.estimator.scorer, design, plan.options.correction, runner)
-        search = Search.for_options(runner, plan.options)
-        graphs = graphs_for(scorer, plan.choices, plan.options, search)
-    parents = final_parents(graphs, len(plan.choices))
+        parents, stopped = Context().run(refit, plan, design, runner)
     edges = [(source, target) for target, sources in enumerate(parents) for source in sources]
-    return edges, search.stopped
+    return edges, stopped

@@ -7,14 +7,16 @@ import numpy as np
 from scipy.special import chdtri
 
 from sparsedig.design.structural import BOTH, PAST, PRESENT, StructuralDesign
+from sparsedig.estimators.tails import chi_square_of
 from sparsedig.execution import Runner
 from sparsedig.options import Options
 from sparsedig.search import Choices
 from sparsedig.search.families import SHORTLIST_WORK, Families, FamilySearch
-from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
+from sparsedig.statistics.multiple_testing import CREDIBLE, Adjustment, searched_pairs
 from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
 from sparsedig.statistics.static_links import static_odds
 from sparsedig.statistics.structural_tests import StructuralTests
+from sparsedig.statistics.two_groups import log_odds_of
 from sparsedig.structures.acyclic import AcyclicProgram
 from sparsedig.structures.acyclic_budget import work_allowed
 from sparsedig.structures.penalty import MAX_LEVEL
@@ -35,6 +37,7 @@ class Supported(NamedTuple):
         against: `[source, target]`, that evidence alone.
         prices: Likewise, what an edge has to be worth to be significant, or ∞ if it failed a test.
         pool: The parent sets from which the graph was chosen.
+        credible: `[source, target]`, the edges that need not pass Bonferroni's rule.
         rivals: The searches for static links, if links are taken as dynamic but in doubt.
     """
 
@@ -47,6 +50,7 @@ class Supported(NamedTuple):
     searches: list[FamilySearch]
     tests: StructuralTests
     adjustment: Adjustment
+    credible: np.ndarray
     rivals: tuple[FamilySearch, ...] = ()
 
 
@@ -111,7 +115,10 @@ def _alternate(
         worths = pool.worths(costs + prices)
         program = AcyclicProgram(pool, worths, runner.deadline, allowance, cuts)
         best = pool.take(program.solve().chosen).graph
-        before, (graph, adjustment) = graph, _eliminate(best, free, tests, pairs, options.alpha)
+        before, (graph, adjustment, credible) = (
+            graph,
+            _eliminate(best, free, tests, pairs, options.alpha),
+        )
         if not rounds_left or runner.deadline.passed:
             break
         dropped, cuts = best != graph, program.cuts
@@ -119,11 +126,13 @@ def _alternate(
             mode = best.item(source, target)
             failed[source, target, [PAST] if mode == PAST else [PRESENT, BOTH]] = True
         stale = np.flatnonzero((dropped & (best == PAST)).any(axis=0)).tolist()
-        level, costs = math.exp(adjustment.level), charged(graph >= PRESENT)
+        level, costs = min(level, math.exp(adjustment.level)), charged(graph >= PRESENT)
         if not dropped.any() and (not against[graph >= PRESENT].any() or (graph == before).all()):
             break
-    prices = np.where(failed, np.inf, _prices(design, math.exp(adjustment.level), biases))
-    return Supported(graph, biases, costs, against, prices, pool, searches, tests, adjustment)
+    prices = np.where(failed, np.inf, _prices(design, math.exp(adjustment.level_of(False)), biases))
+    return Supported(
+        graph, biases, costs, against, prices, pool, searches, tests, adjustment, credible
+    )
 
 
 def _costs(design: StructuralDesign, correction: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -145,7 +154,7 @@ def _prices(design: StructuralDesign, level: float, biases: np.ndarray) -> np.nd
 
 def _eliminate(
     graph: np.ndarray, free: np.ndarray, tests: StructuralTests, pairs: float, alpha: float
-) -> tuple[np.ndarray, Adjustment]:
+) -> tuple[np.ndarray, Adjustment, np.ndarray]:
     """Drop each target's weakest edge if it fails the adjustment, until none does."""
     graph, nodes = graph.copy(), np.arange(len(graph))
     while True:
@@ -155,8 +164,15 @@ def _eliminate(
             log_p[modes > 0, target] = tests.evidence(target, modes).log_p
         adjustment = Adjustment(pairs, log_p[free & (graph > 0)], alpha)
         log_p[~free] = -np.inf
-        weakest = log_p.argmax(axis=0)
-        fails = log_p[weakest, nodes] > adjustment.level
+        strict, credible = adjustment.level_of(False), graph > 0
+        if log_p.max() > strict:
+            # The pairs that are not in the graph count as typical of chance.
+            squares = np.ones(graph.shape)
+            squares[graph > 0] = list(map(chi_square_of, log_p[graph > 0]))
+            credible = log_odds_of(squares) > CREDIBLE
+        margins = log_p - np.where(credible, adjustment.level, strict)
+        weakest = margins.argmax(axis=0)
+        fails = margins[weakest, nodes] > 0
         if not fails.any():
-            return graph, adjustment
+            return graph, adjustment, credible
         graph[weakest[fails], nodes[fails]] = 0

@@ -60,7 +60,7 @@ def _cells(squares: np.ndarray, signs: np.ndarray) -> np.ndarray:
 def fitted_prior(squares: np.ndarray, signs: np.ndarray, may_inflate: bool) -> Prior:
     """Fit the prior to `[source, target]` squared z-scores by EM, for all inflations at once."""
     counts = np.bincount(_cells(squares, signs).ravel(), minlength=3 * BINS + 1)[:-1]
-    cells, nodes = np.flatnonzero(counts), len(squares)
+    cells, nodes = np.flatnonzero(counts), max(counts.sum(), 1) ** 0.5
     counts, (sign, bins) = counts[cells], np.divmod(cells, BINS)
     inflations = INFLATIONS if may_inflate else INFLATIONS[:1]
     same, opposite, null = (
@@ -128,6 +128,12 @@ def posterior(squares: np.ndarray, signs: np.ndarray, prior: Prior) -> Posterior
         return math.log(2 * alike * expit(odds[source, cell]) / mean.mean())
 
     return Posterior(found, logit(mean), weight)
+
+
+def log_odds_of(squares: np.ndarray) -> np.ndarray:
+    """The posterior log odds of `[source, target]` squared z-scores that have no signs."""
+    signs = np.zeros(squares.shape, np.int8)
+    return posterior(squares, signs, fitted_prior(squares, signs, may_inflate=False)).odds
 
 
 def _shares_of_sources(log_likelihoods: np.ndarray, ratios: np.ndarray) -> np.ndarray:

@@ -136,7 +136,7 @@ def _left_out(graph: np.ndarray, odds: PairOdds) -> list[tuple[int, int, int]]:
 
 
 def _likely(graph: np.ndarray, odds: PairOdds, selection: Selection) -> np.ndarray:
-    """The edges that are more likely than not, as far as they leave no cycle and no node too full."""
+    """The edges that are more likely than not, turned so as to leave no cycle."""
     kept = odds.linked > 0
     for each in selection.choices:
         kept[list(each.required), each.target] = True

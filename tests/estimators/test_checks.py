@@ -68,6 +68,9 @@ class Residuals(sd.Estimator):
 
 CASES = {
     "discrete": (sd.Discrete(), states),
+    "additive": (sd.Additive(), states),
+    "counts": (sd.Additive(), lambda: [np.rint(each + 9).astype(int) for each in numbers()]),
+    "tables and regressions": (sd.Discrete(additive=["1", "2"]), states),
     "bins": (sd.Discrete(bins=2), numbers),
     "gaussian": (sd.Gaussian(), numbers),
     "mixed": (sd.Mixed(), counts_and_numbers),

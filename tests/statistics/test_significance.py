@@ -125,13 +125,15 @@ def test_edges_that_only_fill_a_budget_are_marked(kind):
     assert alarms <= 4
 
 
-def test_adjustment_is_bonferroni_for_one_edge_and_lenient_for_many():
-    clear, borderline = [-500.0] * 20, np.log(np.linspace(1e-4, 4e-4, 20)).tolist()
-    one = math.log(2e-4)
-    assert Adjustment(1000, [*clear, one], 0.05).p_value(one) == pytest.approx(0.2)
-    adjustment = Adjustment(1000, borderline, 0.05)
-    expected = stats.false_discovery_control(np.r_[np.exp(borderline), np.ones(980)])[:20]
-    assert [adjustment.p_value(each) for each in borderline] == pytest.approx(expected)
+def test_adjustment_is_benjamini_and_hochbergs_for_credible_edges_and_else_bonferronis():
+    log_p = [-500.0] * 5 + np.log(np.linspace(1e-4, 4e-3, 15)).tolist()
+    expected = stats.false_discovery_control(np.r_[np.exp(log_p), np.ones(980)])[:20]
+    for absent in (1000, 600):
+        adjustment = Adjustment(1000, log_p, 0.05, absent)
+        found = [adjustment.p_value(each, True) for each in log_p]
+        assert found == pytest.approx(expected * absent / 1000)
+        assert [each <= adjustment.level for each in log_p] == [each <= 0.05 for each in found]
+        assert adjustment.p_value(math.log(2e-4), False) == pytest.approx(0.2)
 
 
 def test_tails_keep_falling_past_the_smallest_float():

@@ -136,8 +136,8 @@ def _tests(graph: Network) -> Iterator[str]:
     if is_adaptive:
         yield (
             "Each edge's probability is its empirical-Bayes posterior inclusion probability. The "
-            "p-values of likely edges were weighted by their priors, and an edge that was less "
-            "likely than not had to pass Bonferroni's threshold instead."
+            "p-values were weighted by their priors, and an edge with a probability under 0.8 "
+            "had to pass Bonferroni's threshold instead."
         )
     if settings.get("k") == "likely":
         yield "Every edge that is more likely than not was kept, whether or not it is significant."

@@ -10,6 +10,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import chdtri
 
 from sparsedig.design.deterministic import Response, Timeline, Trend, backfit
 from sparsedig.design.least_squares import centred, reciprocal
@@ -17,6 +18,7 @@ from sparsedig.design.nuisance import Nuisance, Span
 from sparsedig.design.sparse_regression import Covariances, SparseFit, sparse_regressions
 from sparsedig.recording import Recording
 
+MIN_TRIALS, FALSE_INPUTS = 2, 0.001  # the chance of looking into inputs where there are none
 MAX_WORK, MAX_BOUNDS, MOVES, LEAD = 2e9, 40, 16, 2
 OCCAM = 3.0  # what a column costs beyond twice the log of the number that it was picked from
 
@@ -25,7 +27,7 @@ def effects_or_inputs(recording: Recording, nuisance: Nuisance, takes_states: bo
     """The nuisance as it is, or with `inputs` in place of its trial effects."""
     trials, nodes = len(recording.trial_starts), len(recording.names)
     of_trials = [isinstance(each, Response) or each == Trend() for each in nuisance.terms]
-    if not (of_trials and all(of_trials)):
+    if trials < MIN_TRIALS or not all(of_trials) or (takes_states and not of_trials):
         return nuisance
     if len(recording.values) * (nodes + trials) ** 2 > MAX_WORK:
         return nuisance
@@ -53,46 +55,62 @@ def effects_or_inputs(recording: Recording, nuisance: Nuisance, takes_states: bo
         )
         return found._replace(criterion=found.criterion + LEAD * max(before - after, 0))
 
-    none, left = np.empty((len(rows), 0)), values - backfit(values, nuisance.terms, time)
-    gains = len(rows) * np.log(fit(values, none, 0).variances / fit(left, none, 0).variances)
-    size = sum(term.size(time) for term in nuisance.terms)
-    # The terms pay what a g-prior asks, with each series' best g. With none, they gain nothing.
-    charges = np.where(gains > size, size * (1 + np.log(np.maximum(gains / size, 1))), gains)
-    with_effects, plain = fit(left, none).criterion + charges.sum(), fit(values, none)
+    none, steps = np.empty((len(rows), 0)), time.trial_steps()
+    plain, with_effects = fit(values, none), math.inf
+    if nuisance.terms:
+        left, size = (
+            values - backfit(values, nuisance.terms, time),
+            sum(term.size(time) for term in nuisance.terms),
+        )
+        gains = len(rows) * np.log(fit(values, none, 0).variances / fit(left, none, 0).variances)
+        # The terms pay what a g-prior asks, with each series' best g. With none, they gain nothing.
+        charges = np.where(gains > size, size * (1 + np.log(np.maximum(gains / size, 1))), gains)
+        with_effects = fit(left, none).criterion + charges.sum()
 
     errors = centred(values[rows] * scale) - centred(values[rows - 1] * scale) @ plain.slopes.T
-    steps = time.trial_steps()
-    periods = _periods(errors / np.sqrt(plain.variances), time.trials[rows], steps[rows])
-    in_trial = time.trials[rows, None] == np.arange(trials)
-    masks = ((start <= steps) & (steps < stop) for start, stop in periods)
-    fits = ((fit(values, each[rows, None] * in_trial * 1.0), each) for each in masks)
-    driven, during = min(fits, key=lambda each: each[0].criterion)
-    search = 2 * math.log(math.comb(min(steps.max(), MAX_BOUNDS) + 1, 2))
+    periods, largest = _periods(errors / np.sqrt(plain.variances), time.trials[rows], steps[rows])
+    count, best, inputs = math.comb(min(steps.max(), MAX_BOUNDS) + 1, 2), plain.criterion, []
     # A state that holds for a while is no sign of an input.
-    with_inputs = math.inf if takes_states else driven.criterion + search
-    if with_effects <= min(plain.criterion, with_inputs):
+    is_notable = nuisance.terms or largest > chdtri(1, FALSE_INPUTS / (count * trials * nodes))
+    for start, stop in periods if is_notable and not takes_states else ():
+        during = ((start <= steps) & (steps < stop))[:, None] & (
+            time.trials[:, None] == np.arange(trials)
+        )
+        driven = fit(values, during[rows] * 1.0)
+        if (criterion := driven.criterion + 2 * math.log(count)) < best:
+            cells = np.argwhere(driven.support[:, nodes:]).tolist()
+            best, inputs = criterion, [_span(during[:, trial], node) for node, trial in cells]
+    if with_effects <= best or not (nuisance.terms or inputs):
         return nuisance
-    inputs = []
-    for node, trial in np.argwhere(driven.support[:, nodes:]).tolist():
-        if with_inputs < plain.criterion:
-            at = np.flatnonzero(during & (time.trials == trial))
-            inputs.append(Span(at.item(0), at.item(-1) + 1, node))
     return replace(nuisance, terms=(), exempt=(), inputs=tuple(inputs))
 
 
-def _periods(errors: np.ndarray, trials: np.ndarray, steps: np.ndarray) -> list[list[int]]:
-    """For lengths that double: the steps over which some errors stay furthest to one side."""
+def _span(during: np.ndarray, node: int) -> Span:
+    rows = np.flatnonzero(during)
+    return Span(rows.item(0), rows.item(-1) + 1, node)
+
+
+def _periods(
+    errors: np.ndarray, trials: np.ndarray, steps: np.ndarray
+) -> tuple[list[list[int]], float]:
+    """For lengths that double: the steps over which some errors stay furthest to one side.
+
+    The second result is the largest chi-square of one series over any steps of one trial.
+    """
     bounds = np.unique(np.linspace(1, steps.max() + 1, MAX_BOUNDS + 1).astype(int))
     sums = np.zeros((len(bounds), trials.max() + 1, errors.shape[1] + 1))
     np.add.at(
         sums, (bounds.searchsorted(steps, "right"), trials), np.c_[errors, np.ones(len(steps))]
     )
-    sums = sums.cumsum(axis=0)
+    sums, largest = sums.cumsum(axis=0), 0.0
     best: dict[int, tuple[float, list[int]]] = {}
     for length in range(1, len(bounds)):
         within = sums[length:] - sums[:-length]
         squares = within[..., :-1] ** 2 * reciprocal(within[..., -1:])
-        scores = np.maximum(squares - OCCAM, 0).sum(axis=(1, 2))
+        scores, largest = (
+            np.maximum(squares - OCCAM, 0).sum(axis=(1, 2)),
+            max(largest, squares.max()),
+        )
         found = scores.max(), bounds[scores.argmax() + np.array([0, length])].tolist()
         best[length.bit_length()] = max(best.get(length.bit_length(), found), found)
-    return [period for _, period in best.values()]
+    return [period for _, period in best.values()], largest

@@ -93,11 +93,16 @@ def _learnt(scorer: Scorer, choices: list[Choices], starts: list[Parents], runne
         )
         claims = np.maximum(claims / inflation, 1e-9)
         trust = min(float(np.median(tests / claims)), 1.0)
-        changes = np.clip(trust * claims, least, MAX_CLAIM * tests) - trust * claims
+        held, averages = (
+            np.clip(trust * claims, least, MAX_CLAIM * tests),
+            squares[sources, targets],
+        )
         # What the tests rule out keeps its order, at a size that is no evidence.
         floors = np.log1p(squares) / 2
         squares *= trust
-        squares[sources, targets] += changes
+        squares[sources, targets] = held * np.minimum(averages / claims, 1) + trust * np.maximum(
+            averages - claims, 0
+        )
         np.maximum(squares, floors, out=squares)
     odds, _, weight = posterior(squares, signs, fitted_prior(squares, signs, may_inflate=False))
     odds[:, [each.target for each in choices if each.target not in weighed]] = np.nan

@@ -1,7 +1,7 @@
 """Links at their own delays: accuracy, false edges, a flood on rivers, and the cost of reach.
 
-Run `python benchmarks/delays.py [mixed] [independent] [rivers] [cost]`. `cost` needs a process of
-its own for its memory to count.
+Run `python benchmarks/delays.py [mixed] [independent] [smooth] [rivers] [cost]`. `cost` needs a
+process of its own for its memory to count.
 """
 
 import resource
@@ -12,6 +12,7 @@ import warnings
 import numpy as np
 import outside
 from independent import KINDS
+from scipy.signal import lfilter
 
 import sparsedig as sd
 
@@ -47,6 +48,37 @@ def mixed_delays(nodes, rows, longest, seed, binary=False, strength=(0.2, 0.5)):
         values[row] += np.vecdot(values[row - delays, inputs], weights) * (2 if binary else 1)
         values[row] = np.sign(values[row]) if binary else values[row]
     return (values[-rows:] > 0).astype(np.int8) if binary else values[-rows:], truth
+
+
+def flows(seed, nodes=15, rows=3000, linked=True):
+    """Gauges on a tree of streams. Returns their readings, and the mean delay of each link.
+
+    Storms fall on all catchments, at times and strengths that differ, and showers on each alone. A
+    catchment drains as two reservoirs. A reach delays its flow by 4 to 60 steps, and spreads it.
+    Readings have noise in proportion to the flow, and units of their own.
+    """
+    random, steps = np.random.default_rng(seed), np.arange(200)
+    length = rows + 500
+    storms = random.integers(0, length - 30, 6 * linked)
+    values, truth = np.zeros((nodes, length)), {}
+    for node in range(nodes):
+        rain = random.exponential(size=length) * (random.random(length) < 0.01)
+        rain[storms + random.integers(0, 30, len(storms))] += random.exponential(4, len(storms))
+        slow, fast = 1 - 1 / random.uniform(30, 100), 1 - 1 / random.uniform(2, 10)
+        values[node] += 0.1 + lfilter([1 - fast], np.poly([slow, fast]), rain)
+        if linked and node < nodes - 1:
+            target = int(random.integers(node + 1, min(node + 5, nodes)))
+            truth[node, target] = delay = round(4 * 15 ** random.random())
+            response = np.exp(-(((steps - delay) / (1 + delay / 5)) ** 2) / 2) * (steps > 0)
+            values[target] += lfilter(response / response.sum(), [1], values[node])
+    values *= np.exp(0.01 * random.standard_normal(values.shape) + random.normal(size=(nodes, 1)))
+    return values[:, -rows:].T, truth
+
+
+def average_precision(scores, truth):
+    ranked = scores.stack().sort_values(ascending=False, kind="stable")
+    hits = np.array([pair in truth for pair in ranked.index if pair[0] != pair[1]])
+    return (hits.cumsum() / np.arange(1, len(hits) + 1))[hits].mean()
 
 
 def f1(found, truth):
@@ -85,12 +117,25 @@ def independent(seeds=10):
     print(f"fits with any edge: {wrong} of {seeds * len(KINDS)}; with one beyond lag 10: {late}")
 
 
+def smooth(seeds=10):
+    scores, errors = [], []
+    for seed in range(FIRST_SEED, FIRST_SEED + seeds):
+        values, truth = flows(seed)
+        found = delays_of(sd.fit(values, workers=1))
+        ranking = average_precision(sd.edge_scores(values, workers=1), truth)
+        false = len(sd.fit(flows(seed, linked=False)[0], workers=1).edges)
+        scores.append((f1(found, truth), ranking, false > 0))
+        errors += [abs(found[edge] / delay - 1) for edge, delay in truth.items() if edge in found]
+    print(
+        "flows: F1 {:.2f}, average precision {:.2f}, unlinked fits with an edge {:.0%}, "
+        "median error of a delay {:.0%}".format(*np.mean(scores, axis=0), np.median(errors))
+    )
+
+
 def rivers():
     for recording, truth in outside.rivers():
-        scores = sd.edge_scores(recording).stack().sort_values(ascending=False, kind="stable")
-        hits = np.array([pair in truth for pair in scores.index if pair[0] != pair[1]])
-        precision = (hits.cumsum() / np.arange(1, len(hits) + 1))[hits].mean()
-        found = delays_of(sd.fit(recording))
+        precision = average_precision(sd.edge_scores(recording, workers=1), truth)
+        found = delays_of(sd.fit(recording, workers=1))
         print(
             f"rivers: average precision {precision:.2f}, F1 {f1(found, truth):.2f}, "
             f"{len(found)} edges, longest delay {max(found.values())}"
@@ -118,6 +163,6 @@ def cost():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sd.DataWarning)
-    for part in (cost, mixed, independent, rivers):
+    for part in (cost, mixed, independent, smooth, rivers):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

@@ -9,6 +9,8 @@ from itertools import pairwise
 Window = tuple[int, ...]  # ascending lags
 # Beside the error rate of a pair's shared window, all its other windows get this much.
 SHARE_OF_DELAYS = 0.25
+# A span is two lags, between which a smooth source's change is summed. All spans get this much.
+SHARE_OF_SPANS, SPAN_WIDTHS, SPAN_STARTS = 1 / 12, (4, 8, 16, 32, 64), 5
 ZETA_3 = 1.2021  # the sum of 1 / n³
 
 
@@ -55,11 +57,13 @@ def window_cost(lags: Sequence[int], max_lag: int) -> float:
 
     A window is made of runs of neighbouring lags. A run's weight is a half, times a share in
     proportion to 1 / (the gap before it), times a share in proportion to 1 / length³. So all
-    windows together have at most `SHARE_OF_DELAYS`.
+    windows together have at most `SHARE_OF_DELAYS`. The few spans share `SHARE_OF_SPANS` equally.
 
     >>> [round(math.exp(window_cost(lags, 300))) for lags in ([1], [30], [30, 31])]
     [60, 1813, 14501]
     """
+    if tuple(lags) in (spans := spans_within(max_lag)):
+        return math.log(len(spans) / SHARE_OF_SPANS)
     cost, each_run = -math.log(SHARE_OF_DELAYS), math.log(2 * _harmonic(max_lag) * ZETA_3)
     length = 0
     for earlier, later in pairwise((0, *lags)):
@@ -68,6 +72,17 @@ def window_cost(lags: Sequence[int], max_lag: int) -> float:
         else:
             cost, length = cost + each_run + math.log(later - earlier), 1
     return cost
+
+
+@cache
+def spans_within(max_lag: int) -> tuple[Window, ...]:
+    """Pairs of lags at several distances. Those of one distance overlap by half.
+
+    >>> spans_within(10)
+    ((1, 5), (3, 7), (5, 9), (1, 9))
+    """
+    starts = ((1 + at * width // 2, width) for width in SPAN_WIDTHS for at in range(SPAN_STARTS))
+    return tuple((start, start + width) for start, width in starts if start + width <= max_lag)
 
 
 @cache

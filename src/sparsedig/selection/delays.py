@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsedig.design.autoregression import by_series
+from sparsedig.design.delays import spans_within
 from sparsedig.design.design import Design, Term
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.rows import thinned
@@ -14,6 +15,7 @@ from sparsedig.execution import Runner
 from sparsedig.search import Choices, possible_edges
 from sparsedig.selection.delay_screen import DelayScreen
 from sparsedig.selection.distributed_lags import DistributedLags, Rule
+from sparsedig.selection.spans import SpanSearch, smooth_nodes
 
 # Over all pairs, before each window's cost. It is about what the tests of edges will ask.
 WINDOW_ALPHA = 0.05
@@ -74,7 +76,26 @@ class DelaySearch:
             return self._refined_block({target: pilot[target] for target in targets})
 
         found = self._runner.each(refine, blocks, 20.0 * size * cells)
-        return [model for block in found for model in block]
+        return self._with_spans([model for block in found for model in block])
+
+    def _with_spans(self, models: list[Model]) -> list[Model]:
+        design, (level, reach, _) = self._design, self._rule
+        if (
+            not self._is_linear
+            or not spans_within(reach)
+            or not len(smooth := smooth_nodes(design))
+        ):
+            return models
+        search = SpanSearch(design, self._series[0], smooth, reach, level)
+
+        def refine(target: int) -> Model:
+            own_lag, terms = models[target]
+            if target not in smooth or self._runner.deadline.passed:
+                return models[target]
+            given = self._all_terms(target, Model(own_lag, []))
+            return Model(own_lag, search.refined(target, given, terms, self._allowed[:, target]))
+
+        return list(self._runner.each(refine, list(range(design.nodes)), 1e7))
 
     def _refined_block(self, pilot: dict[int, Model]) -> list[Model]:
         models, tried = dict(pilot), {target: set(each.terms) for target, each in pilot.items()}

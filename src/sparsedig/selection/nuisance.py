@@ -8,10 +8,12 @@ import numpy as np
 from sparsedig.design.deterministic import Timeline, backfit
 from sparsedig.design.interventions import Intervention
 from sparsedig.design.nuisance import Nuisance
+from sparsedig.estimators.encoding import nodes_with_states
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
 from sparsedig.selection.constant_trials import beside, echoed, find_constant_trials
 from sparsedig.selection.deterministic import find_terms
+from sparsedig.selection.local_variance import local_variance, may_vary
 from sparsedig.selection.outliers import find_outliers
 from sparsedig.selection.repeats import find_repeats
 from sparsedig.selection.scale import series_for_logs
@@ -41,11 +43,27 @@ def find_nuisance(
     plain = replace(plain, memories=find_memories(recording, measured))
     found = find_outliers(recording, measured, plain, runner)
     found = find_terms(recording, found, False, runner, treated)
-    if not found.terms:
+    if found.terms:
+        # What stood out may have been part of a season or a response, and those may have hidden more.
+        time = Timeline.of(recording, found.row_weights(len(measured)))
+        fitted = backfit(found.measured(recording), found.terms, time)
+        fitted[:, list(found.exempt)] = 0
+        plain, measured = replace(plain, terms=found.terms, exempt=found.exempt), measured - fitted
+        found = find_outliers(recording, measured, plain, runner)
+    return _with_variance(
+        found, recording, measured, [each.node for each in (*declared, *constant)]
+    )
+
+
+def _with_variance(
+    found: Nuisance, recording: Recording, values: np.ndarray, clamped: list[int]
+) -> Nuisance:
+    """A state, a clamp and an uneven clock each set the variance in a way of their own."""
+    if found.memories or not may_vary(values, ages := recording.ages()):
         return found
-    # What stood out may have been part of a season or a response, and those may have hidden more.
-    time = Timeline.of(recording, found.row_weights(len(measured)))
-    fitted = backfit(found.measured(recording), found.terms, time)
-    fitted[:, list(found.exempt)] = 0
-    plain = replace(plain, terms=found.terms, exempt=found.exempt)
-    return find_outliers(recording, measured - fitted, plain, runner)
+    if found.masked:
+        values = np.where(np.isnan(found.measured(recording)), np.nan, values)
+    nodes = sorted(set(range(values.shape[1])).difference(clamped, nodes_with_states(recording)))
+    return replace(
+        found, variance=local_variance(values, ages, nodes, found.row_weights(len(ages)))
+    )

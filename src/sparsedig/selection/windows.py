@@ -33,7 +33,9 @@ def windows_of(
     for target, model in enumerate(models):
         for node, lag in sorted(model.terms):
             found[node, target] += (lag,)
-    extents = sorted([1] * PRIOR_LINKS + [lags[-1] for lags in found.values()])
+    # A link that starts within `longest` falls back on the shared window if its own does not pay.
+    ends = [min(lags[-1], max(lags[0], longest)) for lags in found.values()]
+    extents = sorted([1] * PRIOR_LINKS + ends)
     usual = extents[math.ceil(SHARED_SHARE * (len(extents) - 1))]
     lag = max(each for each in extents if each <= min(STRETCH * usual, longest))
     lag = max(lag if usual <= longest else 1, least)

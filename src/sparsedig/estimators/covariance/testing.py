@@ -144,6 +144,8 @@ class CovarianceTests(Tests):
             signs *= slopes**2 / np.maximum(variance[:, 0, 0, 0], UNEXPLAINED) * residual_df > 9
         if categories := design.recording.categories:
             signs *= ~np.isin(nodes, list(categories)) & (target not in categories)
+        # A change from one lag to the next in the window acts halfway between them.
+        ends = self._columns.lags[[place % lags, place % lags + (place >= lags)], list(parents)]
         return Classical(
             nodes,
             statistics[each, best],
@@ -152,7 +154,7 @@ class CovarianceTests(Tests):
             multiplicities[each, best],
             views,
             statistics[each, best] * reciprocal(wald[each, best]),
-            self._columns.lags[place % lags, list(parents)],
+            ends.sum(axis=0) // 2,
             signs,
         )
 

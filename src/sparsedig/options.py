@@ -12,6 +12,7 @@ from sparsedig.keywords import option
 PerNode = int | Mapping[Hashable, int] | Sequence[int]
 Edges = Iterable[tuple[Hashable, Hashable]] | str | os.PathLike[str]
 Names = Iterable[Hashable]
+Interventions = Mapping[Hashable, Any] | str | os.PathLike[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,8 @@ class Options:
     max_parents: PerNode | None = None
     search: str = "auto"
     targets: Names | None = None
+    sources: Names | os.PathLike[str] | None = None
+    interventions: Interventions | None = None
     require: Edges = ()
     forbid: Edges = ()
     covariates: Names = ()
@@ -50,7 +53,7 @@ class Options:
         for name, value in vars(self).items():
             if isinstance(value, Iterator):
                 object.__setattr__(self, name, list(value))
-        _whole("k", self.k, 0, "auto")
+        _whole("k", self.k, 0, "auto", "likely")
         _whole("lag", self.lag, 1, "auto")
         _whole("max_lag", self.max_lag, 1, None)
         _whole("target_lag", self.target_lag, 0, "auto", None)
@@ -78,6 +81,7 @@ class Options:
             raise InputError("connected needs in_degree. An in-degree of 1 gives the best tree.")
         lagged_only = {
             "in_degree": self.in_degree is not None,
+            "interventions": self.interventions is not None,
             "bootstrap": self.bootstrap,
             "checkpoint": self.checkpoint is not None,
             "device": self.device != "cpu",
@@ -87,6 +91,11 @@ class Options:
                 raise InputError(
                     f"{option('same_step', True)} does not work with {option(name)}. Leave one out."
                 )
+
+    @property
+    def chooses_k(self) -> bool:
+        """Whether the data decides how many edges there are."""
+        return isinstance(self.k, str) and self.in_degree is None
 
     @property
     def adjusts(self) -> bool:
@@ -105,7 +114,7 @@ def is_whole(value: object, least: int = 0) -> bool:
 
 def _whole(name: str, value: object, least: int, *others: str | None) -> None:
     if not is_whole(value, least) and not (isinstance(value, str | None) and value in others):
-        choice = ' or "auto"' if "auto" in others else ""
+        choice = "".join(f' or "{each}"' for each in others if each)
         raise InputError(f"{name} must be a whole number from {least} up{choice}, not {value!r}.")
 
 

@@ -1,7 +1,7 @@
 """Links at their own delays: accuracy, false edges, a flood on rivers, and the cost of reach.
 
-Run `python benchmarks/delays.py [mixed] [independent] [smooth] [rivers] [cost]`. `cost` needs a
-process of its own for its memory to count.
+Run `python benchmarks/delays.py [mixed] [independent] [smooth] [variance] [rivers] [cost]`.
+`cost` needs a process of its own for its memory to count.
 """
 
 import resource
@@ -75,6 +75,17 @@ def flows(seed, nodes=15, rows=3000, linked=True):
     return values[:, -rows:].T, truth
 
 
+def volatile(seed, nodes=12, rows=1500, strength=0.04):
+    """A chain of weak links, under stochastic volatility. Each noise has its own slow scale."""
+    random = np.random.default_rng(seed)
+    scales = np.exp(lfilter([0.12], [1, -0.99], random.standard_normal((rows, nodes)), axis=0))
+    values = scales * random.standard_normal((rows, nodes))
+    for node in range(nodes):
+        values[2:, node] += strength * values[:-2, node - 1] * (node > 0)
+        values[:, node] = lfilter([1], [1, -0.4], values[:, node])
+    return values, {(node - 1, node): 2 for node in range(1, nodes) if strength}
+
+
 def average_precision(scores, truth):
     ranked = scores.stack().sort_values(ascending=False, kind="stable")
     hits = np.array([pair in truth for pair in ranked.index if pair[0] != pair[1]])
@@ -117,19 +128,28 @@ def independent(seeds=10):
     print(f"fits with any edge: {wrong} of {seeds * len(KINDS)}; with one beyond lag 10: {late}")
 
 
-def smooth(seeds=10):
+def judge(make, unlinked, seeds):
     scores, errors = [], []
     for seed in range(FIRST_SEED, FIRST_SEED + seeds):
-        values, truth = flows(seed)
+        values, truth = make(seed)
         found = delays_of(sd.fit(values, workers=1))
         ranking = average_precision(sd.edge_scores(values, workers=1), truth)
-        false = len(sd.fit(flows(seed, linked=False)[0], workers=1).edges)
+        false = len(sd.fit(make(seed, **unlinked)[0], workers=1).edges)
         scores.append((f1(found, truth), ranking, false > 0))
         errors += [abs(found[edge] / delay - 1) for edge, delay in truth.items() if edge in found]
+    score, ranking, false = np.mean(scores, axis=0)
     print(
-        "flows: F1 {:.2f}, average precision {:.2f}, unlinked fits with an edge {:.0%}, "
-        "median error of a delay {:.0%}".format(*np.mean(scores, axis=0), np.median(errors))
+        f"{make.__name__}: F1 {score:.2f}, average precision {ranking:.2f}, median error of a "
+        f"delay {np.median(errors):.0%}, unlinked fits with an edge {false * seeds:.0f} of {seeds}"
     )
+
+
+def smooth(seeds=8):
+    judge(flows, {"linked": False}, seeds)
+
+
+def variance(seeds=20):
+    judge(volatile, {"strength": 0}, seeds)
 
 
 def rivers():
@@ -163,6 +183,6 @@ def cost():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sd.DataWarning)
-    for part in (cost, mixed, independent, smooth, rivers):
+    for part in (cost, mixed, independent, smooth, variance, rivers):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

@@ -22,7 +22,7 @@ class TargetScorer(WrappingScorer):
     """Values are in bits for each of the target's own rows, of which `rows_of` has the number.
 
     Engines are built when first asked for. They are kept while they fit in `KEPT_BYTES`, and the
-    rest are built again as needed. `inner` is the one with the fewest rows, which sets `capacity`.
+    rest are built again as needed. `inner` is the one with the most rows.
     """
 
     stored_as = "TargetScorer"
@@ -31,9 +31,9 @@ class TargetScorer(WrappingScorer):
         self.design, self.correction = design, correction
         self._bind, self._threads = bind, runner.workers
         self._rows = {group: len(design.for_target(group[0]).rows) for group in {*design.groups}}
-        fewest = min(sorted(self._rows), key=self._rows.__getitem__)
-        super().__init__(bind(design.for_target(fewest[0]), correction, runner))
-        self.rows, self._kept = len(design.rows), {fewest: self.inner}
+        fullest = max(sorted(self._rows), key=self._rows.__getitem__)
+        super().__init__(bind(design.for_target(fullest[0]), correction, runner))
+        self.rows, self._kept = len(design.rows), {fullest: self.inner}
         self._penalties: dict[int, np.ndarray] = {}
         self._start()
 

@@ -38,7 +38,8 @@ class DistributedLags:
         self.target, self._time, self._each = target, series.shape[2], len(series)
         usable = design.history >= max([1, *(lag for _, lag in terms)])
         own = design.own_weights.get(target, 1.0)
-        usable &= own > 0
+        if (kept := usable & (own > 0)).any():
+            usable = kept
         if design.missing is not None:
             usable &= ~design.missing[:, target]
         start, stop = int(usable.argmax()), len(usable) - int(usable[::-1].argmax())

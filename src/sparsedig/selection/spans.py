@@ -17,7 +17,7 @@ from sparsedig.estimators.tails import chi_square_log_p
 
 SHORT, LONG, SAMPLE = 4, 16, 500  # steps, and the rows on which changes over those are compared
 MIN_ROWS, MAX_ROWS, MAX_WORK = 500, 5000, 1e9
-MAX_SOURCES = 8
+MIN_RATIO, MAX_SOURCES = 1.3, 8
 
 
 def smooth_nodes(design: Design) -> np.ndarray:
@@ -30,7 +30,7 @@ def smooth_nodes(design: Design) -> np.ndarray:
         np.subtract(values[rows], values[rows - steps], dtype=float).var(axis=0) / steps
         for steps in (SHORT, LONG)
     )
-    return np.setdiff1d(np.flatnonzero(long > short), [*design.recording.categories])
+    return np.setdiff1d(np.flatnonzero(long > MIN_RATIO * short), [*design.recording.categories])
 
 
 class SpanSearch:

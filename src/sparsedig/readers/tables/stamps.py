@@ -89,6 +89,9 @@ def runs_like_a_clock(column: pd.Series, as_index: bool = False) -> bool:
         if (forward := steps[steps > 0]).size:
             even = np.isclose(steps, typical(forward), rtol=0.05, atol=0)
             restarts = (steps < 0) & (ticks[1:] == ticks[0])
+            is_repeated = not as_index and len(np.unique(ticks)) <= len(ticks) / 2
+            if is_repeated and (restarts | (steps > 0)).all() and restarts.mean() < 1 / 3:
+                return True  # a schedule, whose steps may be uneven
             # A long table holds each stamp for as many rows as it has series.
             holds = np.diff(np.flatnonzero(steps))
             is_long = not as_index and len(holds) > 2 and np.mean(holds == holds[0]) > 0.8

@@ -1,6 +1,6 @@
 """What the experimenter knows: lists of sources, interventions, and uneven time points.
 
-Run `python benchmarks/experiments.py [sources] [interventions] [uneven] [cost]`.
+Run `python benchmarks/experiments.py [sources] [interventions] [short_trials] [uneven] [cost]`.
 """
 
 import sys
@@ -83,7 +83,7 @@ def regulated(seed, nodes=200, regulators=20, rows=100):
 
 
 def judged(cases):
-    """The share of true edges found, and the false edges in a fit, over `(data, options, truth)`."""
+    """The mean recall and number of false edges, over `(data, options, truth)`."""
     shares, false = [], []
     for data, options, truth in cases:
         edges = sd.fit(data, workers=1, **options).edges
@@ -115,6 +115,10 @@ def interventions(**sizes):
             row(kind, name, *judged(some))
 
 
+def short_trials():
+    interventions(rows=6, controls=16, treated=10)
+
+
 def uneven():
     header("Times", "Fit", "Recall", "False edges")
     schedules = {
@@ -141,8 +145,7 @@ def cost():
     sd.fit(regulated(0)[0], workers=1)  # loads the kernels
     header("Fit", "CPU seconds")
     values = regulated(SEEDS[0], 3000, 100, 300)[0]
-    timed("3,000 nodes of 300 rows", values)
-    timed("the same, with 100 sources", values, sources=range(100))
+    timed("3,000 nodes of 300 rows, with 100 sources", values, sources=range(100))
     values = regulated(SEEDS[0], 200, 20, 6000)[0].reshape(200, 30, 200)
     timed("200 nodes in 200 trials of 30 rows", values)
     timed("the same, with one node set in each", values, interventions={n: n for n in range(200)})
@@ -150,6 +153,6 @@ def cost():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sd.DataWarning)
-    for part in (sources, interventions, uneven, cost):
+    for part in (sources, interventions, short_trials, uneven, cost):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

@@ -73,3 +73,23 @@ def test_every_engine_equals_one_on_the_target_s_rows(name, monkeypatch):
         log_p = (each.tests.evidence(target, found.parents).log_p for each in (scorer, alone))
         assert next(log_p) == pytest.approx(next(log_p), rel=0.05)
     assert not scorer._kept
+
+
+@pytest.mark.parametrize("separate_lags", [False, True])
+def test_engines_that_hold_only_the_sources_give_the_same_answers(separate_lags):
+    values = np.random.default_rng(0).standard_normal((300, 80))
+    values[2:, 70] += values[:-2, 3] + values[1:-1, 40]
+    whole = replace(BY_NAME["gaussian"]().design(sd.read(values)), covariates=(5,))
+    delays = Delays({} if separate_lags else {(50, 70): (6, 7)}, 10)
+    whole = whole.with_lags(2, np.arange(80) % 2 + 1, delays)
+    whole = replace(whole, separate_lags=separate_lags, own_weights={1: np.arange(300) > 50})
+    sources = np.array([3, 40, 50, 83] if separate_lags else [3, 40, 50])
+    plain = scorer_for("gaussian", whole)
+    narrow = scorer_for("gaussian", replace(whole, parents_from=(3, 40, 50)))
+    assert len(narrow.of_target(70).nodes) == 20
+    for target in (1, 33, 70):
+        branch = Branch(target, (), sources, 2, len(sources))
+        found, expected = narrow.best(branch), plain.best(branch)
+        assert (found.parents, found.value) == (expected.parents, pytest.approx(expected.value))
+        first, second = (each.tests.evidence(target, found.parents) for each in (narrow, plain))
+        assert (first.log_p, first.columns) == (pytest.approx(second.log_p), second.columns)

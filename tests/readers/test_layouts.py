@@ -135,8 +135,9 @@ def test_many_repeated_stamps_are_refused():
 
 
 def test_uneven_steps_are_pointed_out():
-    with pytest.warns(DataWarning, match="uneven"):
-        assert outline(read(table(time=[0, 0.5, 1, 2, 4, 7, 12, 24, 200]))) == ([0], [8])
+    recording = read(table(time=[0, 0.5, 1, 2, 4, 7, 12, 24, 200]))
+    assert outline(recording) == ([0], [8])
+    assert "uneven steps of about 2" in recording.notes[0]
 
 
 def test_a_time_that_is_no_clock_is_refused_until_it_is_waived():

@@ -304,5 +304,4 @@ def test_a_shuffled_uneven_clock_is_sorted_once_it_is_named():
     )
     with pytest.raises(sd.InputError, match="sort by it with time="):
         sd.read(table)
-    with pytest.warns(sd.DataWarning, match="uneven"):
-        assert_array_equal(sd.read(table, time="time").values, VALUES)
+    assert_array_equal(sd.read(table, time="time").values, VALUES)

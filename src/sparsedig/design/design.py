@@ -24,6 +24,7 @@ Parents = tuple[int, ...]
 Term = tuple[int, int]  # a node, and how many steps ago. Lag 0 is the present.
 # A long delay may cost the rows that it reaches back from, as long as this share is left.
 KEPT_FOR_DELAYS = 0.88
+MIN_GROUP = 32  # targets
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,8 @@ class Design:
         own_weights: For some targets, what `weights` are multiplied by. A 0 leaves the row out,
             for every estimator. `for_target` applies them.
         targets: The only targets that the design is meant for, if not all.
+        parents_from: The only nodes that may be parents, where those are few. Targets then come in
+            groups of half as many, and an engine need hold no other nodes.
         gains: On an uneven clock, what scales each node's change to a usual step. See `present`.
         missing: The cells that were filled in, which say nothing as a target's present.
         strata: For targets of states, which take no columns: the nuisance terms as labels.
@@ -74,6 +77,7 @@ class Design:
     delays: Delays = field(default_factory=Delays)
     own_weights: Mapping[int, np.ndarray] = field(default_factory=dict)
     targets: tuple[int, ...] = ()
+    parents_from: tuple[int, ...] = ()
     gains: np.ndarray | None = None
 
     @property
@@ -132,10 +136,16 @@ class Design:
     def reversal(self) -> Reversal:
         return Reversal(self)
 
+    @property
+    def is_divided(self) -> bool:
+        """Whether groups of targets have designs of their own."""
+        return bool(self.own_weights or (self.parents_from and not self.targets))
+
     @cached_property
     def groups(self) -> list[tuple[int, ...]]:
         """For each target, all the targets that have its rows and weights."""
-        keys = [digest(self.own_weights.get(target)) for target in range(self.nodes)]
+        size = max(len(self.parents_from) // 2, MIN_GROUP) if self.parents_from else self.nodes
+        keys = [digest(self.own_weights.get(node), node // size) for node in range(self.nodes)]
         members: dict[str, tuple[int, ...]] = {}
         for target, key in enumerate(keys):
             members[key] = (*members.get(key, ()), target)
@@ -152,7 +162,7 @@ class Design:
 
         A target that would be left without rows keeps them all. It can have no parents.
         """
-        if not self.own_weights:
+        if not self.is_divided:
             return self
         rows, weights, targets = self.rows, self.weights, self.groups[target]
         if (own := self.own_weights.get(target)) is not None:
@@ -163,6 +173,24 @@ class Design:
         delays = replace(self.delays, windows=windows)
         design = replace(
             self, rows=rows, weights=weights, delays=delays, own_weights={}, targets=targets
+        )
+        vars(design)["history"] = self.history
+        return design
+
+    def of_nodes(self, nodes: np.ndarray) -> Self:
+        """A group's design with only some nodes, which are numbered anew."""
+        places = {node: place for place, node in enumerate(nodes.tolist())}
+        windows = {(places[s], places[t]): lags for (s, t), lags in self.delays.windows.items()}
+        design = replace(
+            self,
+            recording=self.recording.select(nodes),
+            own_lags=self.own_lags[nodes],
+            covariates=tuple(places[node] for node in self.covariates),
+            missing=None if self.missing is None else self.missing[:, nodes],
+            gains=None if self.gains is None else self.gains[:, nodes],
+            delays=replace(self.delays, windows=windows),
+            targets=tuple(places[node] for node in self.targets),
+            parents_from=(),
         )
         vars(design)["history"] = self.history
         return design

@@ -1,5 +1,6 @@
 """What every estimator is: a way to read a recording, and a scorer for a design."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from sparsedig.errors import InputError
 from sparsedig.estimators.by_target import TargetScorer
 from sparsedig.estimators.delayed import DelayScorer
 from sparsedig.estimators.encoding import frequency_ranks, with_indicators
+from sparsedig.estimators.narrowed import NarrowedScorer
 from sparsedig.estimators.samples import SampleScorer
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
@@ -132,8 +134,12 @@ class Estimator:
 
     def scorer(self, design: Design, correction: bool, runner: Runner) -> Scorer:
         """Bind to a design."""
-        if design.own_weights:
+        if design.parents_from and not self.is_linear:  # the others' choices count all nodes
+            design = replace(design, parents_from=())
+        if design.is_divided:
             return TargetScorer(self.scorer, design, correction, runner)
+        if design.parents_from:
+            return NarrowedScorer(lambda few: self.scorer(few, correction, runner), design)
         engine = self.engine(design, correction, runner)
         return DelayScorer(engine, design) if design.delays.windows else engine
 

@@ -11,7 +11,7 @@ from sparsedig.design.design import Design, Parents
 from sparsedig.estimators.fits import Fits
 from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 from sparsedig.estimators.tests import Evidence, Scores, Tests
-from sparsedig.estimators.wrapping import WrappingScorer
+from sparsedig.estimators.wrapping import WrappingScorer, WrappingTests
 from sparsedig.execution import Runner
 
 KEPT_BYTES = 1 << 30
@@ -109,17 +109,16 @@ class TargetScorer(WrappingScorer):
         return self.of_target(branch.target).best(branch)
 
     def sweep_cost(self, target: int, chosen: Parents, candidates: np.ndarray) -> float:
-        return self.inner.sweep_cost(target, chosen, candidates)
+        return self.of_target(target).sweep_cost(target, chosen, candidates)
 
     def sweep(self, target: int, chosen: Parents, candidates: np.ndarray) -> list[Outcome]:
         return self.of_target(target).sweep(target, chosen, candidates)
 
 
-class TargetTests(Tests):
+class TargetTests(WrappingTests):
     def __init__(self, scorer: TargetScorer) -> None:
-        self._scorer, inner = scorer, scorer.inner.tests
-        self.columns, self.shortlist, self.work = inner.columns, inner.shortlist, inner.work
-        self.must_recur, self.must_show_alone = inner.must_recur, inner.must_show_alone
+        super().__init__(scorer.inner.tests)
+        self._scorer = scorer
 
     def evidence(self, target: int, parents: Parents) -> Evidence:
         return self._scorer.of_target(target).tests.evidence(target, parents)

@@ -14,7 +14,7 @@ from sparsedig.design.design import Design, Parents
 from sparsedig.estimators.fits import Fits
 from sparsedig.estimators.scorer import TIE, Branch, Outcome, Scorer
 from sparsedig.estimators.tests import Evidence, Scores, Tests
-from sparsedig.estimators.wrapping import WrappingScorer
+from sparsedig.estimators.wrapping import WrappingScorer, WrappingTests
 
 
 class DelayScorer(WrappingScorer):
@@ -121,13 +121,12 @@ def _ascending(branch: Branch, nodes: int) -> list[Branch]:
     return [each for each in parts if each.leading and len(each.candidates) >= each.slots]
 
 
-class DelayTests(Tests):
+class DelayTests(WrappingTests):
     """Every p-value pays for the choice of its window."""
 
     def __init__(self, inner: Tests, design: Design) -> None:
-        self._inner, self._design = inner, design
-        self.columns, self.shortlist, self.work = inner.columns, inner.shortlist, inner.work
-        self.must_recur, self.must_show_alone = inner.must_recur, inner.must_show_alone
+        super().__init__(inner)
+        self._design = design
 
     def search_costs(self, target: int, parents: Parents) -> np.ndarray:
         return np.array([self._design.delays.search_cost(each, target) for each in parents])

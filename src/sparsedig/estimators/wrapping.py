@@ -42,3 +42,12 @@ class WrappingScorer(Scorer):
 
     def cost(self, branch: Branch) -> float:
         return self.inner.cost(branch)
+
+
+class WrappingTests(Tests):
+    """Takes on what other tests say of themselves."""
+
+    def __init__(self, inner: Tests) -> None:
+        self._inner, self.columns, self.work = inner, inner.columns, inner.work
+        self.must_recur, self.must_show_alone = inner.must_recur, inner.must_show_alone
+        self.shortlist = inner.shortlist

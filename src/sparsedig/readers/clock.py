@@ -196,7 +196,7 @@ def _is_schedule(ticks: np.ndarray, steps: np.ndarray, step: float) -> bool:
     starts = np.flatnonzero(np.r_[True, steps == 0])
     since = ticks - np.repeat(ticks[starts], np.diff(starts, append=len(ticks)))
     moves = np.diff(np.unique((since / step).round(2)))
-    odd = np.count_nonzero(np.abs(moves - 1) > 0.34)
+    odd = int(np.count_nonzero(np.abs(moves - 1) > 0.34))
     grows = odd > 1 and bool((moves[1:] > 0.9 * moves[:-1]).all())
     return grows or (odd > len(moves) / 3 and len(ticks) > 1.5 * (len(moves) + 1))
 

@@ -70,5 +70,5 @@ def beside(spans: Iterable[Span], kept: Iterable[Intervention], trials: np.ndarr
         of_node[node].append(trial)
     for start, stop, which in spans:
         rest = runs(~np.isin(trials[start:stop], of_node[which]))
-        found += [Span(*each, which) for each in (start + np.transpose(rest)).tolist()]
+        found += [Span(low, high, which) for low, high in (start + np.transpose(rest)).tolist()]
     return found

@@ -51,13 +51,12 @@ def find_terms(
     levels: list[DeterministicTerm] = []
     shared: list[DeterministicTerm] = []
     if time.trials[-1] and levels_differ(values, ages, time.trials, panel):
-        rest = ~np.isin(time.trials, treated)
-        # Each level costs power, so the others get theirs only if they differ among themselves.
-        others = np.unique(time.trials[rest], return_inverse=True)[1]
-        differ = (
-            rest.all() or not rest.any() or levels_differ(values[rest], ages[rest], others, panel)
-        )
-        levels = [Trend() if differ else Levels(tuple(treated))]
+        # Each level costs power, so untreated trials get theirs only if they differ too.
+        plain = ~np.isin(time.trials, treated)
+        numbers = np.unique(time.trials[plain], return_inverse=True)[1]
+        is_mixed = plain.any() and not plain.all()
+        alike = is_mixed and not levels_differ(values[plain], ages[plain], numbers, panel)
+        levels = [Levels(tuple(treated)) if alike else Trend()]
     left, places = less(*levels), Response.places(time)
     if time.trials[-1] >= 2:
         has_mean = share_response(left, pairs, places, panel, takes_states)

@@ -11,6 +11,7 @@ from sparsedig.design.nuisance import Nuisance, Span
 from sparsedig.design.rows import has_missing, runs
 from sparsedig.errors import counted, listed, warn
 from sparsedig.estimators import Estimator
+from sparsedig.keywords import option
 from sparsedig.options import Options
 from sparsedig.recording import Recording
 
@@ -154,9 +155,14 @@ def missing_values(recording: Recording, design: Design) -> list[str]:
 
 
 def model(estimator: Estimator, design: Design, options: Options) -> str:
-    def marked(text: str, option: object) -> str:
-        return f"{text} (chosen)" if option == "auto" else text
+    def marked(text: str, given: object) -> str:
+        return f"{text} (chosen)" if given == "auto" else text
 
+    if design.gains is None and (clock := design.recording.clock) and clock.is_uneven:
+        warn(
+            "The clock's steps are uneven, and each row counts as one step. For even steps, use "
+            f"{option('resample')}."
+        )
     shortest, longest = design.own_lags.min(), design.own_lags.max()
     own = f"own history {shortest}" + (f" to {longest}" if longest > shortest else "")
     parts = (

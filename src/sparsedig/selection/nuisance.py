@@ -44,7 +44,7 @@ def find_nuisance(
     found = find_outliers(recording, measured, plain, runner)
     found = find_terms(recording, found, False, runner, treated)
     if found.terms:
-        # What stood out may have been part of a season or a response, and those may have hidden more.
+        # What stood out may have been part of a season or a response, which may have hidden more.
         time = Timeline.of(recording, found.row_weights(len(measured)))
         fitted = backfit(found.measured(recording), found.terms, time)
         fitted[:, list(found.exempt)] = 0

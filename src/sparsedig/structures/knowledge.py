@@ -19,6 +19,8 @@ from sparsedig.search import Choices
 
 EVERY_OTHER = "*"
 UNSET = -1
+# From so many nodes, in all and for each source, engines that hold only the sources save work.
+MANY_NODES, FEW_SOURCES = 200, 4
 
 
 class Knowledge(NamedTuple):
@@ -31,6 +33,7 @@ class Knowledge(NamedTuple):
     covariates: tuple[int, ...]
     settings: dict[str, object]
     interventions: tuple[Intervention, ...] = ()
+    few_sources: tuple[int, ...] = ()  # the list of sources, if it leaves out most of many nodes
 
 
 class _Limits(NamedTuple):
@@ -125,7 +128,11 @@ def apply_knowledge(recording: Recording, usable: np.ndarray, options: Options) 
     }
     settings |= {name: value for name, value in given.items() if value}
     used = (Intervention(trial, places.item(node)) for trial, node in interventions if live[node])
-    return Knowledge(choices, tuple(places[covariates & live].tolist()), settings, tuple(used))
+    few = places[sources & live].tolist()
+    few = few if len(usable) >= max(FEW_SOURCES * len(few), MANY_NODES) else []
+    return Knowledge(
+        choices, tuple(places[covariates & live].tolist()), settings, tuple(used), tuple(few)
+    )
 
 
 def _always_set(recording: Recording, interventions: list[tuple[int, int]]) -> np.ndarray:
@@ -144,7 +151,8 @@ def _always_set(recording: Recording, interventions: list[tuple[int, int]]) -> n
 def _by_trial(
     recording: Recording, interventions: list[tuple[int, int]], labels: np.ndarray
 ) -> dict[str, list[object]]:
-    trials, found = recording.labels_of_trials() if interventions else (), defaultdict(dict)
+    trials = recording.labels_of_trials() if interventions else ()
+    found: dict[str, dict[object, None]] = defaultdict(dict)
     for trial, node in interventions:
         found[str(trials[trial])][labels[node]] = None
     return {trial: list(nodes) for trial, nodes in found.items()}

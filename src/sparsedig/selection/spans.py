@@ -1,7 +1,7 @@
 """Responses that are spread over many steps, as a smooth source's change over a span of lags.
 
 Neighbouring lags of a smooth series are near copies, so no one of them pays for a window. Its
-changes at several time scales do, as in Corsi's heterogeneous autoregression.
+changes at several time scales do.
 """
 
 import math
@@ -18,6 +18,7 @@ from sparsedig.estimators.tails import chi_square_log_p
 SHORT, LONG, SAMPLE = 4, 16, 500  # steps, and the rows on which changes over those are compared
 MIN_ROWS, MAX_ROWS, MAX_WORK = 500, 5000, 1e9
 MIN_RATIO, MAX_SOURCES = 1.3, 8
+ROUNDING = 1e-4  # of a span's variance, in single precision
 
 
 def smooth_nodes(design: Design) -> np.ndarray:
@@ -50,10 +51,10 @@ class SpanSearch:
         self._costs = np.array([window_cost(span, reach) for span in self._spans])
         whole = design.rows[design.history[design.rows] >= max(last for _, last in self._spans)]
         affordable = MAX_WORK / (len(smooth) ** 2 * len(self._spans))
-        self._rows = rows = thinned(whole, min(MAX_ROWS, affordable))
+        self._rows = rows = thinned(whole, np.clip(affordable, 1, MAX_ROWS))
         own = series[smooth]
         changes = [own[:, rows - first] - own[:, rows - last] for first, last in self._spans]
-        self._changes = np.stack(changes, axis=1).reshape(-1, len(rows))
+        self._changes = np.stack(changes, axis=1, dtype=np.float32).reshape(-1, len(rows))
         self._squares = np.square(self._changes)
 
     def refined(
@@ -81,7 +82,10 @@ class SpanSearch:
         ]
         fixed = np.column_stack([np.ones(len(rows)), design.nuisance_at(rows)]) * roots[:, None]
         basis, block = np.empty((len(rows), 0)), np.hstack([fixed, samples(given + kept)])
-        left, whole = samples([(target, 0)])[:, 0], self._squares @ roots**2
+        left, whole = (
+            samples([(target, 0)])[:, 0],
+            self._squares @ np.square(roots, dtype=np.float32),
+        )
         sizes, has_span = whole.copy(), False
 
         def beside(block: np.ndarray) -> np.ndarray:
@@ -94,9 +98,9 @@ class SpanSearch:
             basis = np.hstack([basis, new := beside(block)])
             left = left - new @ (new.T @ left)
             unit = left * reciprocal(np.linalg.norm(left))
-            products = self._changes @ (np.column_stack([unit, new]) * roots[:, None])
-            sizes -= np.vecdot(products[:, 1:], products[:, 1:])
-            shares = products[:, 0] ** 2 * reciprocal(sizes * (sizes > 1e-6 * whole))
+            products = (np.vstack([unit, new.T]) * roots).astype(np.float32) @ self._changes.T
+            sizes -= np.square(products[1:]).sum(axis=0)
+            shares = products[0] ** 2 * reciprocal(sizes * (sizes > ROUNDING * whole))
             shares = shares.reshape(len(free), -1) * free[:, None]
             place, span = divmod(int((count * shares / 2 - self._costs).argmax()), shares.shape[1])
             window = [(self._smooth.item(place), lag) for lag in self._spans[span]]

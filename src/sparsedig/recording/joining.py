@@ -58,7 +58,8 @@ def join(parts: Sequence[Recording], paths: Sequence[object] = ()) -> Recording:
 
 def _joined_labels(parts: Sequence[Recording], paths: Sequence[object]) -> tuple[Hashable, ...]:
     """Each trial's file or, where the inputs label their trials, those labels."""
-    if all(len(part.trial_labels) > 1 for part in parts):
+    numbered = (part.labels_of_trials() == tuple(range(len(part.trial_starts))) for part in parts)
+    if not any(numbered) and all(len(part.trial_labels) > 1 for part in parts):
         return tuple(label for part in parts for label in part.labels_of_trials())
     if paths and all(paths):
         files = (Path(str(path)) for path in paths)

@@ -59,7 +59,8 @@ def allowances(nuisance: Nuisance, recording: Recording) -> list[Allowance]:
     if nuisance.constant:
         labels = recording.labels_of_trials()
         cells = [
-            f"{recording.names[node]!r} in trial {labels[at]}" for at, node in nuisance.constant
+            f"{recording.names[node]!r} in trial {str(labels[at])!r}"
+            for at, node in nuisance.constant
         ]
         sentence = (
             "Sought no causes of a series in a trial throughout which it is constant: "

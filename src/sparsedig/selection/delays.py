@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsedig.design.autoregression import by_series
-from sparsedig.design.delays import spans_within
 from sparsedig.design.design import Design, Term
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.rows import thinned
@@ -15,7 +14,7 @@ from sparsedig.execution import Runner
 from sparsedig.search import Choices, possible_edges
 from sparsedig.selection.delay_screen import DelayScreen
 from sparsedig.selection.distributed_lags import DistributedLags, Rule
-from sparsedig.selection.spans import SpanSearch, smooth_nodes
+from sparsedig.selection.spans import smooth_nodes, with_span
 
 # Over all pairs, before each window's cost. It is about what the tests of edges will ask.
 WINDOW_ALPHA = 0.05
@@ -76,26 +75,26 @@ class DelaySearch:
             return self._refined_block({target: pilot[target] for target in targets})
 
         found = self._runner.each(refine, blocks, 20.0 * size * cells)
-        return self._with_spans([model for block in found for model in block])
+        models = [model for block in found for model in block]
+        smooth = smooth_nodes(self._design) if self._is_linear else set()
 
-    def _with_spans(self, models: list[Model]) -> list[Model]:
-        design, (level, reach, _) = self._design, self._rule
-        if (
-            not self._is_linear
-            or not spans_within(reach)
-            or not len(smooth := smooth_nodes(design))
-        ):
-            return models
-        search = SpanSearch(design, self._series[0], smooth, reach, level)
+        def spread(target: int) -> Model:
+            return self._with_spans(target, models[target], smooth)
 
-        def refine(target: int) -> Model:
-            own_lag, terms = models[target]
-            if target not in smooth or self._runner.deadline.passed:
-                return models[target]
-            given = self._all_terms(target, Model(own_lag, []))
-            return Model(own_lag, search.refined(target, given, terms, self._allowed[:, target]))
+        return list(self._runner.each(spread, list(range(nodes)), 1e6)) if smooth else models
 
-        return list(self._runner.each(refine, list(range(design.nodes)), 1e7))
+    def _with_spans(self, target: int, model: Model, smooth: set[int]) -> Model:
+        own_lag, terms = model
+        given = self._all_terms(target, Model(own_lag, []))
+
+        def regression(terms: list[Term]) -> DistributedLags:
+            return self._regression(target, Model(own_lag, terms))
+
+        sources = smooth.intersection(node for node, _ in terms).difference(self._design.covariates)
+        for source in sorted(sources):
+            if target in smooth and not self._runner.deadline.passed:
+                terms = with_span(regression, given, terms, source, self._rule.reach)
+        return Model(own_lag, terms)
 
     def _refined_block(self, pilot: dict[int, Model]) -> list[Model]:
         models, tried = dict(pilot), {target: set(each.terms) for target, each in pilot.items()}

@@ -14,6 +14,7 @@ from sparsedig.execution import Runner
 from sparsedig.search import Choices, possible_edges
 from sparsedig.selection.delay_screen import DelayScreen
 from sparsedig.selection.distributed_lags import DistributedLags, Rule
+from sparsedig.selection.spans import smooth_nodes, with_span
 
 # Over all pairs, before each window's cost. It is about what the tests of edges will ask.
 WINDOW_ALPHA = 0.05
@@ -74,7 +75,26 @@ class DelaySearch:
             return self._refined_block({target: pilot[target] for target in targets})
 
         found = self._runner.each(refine, blocks, 20.0 * size * cells)
-        return [model for block in found for model in block]
+        models = [model for block in found for model in block]
+        smooth = smooth_nodes(self._design) if self._is_linear else set()
+
+        def spread(target: int) -> Model:
+            return self._with_spans(target, models[target], smooth)
+
+        return list(self._runner.each(spread, list(range(nodes)), 1e6)) if smooth else models
+
+    def _with_spans(self, target: int, model: Model, smooth: set[int]) -> Model:
+        own_lag, terms = model
+        given = self._all_terms(target, Model(own_lag, []))
+
+        def regression(terms: list[Term]) -> DistributedLags:
+            return self._regression(target, Model(own_lag, terms))
+
+        sources = smooth.intersection(node for node, _ in terms).difference(self._design.covariates)
+        for source in sorted(sources):
+            if target in smooth and not self._runner.deadline.passed:
+                terms = with_span(regression, given, terms, source, self._rule.reach)
+        return Model(own_lag, terms)
 
     def _refined_block(self, pilot: dict[int, Model]) -> list[Model]:
         models, tried = dict(pilot), {target: set(each.terms) for target, each in pilot.items()}

@@ -11,6 +11,7 @@ from sparsedig.design.nuisance import Nuisance, Span
 from sparsedig.design.rows import has_missing, runs
 from sparsedig.errors import counted, listed, warn
 from sparsedig.estimators import Estimator
+from sparsedig.keywords import option
 from sparsedig.options import Options
 from sparsedig.recording import Recording
 
@@ -58,7 +59,8 @@ def allowances(nuisance: Nuisance, recording: Recording) -> list[Allowance]:
     if nuisance.constant:
         labels = recording.labels_of_trials()
         cells = [
-            f"{recording.names[node]!r} in trial {labels[at]}" for at, node in nuisance.constant
+            f"{recording.names[node]!r} in trial {str(labels[at])!r}"
+            for at, node in nuisance.constant
         ]
         sentence = (
             "Sought no causes of a series in a trial throughout which it is constant: "
@@ -81,6 +83,12 @@ def allowances(nuisance: Nuisance, recording: Recording) -> list[Allowance]:
             f"{_spans(recording, loud)}."
         )
         found.append(Allowance("noisy stretches", sentence))
+    if nuisance.variance:
+        sentence = (
+            f"Weighted the rows of {_names(recording, nuisance.variance.nodes)} "
+            "by each one's own variance, which changes widely over time."
+        )
+        found.append(Allowance("changing variance", sentence))
     others = f" but {_names(recording, nuisance.exempt)}" if nuisance.exempt else ""
     for name, detail in (each for term in nuisance.terms for each in _term(term, recording)):
         found.append(Allowance(name, f"Allowed for {name}{detail} in every series{others}."))
@@ -148,9 +156,14 @@ def missing_values(recording: Recording, design: Design) -> list[str]:
 
 
 def model(estimator: Estimator, design: Design, options: Options) -> str:
-    def marked(text: str, option: object) -> str:
-        return f"{text} (chosen)" if option == "auto" else text
+    def marked(text: str, given: object) -> str:
+        return f"{text} (chosen)" if given == "auto" else text
 
+    if design.gains is None and (clock := design.recording.clock) and clock.is_uneven:
+        warn(
+            "The clock's steps are uneven, and each row counts as one step. For even steps, use "
+            f"{option('resample')}."
+        )
     shortest, longest = design.own_lags.min(), design.own_lags.max()
     own = f"own history {shortest}" + (f" to {longest}" if longest > shortest else "")
     parts = (

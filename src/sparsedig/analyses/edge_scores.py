@@ -37,8 +37,8 @@ def edge_scores(data: Any, **options: Any) -> pd.DataFrame:
     >>> edge_scores(x).stack().idxmax() == (0, 2)
     True
     """
-    allowed = (*ESTIMATING, "targets", "forbid", "covariates", "same_step", "client")
-    allowed += ("sources", "interventions")
+    knowledge = ("targets", "sources", "interventions", "forbid", "covariates")
+    allowed = (*ESTIMATING, *knowledge, "same_step", "client")
     with prepared_call("edge_scores", data, options, allowed) as (recording, checked, runner):
         if checked.same_step:
             selection = select_structural(recording, checked, runner)

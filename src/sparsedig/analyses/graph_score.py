@@ -73,8 +73,8 @@ def score_graph(data: Any, graph: Any, truth: Any = None, **options: Any) -> Gra
         The true graph, in any of the same forms. It adds the paper's ratio (8), precision,
         recall and F1.
     **options
-        Those of `fit` that describe the data and the estimator, and `covariates`. A
-        `Network` brings its own, which those that are given replace.
+        Those of `fit` that describe the data and the estimator, `covariates` and
+        `interventions`. A `Network` brings all but the last, which those that are given replace.
 
     Returns
     -------
@@ -106,7 +106,7 @@ def score_graph(data: Any, graph: Any, truth: Any = None, **options: Any) -> Gra
             own_lags = dict(zip(map(str, graph.nodes), lags, strict=True))
             inherited["target_lag"] = max(lags)
         options = inherited | options
-    allowed = (*ESTIMATING, "covariates")
+    allowed = (*ESTIMATING, "covariates", "interventions")
     with prepared_call("score_graph", data, options, allowed) as call:
         return _score(*call, graph, truth, own_lags, windows)
 

@@ -10,7 +10,7 @@ import click
 from sparsedig.cli.command import SOURCE, FileCommand
 from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import ESTIMATING, Flags, keywords_from, with_flags
-from sparsedig.cli.knowledge import COVARIATES, KNOWLEDGE
+from sparsedig.cli.knowledge import COVARIATES, INTERVENTIONS, KNOWLEDGE
 from sparsedig.cli.reading import read_from, reading_options
 from sparsedig.cli.remarks import print_remarks
 from sparsedig.cli.show import emit, format_option, output_options
@@ -72,7 +72,7 @@ def full(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
     help="The true graph, for the ratio, precision and recall.",
 )
 @format_option
-@with_flags(ESTIMATING, COVARIATES)
+@with_flags(ESTIMATING, COVARIATES, INTERVENTIONS)
 @reading_options
 def score(graph: Path, truth: Path | None, output_format: str, **flags: Any) -> None:
     """Measure a given graph on a recording.

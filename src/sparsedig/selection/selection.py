@@ -120,6 +120,7 @@ def select(
     raw = replace(
         estimator.design(estimator.encoded(recording.select(usable))),
         covariates=knowledge.covariates,
+        parents_from=knowledge.few_sources,
     )
     raw = with_interventions(raw, knowledge.interventions)
     choices, covered = knowledge.choices, possible_edges(knowledge.choices)

@@ -29,7 +29,8 @@ class L0Penalty:
         distinct, places = np.unique(added.round(1), return_inverse=True)
         thresholds = chdtri(distinct, min(level, MAX_LEVEL))[places]
         self.penalties = biases[:, :1] - biases
-        self.penalties[:, 1:] += thresholds.cumsum(axis=1) / (2 * math.log(2) * scorer.rows)
+        rows = np.array([[scorer.rows_of(each.target)] for each in table.choices])
+        self.penalties[:, 1:] += thresholds.cumsum(axis=1) / (2 * math.log(2) * rows)
         self.penalties[:, 1:] = np.maximum(self.penalties[:, 1:], 1e-9 * sizes[1:])
         self.penalties[:, sizes > min(scorer.capacity, MAX_PROPOSED)] = 1e9
 

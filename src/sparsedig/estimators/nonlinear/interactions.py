@@ -105,6 +105,8 @@ class InteractionScreen:
 
     def _of_target(self, target: int) -> list[Interaction]:
         design, given = self.design, self.design.given_terms(target)
+        if design.targets and target not in design.targets:
+            return []
         parents = self._spline_parents(target)
         known = given + design.parent_terms(parents)
         present = whitened(centred(self.engine.features[self.rows, : self.responses, target]))

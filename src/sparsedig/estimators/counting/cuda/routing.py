@@ -20,7 +20,8 @@ _scanners: WeakKeyDictionary[Scorer, Any] = WeakKeyDictionary()
 _uploading = threading.Lock()
 
 
-def _engine(scorer: Scorer) -> Scorer:
+def _engine(scorer: Scorer, target: int = 0) -> Scorer:
+    scorer = scorer.of_target(target)
     return scorer.inner if isinstance(scorer, DelayScorer) else scorer
 
 
@@ -47,7 +48,7 @@ def check_device() -> None:
 
 def branch_work(scorer: Any, cell: Branch) -> float:
     """The size of the branches to cut a cell into, or 0 if it is one for the CPU."""
-    if pays(_engine(scorer), cell):
+    if pays(_engine(scorer, cell.target), cell):
         return BRANCH_WORK
     if cell.slots > 1 and scorer.cost(cell) > BRANCH_WORK:
         warn("Some parent sets have too many states for the GPU, so the CPU scores those.")
@@ -79,7 +80,7 @@ def pays(scorer: Any, branch: Branch) -> bool:
 
 def best(scorer: Any, branch: Branch) -> Outcome:
     """What `scorer.best` gives, to the last bit."""
-    if isinstance(scorer, DelayScorer):
+    if isinstance(scorer := scorer.of_target(branch.target), DelayScorer):
         return scorer.best_by(partial(best, scorer.inner), branch)
     if not pays(scorer, branch):
         return scorer.best(branch)

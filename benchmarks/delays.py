@@ -1,6 +1,6 @@
 """Links at their own delays: accuracy, false edges, a flood on rivers, and the cost of reach.
 
-Run `python benchmarks/delays.py [mixed] [independent] [smooth] [variance] [rivers] [cost]`.
+Run `python benchmarks/delays.py [mixed] [independent] [smooth] [rivers] [cost]`.
 `cost` needs a process of its own for its memory to count.
 """
 
@@ -75,17 +75,6 @@ def flows(seed, nodes=15, rows=3000, linked=True):
     return values[:, -rows:].T, truth
 
 
-def volatile(seed, nodes=12, rows=1500, strength=0.04):
-    """A chain of weak links, under stochastic volatility. Each noise has its own slow scale."""
-    random = np.random.default_rng(seed)
-    scales = np.exp(lfilter([0.12], [1, -0.99], random.standard_normal((rows, nodes)), axis=0))
-    values = scales * random.standard_normal((rows, nodes))
-    for node in range(nodes):
-        values[2:, node] += strength * values[:-2, node - 1] * (node > 0)
-        values[:, node] = lfilter([1], [1, -0.4], values[:, node])
-    return values, {(node - 1, node): 2 for node in range(1, nodes) if strength}
-
-
 def average_precision(scores, truth):
     ranked = scores.stack().sort_values(ascending=False, kind="stable")
     hits = np.array([pair in truth for pair in ranked.index if pair[0] != pair[1]])
@@ -148,10 +137,6 @@ def smooth(seeds=8):
     judge(flows, {"linked": False}, seeds)
 
 
-def variance(seeds=20):
-    judge(volatile, {"strength": 0}, seeds)
-
-
 def rivers():
     for recording, truth in outside.rivers():
         precision = average_precision(sd.edge_scores(recording, workers=1), truth)
@@ -183,6 +168,6 @@ def cost():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sd.DataWarning)
-    for part in (cost, mixed, independent, smooth, variance, rivers):
+    for part in (cost, mixed, independent, smooth, rivers):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

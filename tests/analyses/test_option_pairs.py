@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings(
 NUMBERS, SYMBOLS = numbers(3, 80, 4), symbols(1, 120, [2] * 4)
 LEADER = np.sort(np.random.default_rng(0).uniform(0, 5, (4, 100)))
 SPIKES = sd.from_spikes({0: LEADER[0], 1: LEADER[0, ::2] + 0.003, 2: LEADER[2], 3: LEADER[3]})
-DATA = {"discrete": SYMBOLS, "spikes": SPIKES}
+DATA = {"discrete": SYMBOLS, "additive": SYMBOLS, "spikes": SPIKES}
 FOR_SERIES = ["auto", *(name for name in BY_NAME if name != "spikes")]
 
 ESTIMATING = [
@@ -39,6 +39,7 @@ TESTING = [("alpha", 0.3), ("require", [(0, 2)])]
 SEARCHING = [
     ("k", 0),
     ("k", 3),
+    ("k", "likely"),
     ("in_degree", 2),
     ("in_degree", {1: 2, 2: 1}),
     ("connected", True),
@@ -148,7 +149,7 @@ def refusal_of_small(name, estimator, call):
         return None if call == "information" else "No column varies"
     if name == "one node" and call in ("information", "score"):
         return "There is no node 1"
-    if estimator == "discrete" and "states" not in name:
+    if estimator in ("discrete", "additive") and "states" not in name:
         return "holds fractions|Too few rows" if name == "3 rows" else "holds fractions"
     if name in ("one node", "one that varies") and call == "k":
         return "k=1 is out of range"
@@ -170,7 +171,7 @@ def client():
 def check_network(network, options, folder):
     edges, parents = edge_set(network), network.parents
     assert math.isfinite(network.information)
-    assert len(edges) == network.k == options.get("k", network.k)
+    assert len(edges) == network.k and options.get("k", network.k) in (network.k, "likely")
     assert set(options.get("require", ())) <= edges
     assert not set(options.get("forbid", ())) & edges
     assert {target for _, target in edges} <= set(options.get("targets", network.nodes))
@@ -254,7 +255,7 @@ def test_barely_any_data_works_or_is_refused(name, estimator, tmp_path):
 @pytest.mark.parametrize("estimator", FOR_SERIES)
 @pytest.mark.parametrize("name", EQUIVALENT)
 def test_scale_and_storage_change_nothing(name, estimator):
-    data, estimator = NUMBERS, sd.Discrete(bins=2) if estimator == "discrete" else estimator
+    data, estimator = NUMBERS, BY_NAME[estimator](bins=2) if estimator in DATA else estimator
     plain, changed = (
         sd.fit(each, 2, estimator=estimator) for each in (data, EQUIVALENT[name](data))
     )

@@ -10,7 +10,6 @@ from sparsedig.design.design import Design
 from sparsedig.design.deterministic import DeterministicTerm, Timeline, Trend, backfit
 from sparsedig.design.factors import Factors, Prediction, predict_factors
 from sparsedig.design.interventions import Intervention, with_interventions
-from sparsedig.design.local_variance import LocalVariance
 from sparsedig.design.rows import has_missing
 from sparsedig.design.spacing import gains_and_weights, step_lengths
 from sparsedig.execution import Runner
@@ -66,7 +65,6 @@ class Nuisance:
     factors: Factors | None = None
     constant: tuple[Intervention, ...] = ()
     memories: tuple[float, ...] = ()
-    variance: LocalVariance | None = None
     inputs: tuple[Span, ...] = ()
 
     def as_json(self) -> dict[str, object]:
@@ -121,11 +119,6 @@ class Nuisance:
                 values[:, _spread(values) < 1e-9 * before] *= 0
                 slow = sum(term.size(time) for term in self.terms if isinstance(term, Trend))
                 design = replace(design, fitted_terms=size, slow_terms=slow)
-        if local := self.variance:
-            ages, shared = recording.ages(), 1.0 if weights is None else weights
-            design = design.weighted(
-                {node: local.weights(values[:, node], ages) / shared for node in local.nodes}
-            )
         recording = replace(recording, values=values)
         if has_missing(values):
             from sparsedig.design.imputation import cells_to_fill, filled

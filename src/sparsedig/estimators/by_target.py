@@ -18,55 +18,13 @@ KEPT_BYTES = 1 << 30
 Bind = Callable[[Design, bool, Runner], Scorer]
 
 
-class TargetScorer(WrappingScorer):
-    """Values are in bits for each of the target's own rows, of which `rows_of` has the number.
+class RoutingScorer(WrappingScorer):
+    """Passes every question about a target to the scorer that `of_target` gives."""
 
-    Engines are built when first asked for. They are kept while they fit in `KEPT_BYTES`, and the
-    rest are built again as needed. `inner` is the one with the most rows.
-    """
-
-    stored_as = "TargetScorer"
-
-    def __init__(self, bind: Bind, design: Design, correction: bool, runner: Runner) -> None:
-        self.design, self.correction = design, correction
-        self._bind, self._threads = bind, runner.workers
-        self._rows = {group: len(design.for_target(group[0]).rows) for group in {*design.groups}}
-        fullest = max(sorted(self._rows), key=self._rows.__getitem__)
-        super().__init__(bind(design.for_target(fullest[0]), correction, runner))
-        self.rows, self._kept = len(design.rows), {fullest: self.inner}
+    def __init__(self, inner: Scorer, design: Design) -> None:
+        super().__init__(inner)
+        self.design = design
         self._penalties: dict[int, np.ndarray] = {}
-        self._start()
-
-    def _start(self) -> None:
-        self._locks = {group: threading.Lock() for group in self._rows}
-        self._recent: deque[tuple[tuple[int, ...], Scorer]] = deque(maxlen=self._threads + 1)
-
-    def __getstate__(self) -> dict[str, object]:
-        # A worker builds the engines that it needs faster than they would travel.
-        return vars(self) | {"_kept": {}, "_locks": None, "_recent": None}
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state)
-        self._start()
-
-    def of_target(self, target: int) -> Scorer:
-        group = self.design.groups[target]
-        with self._locks[group]:
-            if engine := self._kept.get(group) or dict(self._recent.copy()).get(group):
-                return engine
-            # The caller's threads are busy with other targets.
-            engine = self._bind(self.design.for_target(target), self.correction, Runner(workers=1))
-            if (len(self._kept) + 1) * engine.bytes_held <= KEPT_BYTES:
-                self._kept[group] = engine
-            else:
-                self._recent.append((group, engine))
-            return engine
-
-    def rows_of(self, target: int) -> int:
-        return self._rows[self.design.groups[target]]
-
-    def identity(self) -> str:
-        return self._identity(self.design.identity(), self.inner)
 
     @cached_property
     def tests(self) -> Tests:
@@ -115,8 +73,58 @@ class TargetScorer(WrappingScorer):
         return self.of_target(target).sweep(target, chosen, candidates)
 
 
+class TargetScorer(RoutingScorer):
+    """Values are in bits for each of the target's own rows, of which `rows_of` has the number.
+
+    Engines are built when first asked for. They are kept while they fit in `KEPT_BYTES`, and the
+    rest are built again as needed. `inner` is the one with the most rows.
+    """
+
+    stored_as = "TargetScorer"
+
+    def __init__(self, bind: Bind, design: Design, correction: bool, runner: Runner) -> None:
+        self.correction = correction
+        self._bind, self._threads = bind, runner.workers
+        self._rows = {group: len(design.for_target(group[0]).rows) for group in {*design.groups}}
+        fullest = max(sorted(self._rows), key=self._rows.__getitem__)
+        super().__init__(bind(design.for_target(fullest[0]), correction, runner), design)
+        self.rows, self._kept = len(design.rows), {fullest: self.inner}
+        self._start()
+
+    def _start(self) -> None:
+        self._locks = {group: threading.Lock() for group in self._rows}
+        self._recent: deque[tuple[tuple[int, ...], Scorer]] = deque(maxlen=self._threads + 1)
+
+    def __getstate__(self) -> dict[str, object]:
+        # A worker builds the engines that it needs faster than they would travel.
+        return vars(self) | {"_kept": {}, "_locks": None, "_recent": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state)
+        self._start()
+
+    def of_target(self, target: int) -> Scorer:
+        group = self.design.groups[target]
+        with self._locks[group]:
+            if engine := self._kept.get(group) or dict(self._recent.copy()).get(group):
+                return engine
+            # The caller's threads are busy with other targets.
+            engine = self._bind(self.design.for_target(target), self.correction, Runner(workers=1))
+            if (len(self._kept) + 1) * engine.bytes_held <= KEPT_BYTES:
+                self._kept[group] = engine
+            else:
+                self._recent.append((group, engine))
+            return engine
+
+    def rows_of(self, target: int) -> int:
+        return self._rows[self.design.groups[target]]
+
+    def identity(self) -> str:
+        return self._identity(self.design.identity(), self.inner)
+
+
 class TargetTests(WrappingTests):
-    def __init__(self, scorer: TargetScorer) -> None:
+    def __init__(self, scorer: RoutingScorer) -> None:
         super().__init__(scorer.inner.tests)
         self._scorer = scorer
 
@@ -134,7 +142,7 @@ class TargetTests(WrappingTests):
 
 
 class TargetFits(Fits):
-    def __init__(self, scorer: TargetScorer) -> None:
+    def __init__(self, scorer: RoutingScorer) -> None:
         self._scorer, self.design = scorer, scorer.design
         self.has_residuals = scorer.inner.fits.has_residuals
 

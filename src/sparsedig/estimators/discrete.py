@@ -178,10 +178,7 @@ class Additive(Discrete):
 
 
 def _how_to_bin() -> str:
-    return (
-        f"Bin them with the discrete estimator's {option('bins')}, or use "
-        f"{option('estimator', 'gaussian')}."
-    )
+    return f"Bin them with its {option('bins')}, or use {option('estimator', 'gaussian')}."
 
 
 def ordinal_patterns(values: np.ndarray, length: int, ages: np.ndarray) -> np.ndarray:

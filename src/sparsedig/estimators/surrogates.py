@@ -1,5 +1,6 @@
 """P-values from shifted copies of a source, where no formula is calibrated."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -40,3 +41,16 @@ def surrogate_log_p(observed: float, shifted: Callable[[int], float], amounts: n
         return 0.0
     spread = max(float(np.std(roots, ddof=1)) * (1 + 1 / len(roots)) ** 0.5, 1e-9)
     return float(np.log(max(stdtr(len(roots) - 1, (np.mean(roots) - observed) / spread), TINY)))
+
+
+def shifted_log_p(statistic: Callable[[int], float], amounts: np.ndarray, mean: float) -> float:
+    """A slow source can line up with slow changes in the target by chance. Shifts show how often.
+
+    Gives −∞ where shifted copies do no better than the `mean` of the statistic's chi-square, so
+    that its formula holds.
+    """
+    known = {shift: statistic(shift) for shift in (0, *amounts.tolist())}
+    typical = np.mean([known[shift] for shift in amounts.tolist()])
+    if typical <= mean + math.sqrt(2 * mean / len(amounts)):
+        return -math.inf
+    return surrogate_log_p(known[0], known.__getitem__, amounts)

@@ -164,10 +164,6 @@ NUISANCE: dict[str, Sentence] = {
         "own model."
     ),
     "memories": lambda _, __: "As the clock was uneven, each change was scaled to a usual step.",
-    "variance": lambda local, facts: (
-        f"The rows of {facts.named(local[0])} were weighted by the inverse of that series' local "
-        "variance."
-    ),
     "terms": _terms,
     "exempt": lambda nodes, facts: f"Those terms were not applied to {facts.named(nodes)}.",
     "factors": lambda factors, _: (

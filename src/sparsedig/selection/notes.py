@@ -83,12 +83,6 @@ def allowances(nuisance: Nuisance, recording: Recording) -> list[Allowance]:
             f"{_spans(recording, loud)}."
         )
         found.append(Allowance("noisy stretches", sentence))
-    if nuisance.variance:
-        sentence = (
-            f"Weighted the rows of {_names(recording, nuisance.variance.nodes)} "
-            "by each one's own variance, which changes widely over time."
-        )
-        found.append(Allowance("changing variance", sentence))
     others = f" but {_names(recording, nuisance.exempt)}" if nuisance.exempt else ""
     for name, detail in (each for term in nuisance.terms for each in _term(term, recording)):
         found.append(Allowance(name, f"Allowed for {name}{detail} in every series{others}."))

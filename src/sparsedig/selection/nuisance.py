@@ -8,12 +8,10 @@ import numpy as np
 from sparsedig.design.deterministic import Timeline, backfit
 from sparsedig.design.interventions import Intervention
 from sparsedig.design.nuisance import Nuisance
-from sparsedig.estimators.encoding import nodes_with_states
 from sparsedig.execution import Runner
 from sparsedig.recording import Recording
 from sparsedig.selection.constant_trials import beside, echoed, find_constant_trials
 from sparsedig.selection.deterministic import find_terms
-from sparsedig.selection.local_variance import local_variance, may_vary
 from sparsedig.selection.outliers import find_outliers
 from sparsedig.selection.repeats import find_repeats
 from sparsedig.selection.scale import series_for_logs
@@ -50,20 +48,4 @@ def find_nuisance(
         fitted[:, list(found.exempt)] = 0
         plain, measured = replace(plain, terms=found.terms, exempt=found.exempt), measured - fitted
         found = find_outliers(recording, measured, plain, runner)
-    return _with_variance(
-        found, recording, measured, [each.node for each in (*declared, *constant)]
-    )
-
-
-def _with_variance(
-    found: Nuisance, recording: Recording, values: np.ndarray, clamped: list[int]
-) -> Nuisance:
-    """A state, a clamp and an uneven clock each set the variance in a way of their own."""
-    if found.memories or not may_vary(values, ages := recording.ages()):
-        return found
-    if found.masked:
-        values = np.where(np.isnan(found.measured(recording)), np.nan, values)
-    nodes = sorted(set(range(values.shape[1])).difference(clamped, nodes_with_states(recording)))
-    return replace(
-        found, variance=local_variance(values, ages, nodes, found.row_weights(len(ages)))
-    )
+    return found

@@ -2,25 +2,20 @@
 
 import numpy as np
 
-from sparsedig.design.design import Design, Parents
-from sparsedig.estimators.by_target import TargetScorer
+from sparsedig.design.design import Design
+from sparsedig.estimators.by_target import RoutingScorer
 from sparsedig.estimators.scorer import Branch, Scorer
-from sparsedig.estimators.wrapping import WrappingScorer
 
 
-class ChoiceScorer(TargetScorer):
+class ChoiceScorer(RoutingScorer):
+    """Widths are those of the tables. For a regression they give a rough number of columns."""
+
     stored_as = "ChoiceScorer"
 
     def __init__(self, tables: Scorer, additive: Scorer, chosen: set[int], design: Design) -> None:
-        WrappingScorer.__init__(self, tables)
-        self.design, self.additive, self.chosen = design, additive, chosen
-        self._penalties = {}
-
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self)
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        vars(self).update(state)
+        super().__init__(tables, design)
+        self.additive, self.chosen = additive, chosen
+        self._columns_per_width = additive.widths.sum() / max(tables.widths.sum(), 1)
 
     def of_target(self, target: int) -> Scorer:
         return (self.additive if target in self.chosen else self.inner).of_target(target)
@@ -31,8 +26,16 @@ class ChoiceScorer(TargetScorer):
     def identity(self) -> str:
         return self._identity([sorted(self.chosen)], self.inner)
 
+    def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
+        return super().degrees(target, self._own_width(target, width))
+
+    def penalty(self, target: int, width: int | np.ndarray) -> np.ndarray:
+        return super().penalty(target, self._own_width(target, np.asarray(width)))
+
+    def _own_width(self, target: int, width: np.ndarray) -> np.ndarray:
+        if target not in self.chosen:
+            return width
+        return np.rint(width * self._columns_per_width).astype(np.int64)
+
     def cost(self, branch: Branch) -> float:
         return self.of_target(branch.target).cost(branch)
-
-    def sweep_cost(self, target: int, chosen: Parents, candidates: np.ndarray) -> float:
-        return self.of_target(target).sweep_cost(target, chosen, candidates)

@@ -1,9 +1,11 @@
 """P-values, delays, signs and residuals of the additive regressions.
 
 Each parent gets a likelihood-ratio test, with Bartlett's correction for few rows. The statistic is
-scaled down where the rows vary more than the model says, or are serially correlated.
+scaled down where the rows vary more than the model says, or are serially correlated. A slow source
+is also checked against shifted copies of itself.
 """
 
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,9 +14,11 @@ from scipy.special import softmax
 from sparsedig.design.design import Parents
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.estimators.additive.newton import Problem, fit_sets
+from sparsedig.estimators.counting.testing import is_slow
 from sparsedig.estimators.fits import Fits
 from sparsedig.estimators.robust import Directions, serial_inflation
 from sparsedig.estimators.scorer import without
+from sparsedig.estimators.surrogates import shifted_log_p, shifts
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.estimators.tests import Evidence, Scores, Tests, TooFewRows
 
@@ -61,6 +65,20 @@ def _observed(problem: Problem) -> np.ndarray:
     return problem.present[None] if is_poisson else problem.statistics[problem.present].T
 
 
+def _shifted(problem: Problem, parents: Parents, place: int, rest: float, shift: int) -> float:
+    """The likelihood-ratio statistic of one parent, shifted in time, over the `rest`'s value."""
+    own = list(parents)
+    columns, symbols = problem.columns[own], problem.symbols[own]
+    columns[place], symbols[place] = (
+        np.roll(columns[place], shift, 1),
+        np.roll(symbols[place], shift),
+    )
+    problem = problem._replace(
+        columns=columns, symbols=symbols, widths=problem.widths[own], states=problem.states[own]
+    )
+    return 2 * (fit_sets(problem, np.arange(len(own))[None], np.empty((0, 0))).item() - rest)
+
+
 class AdditiveTests(Tests):
     columns = ("lag", "sign")
 
@@ -83,19 +101,24 @@ class AdditiveTests(Tests):
         scorer, problem = self._scorer, self._scorer.problem(target)[0]
         full = _fitted(problem, [parents])
         fewer = _fitted(problem, [without(parents, each) for each in parents])
-        shifts, residuals = full.means - fewer.means, _observed(problem) - fewer.means
+        moves, residuals = full.means - fewer.means, _observed(problem) - fewer.means
         changes = full.linear - fewer.linear
         changes -= changes.mean(axis=2, keepdims=True)
-        products, information = (changes * residuals).sum(axis=1), (changes * shifts).sum(axis=1)
+        products, information = (changes * residuals).sum(axis=1), (changes * moves).sum(axis=1)
         widths, rows = scorer.widths[list(parents)], len(problem.places)
         degrees = widths * scorer.responses(target)
-        inflation = serial_inflation(Directions(shifts, residuals, np.empty(0)))
+        inflation = serial_inflation(Directions(moves, residuals, np.empty(0)))
         if len(problem.statistics) != 2:  # the mean of two states settles their variance
             spread = np.square(products - information).sum(axis=1)
             inflation *= np.maximum(spread * reciprocal(information.sum(axis=1)), 1.0)
         left = max(rows - len(problem.given) - widths.sum() - 1, 0) / rows
         statistics = 2 * (full.values - fewer.values) * left / inflation
         log_p = list(map(chi_square_log_p, statistics.tolist(), degrees.tolist()))
+        for place, parent in enumerate(parents):
+            if log_p[place] < -3 and is_slow(problem.symbols[parent]):
+                statistic = partial(_shifted, problem, parents, place, fewer.values[place])
+                shifted = shifted_log_p(statistic, shifts(scorer.design), degrees[place])
+                log_p[place] = max(log_p[place], shifted)
 
         by_row = np.zeros((2, len(parents), scorer.rows))
         by_row[:, :, problem.places] = products, information

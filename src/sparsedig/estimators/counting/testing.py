@@ -21,7 +21,7 @@ from sparsedig.estimators.counting.tables import (
     join,
     tally,
 )
-from sparsedig.estimators.surrogates import shifts, surrogate_log_p
+from sparsedig.estimators.surrogates import shifted_log_p, shifts
 from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.estimators.tests import Evidence, Scores, Tests, TooFewRows
 
@@ -127,7 +127,7 @@ def _evidence(counts: "CountingScorer", target: int, parents: Parents) -> Eviden
         node, lag = window[place]
         if len(window) > 1:
             log_p = min(log_p + math.log(len(window)), _table_log_p(*tests[0][:3])) + math.log(2)
-        if log_p < -3 and _is_slow(counts.sources.symbols[parent]):
+        if log_p < -3 and is_slow(counts.sources.symbols[parent]):
             log_p = max(log_p, _shifted_log_p(counts, side, sources, parent, tests[0][1]))
         g, _, _, pooled, _, covariance = tests[place - lags]
         has_sign = (pooled > min(9, g / 2)) and not {node, target} & categories.keys()
@@ -150,7 +150,7 @@ def _best_log_p(
     return min(_table_log_p(g, mean, degrees), pooled_log_p) + math.log(2)
 
 
-def _is_slow(symbols: np.ndarray) -> bool:
+def is_slow(symbols: np.ndarray) -> bool:
     def agreement(steps: int) -> float:
         return np.count_nonzero(symbols[steps:] == symbols[:-steps]) / (len(symbols) - steps)
 
@@ -163,10 +163,6 @@ def _is_slow(symbols: np.ndarray) -> bool:
 def _shifted_log_p(
     counts: "CountingScorer", side: Target, parents: np.ndarray, source: int, mean: float
 ) -> float:
-    """A slow source can line up with slow changes in the target by chance. Shifts show how often.
-
-    Gives −∞ where shifted copies do no better than the formula expects, so that the formula holds.
-    """
     labels, count = contexts_of(counts.sources, side, parents[parents != source])
     given, only = side._replace(history=labels, histories=count), np.zeros(1, np.int64)
     symbols, states, widths = (each[source : source + 1] for each in counts.sources)
@@ -176,9 +172,4 @@ def _shifted_log_p(
         after = entropy_of(Sources(np.roll(symbols, shift, axis=1), states, widths), given, only)
         return 2 * math.log(2) * (before - after) / counts.unit
 
-    amounts = shifts(counts.design)
-    known = {shift: g_after(shift) for shift in (0, *amounts.tolist())}
-    typical = np.mean([known[shift] for shift in amounts.tolist()])
-    if typical <= mean + math.sqrt(2 * mean / len(amounts)):
-        return -math.inf
-    return surrogate_log_p(known[0], known.__getitem__, amounts)
+    return shifted_log_p(g_after, shifts(counts.design), mean)

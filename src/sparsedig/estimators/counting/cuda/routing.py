@@ -10,6 +10,7 @@ from sparsedig.estimators.counting.cuda import layout
 from sparsedig.estimators.counting.engine import CountingScorer
 from sparsedig.estimators.delayed import DelayScorer
 from sparsedig.estimators.scorer import Branch, Outcome, Scorer
+from sparsedig.estimators.wrapping import WrappingScorer
 
 BRANCH_WORK = 4e9  # on a CPU core, for the largest branch that the GPU takes at once
 LAUNCH_WORK = 2e6
@@ -20,14 +21,16 @@ _scanners: WeakKeyDictionary[Scorer, Any] = WeakKeyDictionary()
 _uploading = threading.Lock()
 
 
-def _engine(scorer: Scorer, target: int = 0) -> Scorer:
+def _engine(scorer: Scorer, target: int) -> Scorer:
     scorer = scorer.of_target(target)
     return scorer.inner if isinstance(scorer, DelayScorer) else scorer
 
 
 def check_scorer(scorer: Scorer) -> None:
     """Refuse a scorer whose values the kernels do not compute."""
-    if type(_engine(scorer)).best is not CountingScorer.best:
+    while isinstance(scorer, WrappingScorer):
+        scorer = scorer.inner
+    if type(scorer).best is not CountingScorer.best:
         raise InputError(
             'device="cuda" runs only estimators that count states, such as "discrete". '
             'Choose one of those, or use device="cpu".'
@@ -48,16 +51,16 @@ def check_device() -> None:
 
 def branch_work(scorer: Any, cell: Branch) -> float:
     """The size of the branches to cut a cell into, or 0 if it is one for the CPU."""
-    if pays(_engine(scorer, cell.target), cell):
+    if pays(engine := _engine(scorer, cell.target), cell):
         return BRANCH_WORK
-    if cell.slots > 1 and scorer.cost(cell) > BRANCH_WORK:
+    if isinstance(engine, CountingScorer) and cell.slots > 1 and scorer.cost(cell) > BRANCH_WORK:
         warn("Some parent sets have too many states for the GPU, so the CPU scores those.")
     return 0.0
 
 
 def pays(scorer: Any, branch: Branch) -> bool:
     """Whether the branch's tables fit the GPU, and it would be quicker there than on a core."""
-    if branch.slots < 2:
+    if branch.slots < 2 or not isinstance(scorer, CountingScorer):
         return False
     states, outcomes = scorer.sources.states, scorer.alphabets.item(branch.target)
     most, stem = max(int(states.max()), 2), min(max(branch.slots - 3, 0), 64)

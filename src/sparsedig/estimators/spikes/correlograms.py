@@ -1,6 +1,6 @@
 """Coincidences of every two units, and what is left of them given each unit's own past."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.fft import next_fast_len
@@ -12,6 +12,8 @@ from sparsedig.jit import kernel
 
 # Fewer spikes than this shrink a unit's own filter, which they cannot pin down.
 FILTER_PRIOR_SPIKES = 20
+# A train like a metronome has innovations only at its ends, which are not noise to test against.
+MIN_NOISE = 0.05
 
 
 class Correlograms(NamedTuple):
@@ -35,10 +37,31 @@ class Correlograms(NamedTuple):
         return self.excess.shape[2] // 2
 
 
+class Pairs(NamedTuple):
+    """Some pairs' correlograms, a row each."""
+
+    counts: np.ndarray
+    excess: np.ndarray
+    level: np.ndarray
+    steady: np.ndarray  # the excess, with noise of variance 1 at every lag
+
+    @classmethod
+    def of(cls, found: Correlograms, first: np.ndarray, second: np.ndarray) -> Self:
+        counts = both_sides(found.counts, first, second, found.reach).astype(np.float32)
+        excess = _centred(found.excess[first, second])
+        level = np.maximum(counts.mean(axis=1, keepdims=True), 1 / counts.shape[1])
+        noise = np.maximum(found.energy / np.maximum(found.spikes, 1), MIN_NOISE)
+        dispersion = (noise[first] * noise[second])[:, None]
+        # Anscombe's transform. Its offset would hide the evidence in the lowest counts.
+        offset = 3 / 8 * level / (level + 1)
+        steady = 2 * np.sqrt((np.maximum(level + excess, 0) + offset) / dispersion)
+        return cls(counts, excess, level, _centred(steady).astype(np.float32))
+
+
 def correlograms(events: Events, reach: int, history: int, mapper: Mapper) -> Correlograms:
     nodes, far = events.nodes, reach + history
     spikes = np.bincount(events.units, minlength=nodes)
-    places = np.split(np.argsort(events.units, kind="stable"), spikes.cumsum()[:-1])
+    places = events.places()
     counts = np.zeros((nodes, nodes, far + 1), np.int32)
     each = len(events.steps) / nodes * (50 + 2 * far * len(events.steps) / events.rows)
 
@@ -96,3 +119,7 @@ def _own_filter(covariance: np.ndarray, spikes: int) -> tuple[np.ndarray, float]
     taps = np.r_[1.0, -solve_toeplitz(padded, covariance[1:])]
     energy = np.correlate(taps, taps, "full") @ np.r_[covariance[:0:-1], covariance]
     return taps, max(float(energy), 1e-9)
+
+
+def _centred(rows: np.ndarray) -> np.ndarray:
+    return rows - rows.mean(axis=1, keepdims=True)

@@ -4,7 +4,7 @@ import math
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, ndtri_exp
+from scipy.special import expit
 
 from sparsedig.design.design import Parents
 from sparsedig.estimators.covariance.moments import Backward
@@ -14,14 +14,13 @@ from sparsedig.estimators.fits import Fits
 from sparsedig.estimators.spikes.correlograms import correlograms
 from sparsedig.estimators.spikes.couplings import fit_couplings
 from sparsedig.estimators.spikes.design import SpikeDesign
+from sparsedig.estimators.spikes.empirical_null import EmpiricalNull
+from sparsedig.estimators.spikes.mixture import learn_mixture
 from sparsedig.estimators.spikes.overlaps import overlaps
 from sparsedig.estimators.spikes.shapes import shapes
-from sparsedig.estimators.tails import chi_square_log_p
 from sparsedig.estimators.tests import Evidence, Tests
 from sparsedig.execution import Mapper
 
-# Above this p-value a coupling is valued by its evidence, which is net of the search for its shape.
-LOG_BEYOND_DOUBT = math.log(1e-10)
 # What other parents account for is predicted by a linear model, and is trusted to this share.
 OVERLAP_ERROR = 0.2
 MAX_EXPLAINED = 0.9
@@ -33,7 +32,7 @@ class SpikeScorer(SweepScorer):
     The best shape of a source differs between targets, so each target has its own matrix.
     """
 
-    stored_as = "SpikeScorer"
+    stored_as = "SpikeMixtureScorer"
 
     def __init__(self, design: SpikeDesign, correction: bool, mapper: Mapper) -> None:
         events = design.events
@@ -41,24 +40,27 @@ class SpikeScorer(SweepScorer):
         self.design, self.correction = design, correction
         found = correlograms(events, design.span, design.own_lag, mapper)
         forms = shapes(design.lag, design.span, design.adjusted)
-        couplings = fit_couplings(found, forms, mapper)
         copies = [unit for _, *later in events.duplicates() for unit in later]
-        couplings.height[copies] = couplings.log_p[copies] = 0.0
-        self.peaks = forms.forward.argmax(axis=1)[couplings.shape] + 1
+        sources = np.setdiff1d(np.flatnonzero(found.spikes), copies)
+        mixture = learn_mixture(found, sources, forms, design.adjusted, mapper)
+        couplings = fit_couplings(found, sources, mixture, mapper)
+        self.couplings, self.null = (
+            couplings,
+            EmpiricalNull.of(couplings.log_odds, mixture.log_prior),
+        )
+        self.peaks = np.maximum(forms.forward.argmax(axis=1), 1)[couplings.shape]
         self.delays = _centres(forms.forward)[couplings.shape]
-        self.clear, self.signs = couplings.clear(), np.where(couplings.height < 0, -1, 1)
-        tested = ndtri_exp(couplings.log_p - math.log(2)) ** 2
+        self.clear = (couplings.log_odds > 0) & (couplings.height * couplings.deviance != 0)
+        self.signs = np.where(couplings.deviate < 0, -1, 1)
         deviance = couplings.deviance
         if correction:
-            sure = expit((LOG_BEYOND_DOUBT - couplings.log_p) / 3)
-            deviance = tested + sure * np.maximum(deviance - tested, 0)
-        # Each has a row for each target. A normal deviate has the p-value of `tested`.
-        self.scores = (np.sign(couplings.height) * np.sqrt(deviance)).T.copy()
-        self.certainty = np.sqrt(tested / np.where(deviance > 0, deviance, 1)).T
+            tested = 2 * np.logaddexp(0, couplings.log_odds - mixture.log_prior)
+            deviance = tested + expit(couplings.log_odds) * (deviance - tested)
+        self.scores = (np.sign(couplings.height) * np.sqrt(deviance)).T.copy()  # a row a target
         self.overlaps = list(
             mapper(
                 lambda at: overlaps(
-                    at, self.scores[at], self.clear[:, at], couplings, found, forms
+                    at, self.scores[at], self.clear[:, at], couplings, found, mixture
                 ),
                 list(range(self.stride)),
                 1e4 * self.stride,
@@ -139,17 +141,14 @@ class SpikeTests(Tests):
         sources, count = scorer.with_given(parents), len(parents)
         precision = np.linalg.inv(scorer.overlaps[target].matrix(sources))
         scores, weight = scorer.scores[target, sources], precision.diagonal()
-        left, certainty = precision @ scores / weight, scorer.certainty[target, sources]
-        variance = 1 / weight + (OVERLAP_ERROR * certainty * (scores - left)) ** 2
-        # The shape was chosen and paid for without the others, so they can only take evidence away.
-        statistics = certainty**2 * np.minimum(left**2 / variance, scores**2) * (left * scores > 0)
+        log_odds = self._given_others(target, sources, precision @ scores / weight, 1 / weight)
         cross = scorer.cross[target, 0, sources]
         slopes = precision @ cross
         bits = np.log1p(slopes**2 / weight / (1 - cross @ slopes)) / (2 * math.log(2))
         bits -= scorer.penalties(target)[1] * (bits > 0)
         step, sources = scorer.design.step, sources[:count]
         return Evidence(
-            [chi_square_log_p(statistic, 1) for statistic in statistics[:count].tolist()],
+            scorer.null.log_p(log_odds[:count]).tolist(),
             {
                 "lag": scorer.peaks[sources, target].tolist(),
                 "sign": scorer.signs[sources, target].tolist(),
@@ -157,6 +156,42 @@ class SpikeTests(Tests):
                 "delay_ms": (1000 * step * scorer.delays[sources, target]).round(3).tolist(),
             },
         )
+
+    def log_odds(self) -> np.ndarray:
+        """`[source, target]`: the posterior log odds of a direct synapse.
+
+        Each is given the target's clear parents, less those that stronger ones account for.
+        """
+        scorer = self._scorer
+        result = np.empty((scorer.stride, scorer.stride))
+        for target, (leaders, loadings) in enumerate(scorer.overlaps):
+            scores, everyone = scorer.scores[target], np.arange(scorer.stride)
+            given = scorer.with_given(tuple(leaders.tolist()))
+            while True:
+                precision = np.linalg.inv(scorer.overlaps[target].matrix(given))
+                shared, slopes = loadings @ loadings[given].T, precision @ scores[given]
+                left = scores - shared @ slopes
+                variance = 1 - ((shared @ precision) * shared).sum(axis=1)
+                variance[given] = 1 / precision.diagonal()
+                left[given] = slopes * variance[given]
+                odds = result[:, target] = self._given_others(target, everyone, left, variance)
+                free = np.setdiff1d(given, scorer.design.covariates)
+                if not len(free) or odds[free].min() > 0:
+                    break
+                given = given[given != free[odds[free].argmin()]]
+        return result
+
+    def _given_others(
+        self, target: int, sources: np.ndarray, left: np.ndarray, variance: np.ndarray
+    ) -> np.ndarray:
+        """The log odds of some sources, of whose scores other parents leave only `left`."""
+        couplings, scores = self._scorer.couplings, self._scorer.scores[target, sources]
+        squares = couplings.deviate[sources, target] ** 2
+        kept = np.maximum(left / np.where(scores, scores, np.inf), 0)
+        kept = kept**2 / (variance + squares * (OVERLAP_ERROR * (1 - kept)) ** 2)
+        # The shape was chosen and paid for without the others, so they can only take evidence away.
+        alone = couplings.alone[sources, target] - squares * np.maximum(1 - kept, 0) / 2
+        return np.minimum(couplings.log_odds[sources, target], alone)
 
 
 class SpikeFits(Fits):
@@ -175,4 +210,4 @@ class SpikeFits(Fits):
 def _centres(forms: np.ndarray) -> np.ndarray:
     """The mean lag of the part of each shape that is over half its peak."""
     tops = forms * (forms > 0.5)
-    return tops @ np.arange(1, forms.shape[1] + 1) / tops.sum(axis=1)
+    return tops @ np.arange(forms.shape[1]) / tops.sum(axis=1)

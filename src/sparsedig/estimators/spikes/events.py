@@ -32,11 +32,16 @@ class Events(NamedTuple):
         pairs = [np.maximum(self.lengths - lag, 0).sum() for lag in range(reach + 1)]
         return np.maximum(pairs, 1) / self.rows
 
+    def places(self) -> list[np.ndarray]:
+        """Where each unit's spikes are in `steps`."""
+        # Narrow whole numbers get a radix sort.
+        order = np.argsort(self.units.astype(np.min_scalar_type(self.nodes)), kind="stable")
+        return np.split(order, np.bincount(self.units, minlength=self.nodes).cumsum()[:-1])
+
     def duplicates(self) -> list[list[int]]:
         """The groups of units that have the same spikes."""
-        ends = np.bincount(self.units, minlength=self.nodes).cumsum()
-        trains = np.split(self.steps[np.argsort(self.units, kind="stable")], ends[:-1])
-        return duplicate_groups(self.nodes, lambda unit, part: trains[unit][part])
+        places = self.places()
+        return duplicate_groups(self.nodes, lambda unit, part: self.steps[places[unit][part]])
 
     def resampled(self, random: np.random.Generator) -> "Events":
         """Draw half of the recording, in stretches. Short trials stay whole.

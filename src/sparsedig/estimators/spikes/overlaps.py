@@ -7,7 +7,7 @@ from scipy.linalg import solve_triangular, toeplitz
 
 from sparsedig.estimators.spikes.correlograms import Correlograms
 from sparsedig.estimators.spikes.couplings import Couplings
-from sparsedig.estimators.spikes.shapes import Shapes
+from sparsedig.estimators.spikes.mixture import Mixture
 
 # Overlaps are estimates, so no source is taken to be wholly made of others.
 MAX_SHARED = 0.9
@@ -55,7 +55,7 @@ def overlaps(
     clear: np.ndarray,
     couplings: Couplings,
     found: Correlograms,
-    shapes: Shapes,
+    mixture: Mixture,
 ) -> Overlaps:
     """Pass each source's coincidences with a leader through the leader's coupling.
 
@@ -64,18 +64,22 @@ def overlaps(
     """
     leaders = np.flatnonzero(clear)
     leaders = leaders[np.argsort(-np.abs(scores[leaders]), kind="stable")][:MAX_LEADERS]
-    shape, baseline, height, deviance, _ = (each[:, target] for each in couplings)
-    contrasts = shapes.contrasts[baseline, shape] / shapes.grams[baseline, shape, shape][:, None]
+    shape, scale, height, deviance, *_ = (each[:, target] for each in couplings)
+    baselines, forward = mixture.baselines, mixture.shapes.forward
+    contrasts = baselines.contrasts[scale, :, shape] / baselines.information[scale, shape][:, None]
     # A score never quite falls to 0 with its height, as the deviance does.
     per_height = np.minimum(np.abs(scores), np.sqrt(deviance)) / np.abs(np.where(height, height, 1))
     loadings, weaker = np.zeros((len(scores), len(leaders))), np.ones(len(scores), bool)
     nothing = np.zeros(contrasts.shape[1])
     for place, leader in enumerate(leaders):
-        response = np.r_[0.0, shapes.forward[shape[leader]], nothing[: found.reach]]
+        response = np.r_[forward[shape[leader]], nothing[: found.reach]]
         response *= height[leader] / found.energy[leader]
         between = found.excess[:, leader]
         seeming = (between - between.mean(axis=1, keepdims=True)) @ toeplitz(nothing, response)
         correlations = np.einsum("sl,sl->s", contrasts, seeming) * per_height / scores[leader]
+        # Taking away more than twice a coupling would make a stronger one of the other sign.
+        most = 2 * np.abs(scores / scores[leader])
+        correlations = np.clip(correlations, -most, most)
         shared = (loadings**2).sum(axis=1)
         room = np.sqrt(np.maximum(MAX_SHARED - shared, 0))
         pivot, weaker[leader] = np.sqrt(1 - shared[leader]), False

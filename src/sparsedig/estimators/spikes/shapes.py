@@ -1,96 +1,95 @@
-"""What a correlogram is made of: a smooth baseline, and a coupling on either side of zero."""
+"""The features that a correlogram may have, by their cause.
+
+A synapse starts after a delay, rises quickly and decays. Two in a row give the convolution of two
+such shapes, and two from one hidden unit give their correlation, which is symmetric.
+"""
 
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-# A coupling decays exponentially with one of these time constants, in steps. A gradual one first
-# takes as long to rise.
-SUDDEN, GRADUAL = (0.3, 1, 2, 4, 8), (0.7, 1.2, 2, 3.5)
-# Others have no tail: a precise delay that the binning spreads, or a window of even effect.
-PRECISE = ((1, 1), (0.35, 1, 0.35), (0.5, 1, 1, 1, 0.5), (0.5, 1, 1, 1, 1, 1, 1, 0.5))
-# Baselines are Gaussian processes. For each time scale in steps, their sizes in units of the noise.
-SLOW_CHANGES = {32: (0.3, 2), 16: (0.4, 2, 10), 8: (0.5, 2, 10), 4: (1, 4)}
-# Shared input and sorting artefacts add a symmetric peak or trough at zero, of these half widths.
-PEAKS = {0.7: (6,), 1.5: (3,), 3: (2, 10), 6: (1, 6), 12: (1, 6)}
-# The step that two spikes share says nothing of direction, and the level of a baseline is free.
-FREE = 1e4
+SYNAPSE, PATH, COMMON_INPUT, AT_ZERO = range(4)
+# In steps: the time constants of decay, and of a quick rise.
+DECAYS, RISE = 2.0 ** np.arange(-1, 5), 0.7
+# Delays lie on half steps up to here, and on whole steps beyond.
+FINE_DELAYS = 6
+SUBSTEPS = 8
+NEGLIGIBLE = 0.02  # of a feature's peak
 
 
 class Shapes(NamedTuple):
-    """The second half of `couplings` is the first half mirrored: the other direction.
+    """Each template is a cause's profile at a delay.
 
     Attributes:
-        couplings: `(2 × shapes, lags)`, each with a peak of 1.
-        prior: How likely each shape is before any data is seen.
-        precisions: `(baselines, lags, lags)`, the inverse covariance of baseline plus noise.
-        contrasts: `(baselines, 2 × shapes, lags)`, each coupling times each precision.
-        grams: `(baselines, 2 × shapes, 2 × shapes)`, the couplings' products under each.
-        rough_contrasts: `(lags, baselines × 2 × shapes)` in single precision, which halves the
-            time of the product with every correlogram.
+        templates: `(templates, lags)`, each with a peak of 1. The first unit's synapses come
+            first, then their mirror images, which are the second unit's.
+        squares: `(lags, templates)`, the share of each one's sum of squares.
+        profiles: Numbered within each cause.
+        delays: In half steps.
+        ends: 0, then where the templates end: of each unit's synapses, and of each other cause.
     """
 
-    couplings: np.ndarray
-    prior: np.ndarray
-    precisions: np.ndarray
-    log_determinants: np.ndarray
-    contrasts: np.ndarray
-    grams: np.ndarray
-    rough_contrasts: np.ndarray
+    templates: np.ndarray
+    squares: np.ndarray
+    causes: np.ndarray
+    profiles: np.ndarray
+    delays: np.ndarray
+    ends: np.ndarray
 
     @property
     def forward(self) -> np.ndarray:
-        """The shapes at lags from 1 up."""
-        return self.couplings[: len(self.prior), self.couplings.shape[1] // 2 + 1 :]
+        """The synapses from the first unit, at lags from 0 up."""
+        return self.templates[: self.ends[1], self.templates.shape[1] // 2 :]
 
 
 @lru_cache(maxsize=2)
-def shapes(window: int, reach: int, slow: bool) -> Shapes:
-    """Couplings within `window` steps. Without `slow` changes, a baseline is flat."""
-    lags = np.arange(-reach, reach + 1)
-    forward, prior = _couplings(lags, window)
-    couplings = np.vstack([forward, forward[:, ::-1]])
-    flat = np.eye(len(lags)) + FREE * (1 + np.diag(lags == 0))
-    covariances = flat + np.array(_baselines(lags) if slow else [np.zeros_like(flat)])
-    precisions = np.linalg.inv(covariances)
-    contrasts = couplings @ precisions
-    log_determinants = np.linalg.slogdet(covariances)[1]
-    grams, rough = contrasts @ couplings.T, contrasts.reshape(-1, len(lags)).astype(np.float32).T
-    return Shapes(couplings, prior, precisions, log_determinants, contrasts, grams, rough)
+def shapes(window: int, reach: int, adjusted: bool) -> Shapes:
+    """Features that start within `window` steps. Unless `adjusted`, there are only synapses."""
+    times = np.arange(-2 * reach * SUBSTEPS, 2 * reach * SUBSTEPS + 1) / SUBSTEPS
+    lags, delays = np.arange(-reach, reach + 1), np.arange(2 * min(2 * window, reach) + 1)
+    longer = delays[(delays % 2 == 0) | (delays < 2 * FINE_DELAYS)]
+    delays = longer[longer <= 2 * window]
 
+    def fading(decay: float) -> np.ndarray:
+        return np.heaviside(times, 0.5) * np.exp(-np.abs(times) / decay)
 
-def _couplings(lags: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
-    since = np.arange(1, window + 1)
-    profiles = [np.exp(-since / decay) for decay in SUDDEN]
-    profiles += [since * np.exp(-since / decay) for decay in GRADUAL]
-    profiles += [np.r_[values, np.zeros(window)] for values in PRECISE]
-    found: list[np.ndarray] = []
-    prior = []
-    for profile in profiles:
-        # A wide shape hardly changes when it moves by a step.
-        stride = 2 if profile.sum() > 4 * profile.max() else 1
-        for onset in [*range(1, min(6, window + 1)), *range(6, window + 1, stride)]:
-            shape = np.zeros(len(lags))
-            shape[(lags >= onset) & (lags <= window)] = profile[: window - onset + 1]
-            shape = np.where(shape > 0.04 * shape.max(), shape / shape.max(), 0)
-            if not any(np.abs(shape - other).max() < 0.05 for other in found):
-                found.append(shape)
-                prior.append(1 / (onset + 2) ** 1.5)
-    return np.array(found), np.array(prior) / sum(prior)
+    def convolved(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.convolve(first, second, "same")
 
-
-def _baselines(lags: np.ndarray) -> list[np.ndarray]:
-    def squared_exponential(scale: float, size: float) -> np.ndarray:
-        return size**2 * np.exp(-0.5 * ((lags[:, None] - lags) / scale) ** 2)
-
-    def peak(width: float, size: float) -> np.ndarray:
-        forms = np.array([np.exp(-0.5 * (lags / width) ** 2), np.exp(-np.abs(lags) / width)])
-        return size**2 * forms.T @ forms + squared_exponential(max(2 * width, 16), size / 10)
-
-    rough = peak(0.7, 10) + peak(2, 10) + peak(5, 10) + squared_exponential(8, 4)
-    slow = [
-        squared_exponential(scale, size) for scale, sizes in SLOW_CHANGES.items() for size in sizes
+    sudden = [1.0 * (times == 0), *map(fading, DECAYS)]
+    quick = [convolved(fading(decay), fading(RISE)) for decay in DECAYS[DECAYS > RISE]]
+    rounded = [np.sin(np.pi * (times / width).clip(0, 1)) ** 2 for width in DECAYS[-3:]]
+    gradual = [convolved(fading(decay), fading(decay)) for decay in DECAYS[:-1]]
+    symmetric = [convolved(each, each[::-1]) for each in (*sudden[:-1], *gradual[:-1])]
+    # A sharp peak needs a finer grid than half steps, or a synapse would fit it better by luck.
+    between = [np.roll(each, SUBSTEPS // 4) for each in symmetric[:2]]
+    # An electrode misses the spikes that come within its dead time.
+    boxes = [1.0 * (np.abs(times) < width / 2) for width in range(1, FINE_DELAYS + 1)]
+    # A synapse takes a step or more, so whatever starts sooner shows how much is common input.
+    families = [
+        (sudden + quick + rounded + between[:1], delays[2:]),
+        (gradual, longer[2:]),
+        (symmetric + between, delays),
+        (symmetric + boxes, delays[:1]),
     ]
-    peaks = [peak(width, size) for width, sizes in PEAKS.items() for size in sizes]
-    return [squared_exponential(1, 0), *slow, *peaks, rough]
+    # Putting both spikes into steps blurs their distance by a triangle.
+    blur = np.bartlett(2 * SUBSTEPS + 1)
+    templates, labels = [], []
+    for cause, (profiles, starts) in enumerate(families if adjusted else families[:1]):
+        places = SUBSTEPS * (lags + 2 * reach) - SUBSTEPS // 2 * starts[:, None]
+        forms = np.vstack([convolved(each, blur)[places] for each in profiles])
+        forms /= forms.max(axis=1, keepdims=True)
+        label = np.array([*product([cause], range(len(profiles)), starts)])
+        if cause == SYNAPSE:  # it peaks within the window
+            inside = lags[forms.argmax(axis=1)] <= window
+            forms, label = forms[inside], label[inside]
+        forms[forms < NEGLIGIBLE] = 0
+        templates += [forms, forms[:, ::-1]]
+        labels += [label, label]
+    stacked = np.vstack(templates).astype(np.float32)
+    squares = np.ascontiguousarray(stacked.T**2 / (stacked**2).sum(axis=1))
+    causes, numbers, places = np.vstack(labels).T
+    ends = np.r_[0, len(templates[0]), np.bincount(causes, minlength=AT_ZERO + 1).cumsum()]
+    return Shapes(stacked, squares, causes, numbers, places, ends)

@@ -1,6 +1,7 @@
 """How an estimator tests the parents of a target."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,12 @@ class Evidence(NamedTuple):
     Attributes:
         log_p: The natural log of a p-value, as if no search had picked the parent.
         columns: The edge columns that `Tests.columns` names, such as `lag` and `sign`.
+        unsearched: If `log_p` pays for the search among sets of parents, what it was before.
     """
 
     log_p: list[float]
     columns: Mapping[str, list[Any]]
+    unsearched: list[float] | None = None
 
 
 class Scores(NamedTuple):
@@ -53,6 +56,15 @@ class Tests:
     shortlist = 1
     # The work of testing one set's parents, in rough nanoseconds.
     work = 1e5
+
+    @cached_property
+    def known(self) -> dict[tuple[int, str], dict[Parents, Evidence]]:
+        """The evidence so far, by target and kind of test, for callers that test a set again."""
+        return {}
+
+    def log_odds(self) -> np.ndarray | None:
+        """`[source, target]`: the odds of an edge, if the estimator has its own model of them."""
+        return None
 
     def evidence(self, target: int, parents: Parents) -> Evidence:
         """Test each of one or more parents."""

@@ -8,7 +8,8 @@ import numpy as np
 
 from sparsedig.design.delays import Delays, Window
 from sparsedig.design.design import Design
-from sparsedig.design.nuisance import Nuisance, factor_prediction, with_factors
+from sparsedig.design.interventions import with_interventions
+from sparsedig.design.nuisance import factor_prediction, with_factors
 from sparsedig.errors import InputError, counted, listed, warn
 from sparsedig.estimators import Estimator
 from sparsedig.estimators.scorer import Scorer
@@ -17,13 +18,14 @@ from sparsedig.options import Options
 from sparsedig.recording import Recording
 from sparsedig.search import Choices, possible_edges
 from sparsedig.selection import notes
+from sparsedig.selection.additivity import additive_targets
 from sparsedig.selection.estimator import (
     Candidates,
     candidates_for,
-    discrete_or_linear,
     nonlinear_or_linear,
 )
 from sparsedig.selection.factors import factors_to_try, pilot_fit
+from sparsedig.selection.inputs import effects_or_inputs
 from sparsedig.selection.lags import settle_lags
 from sparsedig.selection.nuisance import find_nuisance
 from sparsedig.selection.specification import Specification
@@ -119,6 +121,7 @@ def select(
         estimator.design(estimator.encoded(recording.select(usable))),
         covariates=knowledge.covariates,
     )
+    raw = with_interventions(raw, knowledge.interventions)
     choices, covered = knowledge.choices, possible_edges(knowledge.choices)
     given = [
         own_lags.get(str(name), min(own_lags.values())) for name in raw.recording.names if own_lags
@@ -129,12 +132,6 @@ def select(
         for (source, target), lags in windows.items()
         if source in places and target in places and lags[-1] < raw.history.max()
     }
-
-    def adjusted(estimator: Estimator) -> tuple[Nuisance | None, Design]:
-        if not options.adjusts:
-            return None, raw
-        nuisance = find_nuisance(raw.recording, estimator.takes_states, runner)
-        return nuisance, nuisance.without_factors(raw, estimator.takes_states)
 
     def terms_for(base: Design, candidates: Candidates) -> _Terms:
         lags = settle_lags(base, candidates.estimator, choices, options, runner)
@@ -149,14 +146,20 @@ def select(
         scorer = built or richer.estimator.scorer(design, options.correction, runner)
         return _Terms(richer, design, scorer, lags.notes)
 
-    nuisance, base = adjusted(estimator)
-    if (lines := discrete_or_linear(candidates, base, covered, options, runner)) is not candidates:
-        candidates, (nuisance, base) = lines, adjusted(lines.estimator)
+    nuisance, base, is_driven = None, raw, False
+    if options.adjusts:
+        first = find_nuisance(
+            raw.recording, estimator.takes_states, runner, knowledge.interventions
+        )
+        nuisance = effects_or_inputs(raw.recording, first, estimator.takes_states)
+        is_driven = nuisance is not first
+        base = nuisance.without_factors(raw, estimator.takes_states)
     terms, pilot = terms_for(base, candidates), None
     if nuisance is not None:
         pilot = pilot_fit(terms.scorer, choices, runner)
         # A series with same-step children would pass for a factor, which hides its own past.
-        factors = None if options.same_step else factors_to_try(pilot, terms.design)
+        # So would what the links carry from an input or a trial's start.
+        factors = None if options.same_step or is_driven else factors_to_try(pilot, terms.design)
         if factors and (found := factor_prediction(base, factors, runner)):
             nuisance = replace(nuisance, factors=replace(factors, found=found.factors))
             terms = terms_for(
@@ -166,6 +169,10 @@ def select(
         warn("The fit was stopped early, so some lags and hidden factors were not sought.")
 
     (_, estimator, richer, reasons), design = terms.candidates, terms.design
+    if options.estimator == "auto" and options.correction and estimator.takes_states:
+        estimator = additive_targets(design, terms.scorer, choices, runner)
+        if estimator.additive:
+            terms = terms._replace(scorer=estimator.scorer(design, True, runner))
     for group in estimator.duplicates(design):
         names = listed(design.recording.names[node] for node in group)
         warn(f"These are copies of each other, so the first wins ties: {names}.")
@@ -178,6 +185,7 @@ def select(
         bool(options.correction),
         nuisance,
         design.delays,
+        knowledge.interventions,
     )
     allowed = notes.allowances(nuisance, raw.recording) if nuisance else []
     lines_of_notes = (

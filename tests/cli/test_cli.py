@@ -166,7 +166,8 @@ def test_a_full_graph_claims_no_search():
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_simulated_file_reads_back_with_no_flags(model):
-    size = {"consensus": {"rounds": 400}, "spikes": {"seconds": 30}}.get(model, {"rows": 150})
+    spiking = {"spikes": {"seconds": 30}, "cortex": {"seconds": 30, "neurons": 120}}
+    size = {"consensus": {"rounds": 400}, **spiking}.get(model, {"rows": 150})
     settings = {"nodes": 6, "seed": 4, **size}
     flags = " ".join(f"--{name} {value}" for name, value in settings.items())
     assert run(f"simulate {model} -o new.csv {flags}").stdout == ""

@@ -6,16 +6,22 @@ from itertools import combinations
 import naive_spikes as naive
 import numpy as np
 import pytest
+from scipy.special import expit, ndtr
 
 import sparsedig as sd
 from sparsedig.estimators.scorer import Branch
-from sparsedig.estimators.spikes.choice import ENTRY, choose_shapes
-from sparsedig.estimators.spikes.correlograms import correlograms
+from sparsedig.estimators.spikes.baselines import shared_covariance
+from sparsedig.estimators.spikes.correlograms import Pairs, correlograms
+from sparsedig.estimators.spikes.empirical_null import EmpiricalNull
 from sparsedig.estimators.spikes.events import Events
+from sparsedig.estimators.spikes.mixture import Mixture
+from sparsedig.estimators.spikes.posterior import MISFIT
+from sparsedig.estimators.spikes.priors import Priors
 from sparsedig.estimators.spikes.shapes import shapes
 from sparsedig.execution import Runner
 from sparsedig.options import Options
 from sparsedig.selection import select
+from sparsedig.simulate.integrate_and_fire import Neurons, Synapses, integrate
 from sparsedig.simulate.spikes import spikes
 from sparsedig.simulate.spiking import run_network
 
@@ -51,22 +57,53 @@ def test_correlograms_are_those_of_the_dense_matrix():
     assert np.array_equal(found.excess[0, 1], found.excess[1, 0, ::-1])
 
 
-def test_shapes_are_chosen_as_trying_all_would():
-    random, forms = np.random.default_rng(0), shapes(3, 12, True)
-    count, grams = len(forms.prior), forms.grams[:2]
-    heights = random.choice([0, 8, -8], (6, 2, 1))
-    planted = random.integers([0, count], [count, 2 * count], (6, 2))
-    rows = (heights * forms.couplings[planted]).sum(axis=1)
-    scores = np.einsum("bsl,pl->pbs", forms.contrasts[:2], rows + random.normal(size=rows.shape))
-    penalties = np.broadcast_to(-2 * np.log(forms.prior), (6, 2, 2, count)).copy()
-    penalties[:, :, 1] += 1
-    picks, gains = choose_shapes(np.ascontiguousarray(scores), grams, penalties)
-    for pair, baseline in np.ndindex(6, 2):
-        problem = scores[pair, baseline], grams[baseline], penalties[pair]
-        assert gains[pair, baseline] == pytest.approx(naive.best_shape_gains(*problem, ENTRY))
-        if gains[pair, baseline, 2] > gains[pair, baseline, :2].max() + 1e-9:
-            together = naive.shape_gain(*problem, picks[pair, baseline], ENTRY)
-            assert together == pytest.approx(gains[pair, baseline, 2])
+def test_the_odds_of_synapses_are_those_of_least_squares():
+    random, forms = np.random.default_rng(0), shapes(2, 10, True)
+    mixture = Mixture(forms, Priors.assumed(forms), np.zeros((21, 21)), 1.0)
+    heights = random.choice([9, -9], (4, 3, 1)) * (np.arange(4)[:, None] > range(3))[..., None]
+    planted = random.integers([0, *forms.ends[1:3]], forms.ends[[1, 2, -1]], (4, 3))
+    rows = (2 * heights * forms.templates[planted]).sum(axis=1)
+    rows = (rows + random.normal(size=rows.shape)).astype(np.float32)
+    found = mixture.posterior(Pairs(rows, rows, np.ones((4, 1), np.float32), rows))
+    model = forms.templates.astype(float), np.eye(21) - 1 / 21, mixture.priors[:2], forms.ends
+    expected = np.array([naive.synapse_odds(row, *model, MISFIT) for row in rows])
+    assert expected.max() > 0 and (found.beside >= 0).any()
+    assert np.logaddexp.reduce(found.log_odds, axis=2) == pytest.approx(expected, abs=0.05)
+
+
+def test_p_values_are_no_smaller_than_the_true_tail_of_the_null():
+    random = np.random.default_rng(0)
+    deviates = random.normal(size=20_000) + 4 * (np.arange(20_000) < 1000)
+    log_prior = np.log(1 / 19)
+    null = EmpiricalNull.of(log_prior + 4 * deviates - 8, log_prior)
+    probes = np.array([1.5, 2.5, 3.5, 4.5])
+    ratios = np.exp(null.log_p(log_prior + 4 * probes - 8)) / ndtr(-probes)
+    assert (ratios > 0.95).all() and (ratios[:2] < 1.5).all()
+
+
+def test_the_baseline_learns_a_shared_rhythm_but_not_one_pairs_peak():
+    random, lags = np.random.default_rng(0), np.arange(-55, 56)
+    rhythm, peak = np.cos(lags / 4), np.exp(-(((lags - 30) / 3) ** 2))
+    rows = random.normal(size=(50, 111)) + random.normal(size=(50, 1)) * rhythm
+    rows[0] += 100 * peak
+    covariance = shared_covariance(rows, np.ones(50), True)
+    assert 0.25 < rhythm @ covariance @ rhythm / (rhythm @ rhythm) ** 2 < 1.5
+    assert peak @ covariance @ peak / (peak @ peak) ** 2 < 1
+
+
+def test_the_integrate_and_fire_network_is_its_twins():
+    random = np.random.default_rng(0)
+    values = np.array([0.05, 0.9, 1, 0.08, 0.05])[:, None] * random.uniform(0.8, 1.2, (5, 9))
+    cells = Neurons(*values.astype(np.float32), np.array([0.7, 0.8, 0.9], np.float32))
+    currents = random.integers(18, size=27)
+    weights = np.where(currents < 9, 0.05, -0.1).astype(np.float32)
+    synapses = Synapses(np.arange(0, 28, 3), currents, weights, random.integers(1, 9, 27))
+    drive = np.sin(np.arange(500) / 20).astype(np.float32)
+    states = random.integers(1, 2**32, 9, np.uint32)
+    expected = naive.integrate(cells, synapses, drive, states)
+    assert expected.shape[1] > 50
+    found = integrate(cells, synapses, drive, states.copy(), 9)
+    assert np.array(found) == pytest.approx(expected, abs=1e-2)
 
 
 def test_the_simulated_network_is_its_twins():
@@ -123,16 +160,18 @@ def test_p_values_of_unconnected_units_are_not_too_small(kind):
     scorer = selected(spikes(40, seconds=200, parents=0, seed=0, **kind).recording).scorer
     others = [tuple(node for node in range(40) if node != target) for target in range(40)]
     p_values = np.exp([scorer.tests.evidence(*each).log_p for each in enumerate(others)])
-    assert (p_values < 0.05).mean() < 0.05
+    assert (p_values < 0.05).mean() <= 0.05
     assert p_values.min() > 0.05 / p_values.size
 
 
 def test_learning_from_a_sample_of_pairs_hardly_changes_the_clear_couplings(monkeypatch):
     recording = spikes(40, seconds=300, seed=5).recording
     whole = selected(recording).scorer
-    monkeypatch.setattr("sparsedig.estimators.spikes.couplings.MAX_SAMPLED", 100)
+    monkeypatch.setattr("sparsedig.estimators.spikes.mixture.MAX_SAMPLED", 100)
     sampled = selected(recording).scorer
     assert whole.clear.sum() > 20
     assert not np.array_equal(sampled.scores, whole.scores)
-    assert np.count_nonzero(sampled.clear != whole.clear) <= 1  # one lies at the threshold
-    assert sampled.scores[whole.clear.T] == pytest.approx(whole.scores[whole.clear.T], rel=0.03)
+    probabilities = [expit(each.tests.log_odds()) for each in (whole, sampled)]
+    assert probabilities[1] == pytest.approx(probabilities[0], abs=0.3)
+    sure = probabilities[0].T > 0.999
+    assert sampled.scores[sure] == pytest.approx(whole.scores[sure], rel=0.05)

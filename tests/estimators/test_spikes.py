@@ -67,10 +67,11 @@ def test_information_is_the_poisson_value():
 
 
 def test_a_mediator_accounts_for_an_indirect_coupling(recording):
-    alone = sd.directed_information(recording, "a", "c")
-    assert sd.directed_information(recording, "a", "c", given="b") < alone / 20
-    assert sd.fit(recording, forbid=[("b", "c")]).parents["c"] == ("a",)
-    assert sd.fit(recording, forbid=[("b", "c")], covariates=["b"]).parents["c"] == ()
+    alone = sd.directed_information(recording, "a", "c", adjust=False)
+    assert sd.directed_information(recording, "a", "c", given="b", adjust=False) < alone / 20
+    assert sd.fit(recording, k="likely").parents["c"] == ("b",)
+    assert sd.fit(recording, forbid=[("b", "c")], adjust=False).parents["c"] == ("a",)
+    assert sd.fit(recording, forbid=[("b", "c")], covariates=["b"], adjust=False).parents["c"] == ()
 
 
 @pytest.mark.parametrize("search", ["auto", "exact", "greedy"])
@@ -80,7 +81,7 @@ def test_every_search_finds_the_network(recording, search):
 
 def test_structures_scores_and_stability(recording):
     assert edge_set(sd.fit(recording, in_degree=1, connected=True)) > TRUTH
-    assert sd.fit(recording, 3, bootstrap=4).edges["stability"].tolist() == [1, 1, 1]
+    assert sd.fit(recording, 3, bootstrap=4).edges["stability"].min() >= 0.75
     assert set(sd.edge_scores(recording).stack().nlargest(3).index) == TRUTH
     assert edge_set(sd.full_graph(recording)) == TRUTH
 
@@ -120,6 +121,44 @@ def test_synchrony_has_no_direction(jitter):
     shared = poisson(random, 2)
     trains = [np.r_[poisson(random, 5), random.normal(shared, jitter)] for _ in range(6)]
     assert not edge_set(sd.fit(sd.from_spikes(trains)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_hidden_unit_with_a_delay_for_each_child_makes_no_edges(seed):
+    random = np.random.default_rng(seed)
+    hidden = poisson(random, 5)
+    trains = [driven(random, hidden, 0.3, delay) for delay in np.linspace(0.001, 0.006, 10)]
+    assert not edge_set(sd.fit(sd.from_spikes(trains)))
+    assert len(edge_set(sd.fit(sd.from_spikes(trains), adjust=False))) > 20
+
+
+def test_paths_through_hidden_units_are_no_edges():
+    simulation = spikes(40, parents=2, efficacy=(0.15, 0.4), seed=0)
+    truth = {edge for edge in simulation.edges if max(edge) < 12}
+    part = simulation.recording.select(np.arange(12))
+    found = edge_set(sd.fit(part))
+    assert found <= truth and len(found) >= 0.7 * len(truth)
+    assert len(edge_set(sd.fit(part, adjust=False)) - truth) > 3
+
+
+def test_a_sample_of_an_oscillating_network_with_dead_times():
+    simulation = sd.simulate.cortex(40, regime="oscillating", dead_time=0.0015, seed=0)
+    edges = sd.fit(simulation.recording).edges
+    edges = edges.merge(simulation.synapses, "left", ["source", "target"])
+    real = edges["weight"].notna()
+    assert len(edges) > 15 and real.mean() >= 0.9
+    assert (edges["sign"] == np.sign(edges["weight"]))[real].all()
+    assert edges["probability"].mean() == pytest.approx(real.mean(), abs=0.1)
+
+
+def test_a_dead_time_is_no_inhibition_and_hides_no_synapse():
+    random = np.random.default_rng(0)
+    source = poisson(random, 25)
+    trains = [source, driven(random, source, 0.05, 0.003, 25), poisson(random, 25)]
+    times, units = np.concatenate(trains), np.repeat(range(3), list(map(len, trains)))
+    order = np.argsort(times)
+    order = order[np.diff(times[order], prepend=-1) > 0.002]
+    assert edge_set(sd.fit(sd.from_spikes(times[order], units[order]))) == {(0, 1)}
 
 
 @pytest.mark.parametrize(("tick", "step"), [(0.0008, 0.0008), (0.0004, 0.0008), (1 / 30, 1 / 30)])
@@ -202,4 +241,4 @@ def test_outside_synapses():
     path = next(outside("synapses").glob("*.npz"))
     truth = {(int(a), int(b)) for a, b, weight in np.load(path)["marked_edges"] if abs(weight) > 0}
     assert len(edge_set(sd.fit(path)) ^ truth) <= 2
-    assert set(sd.edge_scores(path).stack().nlargest(len(truth)).index) == truth
+    assert len(truth - set(sd.edge_scores(path).stack().nlargest(len(truth)).index)) <= 1

@@ -11,6 +11,7 @@ from sparsedig.simulate.experiment import game_ratios, paper_experiment
 SMALL = {
     "consensus": {"rounds": 50},
     "spikes": {"seconds": 20},
+    "cortex": {"seconds": 5, "neurons": 120},
     **{
         name: {"rows": 200}
         for name in ("boolean", "var", "nonlinear", "logistic_maps", "lorenz96", "mixed")

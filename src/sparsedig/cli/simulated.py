@@ -23,6 +23,7 @@ MODELS = (
     "lorenz96",
     "mixed",
     "spikes",
+    "cortex",
 )
 SEED: Flags = {
     "--seed": {
@@ -35,7 +36,7 @@ SEED: Flags = {
 # Each is the keyword of that name, in the generators that have it.
 SETTINGS: Flags = {
     "--nodes": {"type": int, "help": "The number of series."},
-    "--rows": {"type": int, "help": "Their length. Not for consensus or spikes."},
+    "--rows": {"type": int, "help": "Their length. Not for consensus, spikes or cortex."},
     "--rounds": {"type": int, "help": "consensus: the number of rounds, each a trial."},
     "--steps": {"type": int, "help": "consensus: the most moves in a round."},
     "--max-parents": {"type": int, "help": "boolean, var: the most parents of a node."},
@@ -48,7 +49,9 @@ SETTINGS: Flags = {
     "--coupling": {
         "help": "nonlinear: square, absolute, cosine or product. logistic-maps: its strength."
     },
-    "--seconds": {"type": float, "help": "spikes: the length of the recording."},
+    "--seconds": {"type": float, "help": "spikes, cortex: the length of the recording."},
+    "--neurons": {"type": int, "help": "cortex: the size of the network that the nodes are in."},
+    "--regime": {"help": "cortex: asynchronous, oscillating or bursting."},
 }
 
 
@@ -67,8 +70,9 @@ SETTINGS: Flags = {
 def simulate(model: str, output: Path, truth: Path | None, **flags: Any) -> None:
     """Write a simulated recording and its true edges.
 
-    MODEL is consensus (the paper's game), boolean, var, nonlinear, logistic-maps, lorenz96, mixed
-    or spikes. `sparsedig fit` reads the file with no flags. `sparsedig score` takes the edges.
+    MODEL is consensus (the paper's game), boolean, var, nonlinear, logistic-maps, lorenz96, mixed,
+    spikes or cortex. `sparsedig fit` reads the file with no flags. `sparsedig score` takes the
+    edges.
     """
     import pandas as pd
 

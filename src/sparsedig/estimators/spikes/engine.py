@@ -54,6 +54,8 @@ class SpikeScorer(SweepScorer):
         self.signs = np.where(couplings.deviate < 0, -1, 1)
         deviance = couplings.deviance
         if correction:
+            # A synapse is worth its information as far as it is likely. A doubtful one keeps its
+            # order by its Bayes factor, which is net of the search for its shape.
             tested = 2 * np.logaddexp(0, couplings.log_odds - mixture.log_prior)
             deviance = tested + expit(couplings.log_odds) * (deviance - tested)
         self.scores = (np.sign(couplings.height) * np.sqrt(deviance)).T.copy()  # a row a target

@@ -16,7 +16,7 @@ USUAL_TEMPLATES = 256
 
 
 class Mixture:
-    """Args: `level` is the usual count of a correlogram at one lag."""
+    """Priors and baselines, for a recording whose usual count at one lag is `level`."""
 
     def __init__(self, shapes: Shapes, priors: Priors, covariance: np.ndarray, level: float):
         self.shapes, self.priors, self.level = shapes, priors, level
@@ -69,7 +69,7 @@ class Mixture:
         return result
 
     def votes(self, pairs: Pairs, weights: np.ndarray) -> tuple[Votes, np.ndarray]:
-        """What some pairs say of the priors, and their correlograms less synapses and dead times."""
+        """What some pairs say of the priors, and their rows less synapses and dead times."""
         posterior, shapes = self.posterior(pairs), self.shapes
         shares, sizes, scale = posterior.shares, posterior.sizes, posterior.scale
         deviates = np.maximum(np.abs(sizes) / (shares[:, 0] + shares[:, 1] + 1e-20), 1)

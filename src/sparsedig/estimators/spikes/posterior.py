@@ -190,14 +190,9 @@ def weigh(
     count = len(templates)
     work, cubes = np.empty((2 + SLOTS, count), np.float32), np.empty((2, count), np.float32)
     deviates, logs, terms = work[0], np.empty(count, np.float32), np.empty(count, np.float32)
-    synapses, groups, picks, leading = (
-        ends[1],
-        len(ends) - 1,
-        np.empty(SLOTS, np.int64),
-        np.empty(2),
-    )
+    synapses, groups, leading = ends[1], len(ends) - 1, np.empty(2)
     sums, totals, tops = np.empty((groups, 2)), np.empty(groups), np.empty(groups)
-    bests = np.empty(groups, np.int64)
+    bests, picks = np.empty(groups, np.int64), np.empty(SLOTS, np.int64)
     for pair in range(len(scores)):
         scale, picks[:] = result.scale[pair], -1
         for sign in range(2):
@@ -206,7 +201,7 @@ def weigh(
                 size = max(median[at] * level, np.float32(MIN_SIZE))
                 cube[at] = size * size * size
         log_odds, shares, sizes = result.log_odds[pair], result.shares[pair], result.sizes[pair]
-        for _ in range(2):
+        for _sweep in range(2):
             log_odds[:], shares[:], sizes[:], leading[:], seen_empty = -np.inf, 0, 0, -np.inf, False
             for slot in range(SLOTS):
                 if picks[slot] < 0 and seen_empty:
@@ -232,10 +227,8 @@ def weigh(
                         odds = sums[side, sign] - rivals
                         log_odds[side, sign] = np.logaddexp(log_odds[side, sign], odds)
                     if totals[side] - rivals > leading[side]:
-                        leading[side], result.alone[pair, side] = (
-                            totals[side] - rivals,
-                            totals[side],
-                        )
+                        leading[side] = totals[side] - rivals
+                        result.alone[pair, side] = totals[side]
                         result.picks[pair, side], result.beside[pair, side] = bests[side], beside
                         result.deviates[pair, side] = deviates[bests[side]]
                         result.rivalry[pair, side] = math.exp(totals[COMMON_INPUT + 1] - rivals)
@@ -246,7 +239,7 @@ def weigh(
                     _share(deviates[part], terms[part], factor, shares[:, part], sizes[part])
                 picks[slot] = bests[totals.argmax()] if filled > 0 else -1
                 seen_empty |= picks[slot] < 0
-            if picks[1] < 0:
+            if picks[1] < 0:  # a lone feature needs no second sweep
                 break
 
 

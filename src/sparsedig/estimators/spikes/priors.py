@@ -15,7 +15,7 @@ UNSEEN = 0.02
 # The odds of each cause and sign at the start. Common input has a head start, so that it keeps
 # whatever it explains as well as synapses do.
 START, START_OF_COMMON_INPUT = 0.02, 0.2
-# In half steps: the assumed median of a synapse's delay, and spread of common input's.
+# In half steps: the assumed scale of a synapse's delay, and of common input's.
 USUAL_DELAY = 5
 
 
@@ -36,10 +36,12 @@ class Votes(NamedTuple):
 
 
 class Priors(NamedTuple):
-    """Attributes:
-    odds: `(sign, templates)`, of that feature in a pair.
-    medians: `(sign, templates)`, of its deviate in a pair with the usual count.
-    scales: The probability of each scale of baseline.
+    """What is expected of a pair before its correlogram is seen.
+
+    Attributes:
+        odds: `(sign, templates)`, of that feature in a pair.
+        medians: `(sign, templates)`, of its deviate in a pair with the usual count.
+        scales: The probability of each scale of baseline.
     """
 
     odds: np.ndarray
@@ -142,7 +144,7 @@ def transitivity_factors(common: np.ndarray) -> np.ndarray:
     """
     common = now = np.minimum(common, 1)
     rate = (common.sum() + UNSEEN) / common.size
-    for _ in range(PRIOR_CASES):
+    for _ in range(3):  # each round uses the probabilities of the last
         others = now.sum(axis=1)[:, None] - now
         factors = (now @ now / rate + 1) / ((others + others.T) / 2 + 1)
         now = common * factors / (1 - common + common * factors)

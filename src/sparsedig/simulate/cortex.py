@@ -87,18 +87,14 @@ def cortex(
     leaks = STEP / random.uniform(*MEMBRANE, neurons)
     bursts = (regime == "bursting") & ~inhibits & (random.random(neurons) < 0.5)
     cells = Neurons(
-        *np.array(
-            [
-                leaks,
-                np.full(neurons, 0.2),
-                random.uniform(0.5, 1.5, neurons),
-                NOISE * np.sqrt(2 * leaks),
-                bursts * 1.1 * (1 - fading[2]),
-            ],
-            np.float32,
-        ),
-        fading.astype(np.float32),
+        leaks=leaks,
+        bias=np.full(neurons, 0.2),
+        gains=random.uniform(0.5, 1.5, neurons),
+        noise=NOISE * np.sqrt(2 * leaks),
+        rebounds=bursts * 1.1 * (1 - fading[2]),
+        fading=fading,
     )
+    cells = Neurons._make(each.astype(np.float32) for each in cells)
     synapses = Synapses(
         np.r_[0, outputs.cumsum()],
         targets + neurons * kinds,
@@ -111,7 +107,7 @@ def cortex(
         noise = random.integers(1, 2**32, neurons, np.uint32)
         return integrate(cells, synapses, drive, noise, observed)
 
-    wanted = ROUND * np.exp(random.uniform(*np.log(rates), neurons))
+    wanted = ROUND * np.exp(random.uniform(np.log(rates[0]), np.log(rates[1]), neurons))
     for done in range(ROUNDS):
         fired = np.bincount(run(ROUND, neurons)[1], minlength=neurons)
         error = np.clip((wanted - fired) / (wanted + 1), -2, 1)

@@ -78,7 +78,8 @@ class Mixture:
         used = self._relative_scales(pairs)[np.arange(len(scale)), scale]
         votes = Votes(
             shares.sum(axis=0).astype(float),
-            *(np.einsum("pst,pt->st", shares, each).astype(float) for each in (deviates**2, logs)),
+            np.einsum("pst,pt->st", shares, deviates**2).astype(float),
+            np.einsum("pst,pt->st", shares, logs).astype(float),
             np.bincount(used, weights, len(self.priors.scales)),
         )
         heights = sizes / np.sqrt(self.baselines.information)[scale]
@@ -101,7 +102,8 @@ def learn_mixture(
 
     for _ in range(ROUNDS):
         votes, rests = zip(*mapper(vote, sample, batch_cost(shapes)), strict=True)
-        priors = Priors.learnt(shapes, Votes(*map(sum, zip(*votes, strict=True))))
+        totals = Votes._make(np.sum(each, axis=0) for each in zip(*votes, strict=True))
+        priors = Priors.learnt(shapes, totals)
         covariance = shared_covariance(np.vstack(rests), weights, True)
         mixture = Mixture(shapes, priors, adjusted * covariance, level)
     return mixture

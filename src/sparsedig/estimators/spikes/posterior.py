@@ -5,7 +5,7 @@ and over being empty, given the likeliest template of each other slot.
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -52,8 +52,11 @@ class Posterior(NamedTuple):
         return cls(
             scale,
             np.empty((pairs, 2, 2)),
-            *np.zeros((2, pairs, 2), np.int64),
-            *np.zeros((3, pairs, 2)),
+            np.zeros((pairs, 2), np.int64),
+            np.zeros((pairs, 2), np.int64),
+            np.zeros((pairs, 2)),
+            np.zeros((pairs, 2)),
+            np.zeros((pairs, 2)),
             np.empty((pairs, 2, templates), np.float32),
             np.empty((pairs, templates), np.float32),
         )
@@ -135,7 +138,7 @@ def _log_terms(
 @step
 def _sum_group(
     deviates: np.ndarray, logs: np.ndarray, terms: np.ndarray, sums: np.ndarray
-) -> tuple[int, float]:
+) -> tuple[int, np.float32]:
     """Turn factors into odds over the exponential of a scale, and put each sign's sum in `sums`.
 
     Returns the likeliest template and that scale.
@@ -157,7 +160,7 @@ def _sum_group(
 
 
 @inlined
-def _exp(power: float) -> float:
+def _exp(power: Any) -> Any:
     """For powers up to 0, by a series and squaring, which run on vectors as `math.exp` does not."""
     small, one = max(power, np.float32(-FAR)) / np.float32(32), np.float32(1)
     value = one + small / np.float32(3) * (one + small / np.float32(4))

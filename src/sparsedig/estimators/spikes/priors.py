@@ -51,7 +51,8 @@ class Priors(NamedTuple):
     @classmethod
     def assumed(cls, shapes: Shapes) -> Self:
         scales = np.ones(2 * len(SCALES) - 1)
-        priors = cls.learnt(shapes, Votes(*np.zeros((3, 2, len(shapes.causes))), scales))
+        nothing = np.zeros((2, len(shapes.causes)))
+        priors = cls.learnt(shapes, Votes(nothing, nothing, nothing, scales))
         starts = np.where(shapes.causes >= COMMON_INPUT, START_OF_COMMON_INPUT, START)
         return priors._replace(odds=priors.odds * starts * len(scales) / UNSEEN)
 

@@ -159,7 +159,12 @@ def test_version_1_files_stay_readable(path, monkeypatch):
     assert path.read_bytes() == stored.read_bytes()
 
 
-@pytest.mark.parametrize("name", SEARCHES)
+def test_a_released_checkpoint_of_an_earlier_model_opens_and_its_values_are_not_used(path):
+    shutil.copy(TESTS / "data" / "checkpoints" / "spikes.checkpoint", path)
+    assert SEARCHES["spikes"](path).edges.equals(SEARCHES["spikes"](None).edges)
+
+
+@pytest.mark.parametrize("name", [name for name in SEARCHES if name != "spikes"])
 def test_a_released_checkpoint_resumes_with_all_its_work(name, path, monkeypatch):
     expected = SEARCHES[name](None)
     shutil.copy(TESTS / "data" / "checkpoints" / f"{name.replace(' ', '_')}.checkpoint", path)

@@ -15,6 +15,7 @@ from sparsedig.estimators.scorer import Scorer
 from sparsedig.estimators.tails import chi_square_of
 from sparsedig.execution import Grace, Runner, Stopped
 from sparsedig.search import Choices
+from sparsedig.statistics.family_tests import HOPELESS
 from sparsedig.statistics.model_averaging import Context, LikelySets, likely_sets
 from sparsedig.statistics.timed_tests import TimedTests
 from sparsedig.statistics.two_groups import fitted_prior, posterior
@@ -92,7 +93,9 @@ def _learnt(scorer: Scorer, choices: list[Choices], starts: list[Parents], runne
             np.minimum(tests, np.maximum(claims, tests) / inflation),
         )
         claims = np.maximum(claims / inflation, 1e-9)
-        trust = min(float(np.median(tests / claims)), 1.0)
+        # The stricter tests are only run on pairs that pass the plain one.
+        ratios = (tests / claims)[claims > chi_square_of(HOPELESS)]
+        trust = min(float(np.median(ratios)), 1.0) if len(ratios) else 1.0
         held, averages = (
             np.clip(trust * claims, least, MAX_CLAIM * tests),
             squares[sources, targets],

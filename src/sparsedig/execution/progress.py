@@ -46,6 +46,7 @@ class Progress:
     def close(self) -> None:
         if self._bar:
             self._bar.stop()
+            self._bar = None
 
 
 def _is_terminal() -> bool:

@@ -9,8 +9,10 @@ import click
 import pandas as pd
 from rich.cells import cell_len, chop_cells
 
+from sparsedig.output.changes_wording import overview, summary_lines
 from sparsedig.output.wording import closing_lines, readable, shown
 from sparsedig.results import Network
+from sparsedig.results.changes import Changes
 from sparsedig.results.names import visible
 from sparsedig.results.tables import edge_table
 
@@ -46,6 +48,15 @@ def print_graph(graph: Network) -> None:
         print_table(edge_table(shown(graph)))
         print_line("")
     for line in closing_lines(graph):
+        print_line(line)
+
+
+def print_changes(result: Changes) -> None:
+    """Print how the edges of several networks differ, then the finding."""
+    if len(table := overview(result)):
+        print_table(table)
+        print_line("")
+    for line in summary_lines(result):
         print_line(line)
 
 

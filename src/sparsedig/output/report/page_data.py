@@ -22,22 +22,27 @@ _COLUMN_HELP = {
     "direction": "How sure it is that the edge points this way and not back, from 0.5 to 1",
     "oriented": "Whether the data tells which way the edge points",
     "stability": "The share of resamples in which the edge was chosen",
+    "strength": "The target's change for a change of the source, both in units of their own noise",
+    "std_error": "The standard error of the strength",
+    "prevalence": "The share of subjects in which the edge passes a test of its own",
     "bits_per_second": "What the source adds to the target's other parents, in bits per second",
 }
 # A full graph that was saved without `raw_p_value` has those values in `p_value`.
 _UNADJUSTED_HELP = _COLUMN_HELP | {"p_value": _COLUMN_HELP["raw_p_value"]}
 
 
-def page_data(graph: Network) -> dict[str, Any]:
+def page_data(graph: Network, layout: Network | None = None) -> dict[str, Any]:
+    """The edges of `layout` place the nodes. By default, those of the graph do."""
     graph = wording.shown(graph)
     families = [family for budget in graph.budgets for family in budget.changes]
     columns = list(graph.edge_columns)
     rows = [row for family in families for row in _rows(family)]
     # An edge has one route for all budgets, so it stays put as the nodes do.
     pairs = ((parent, family.target) for family in families for parent in family.parents)
-    scene = build_scene(graph, other_edges=pairs)
+    scene = build_scene(layout or graph, other_edges=pairs)
     route_numbers = {pair: number for number, pair in enumerate(scene.routes)}
-    drawn = iter(zip(rows, style.edge_styles(rows), strict=True))
+    sized = [row | {"bits": row["size"]} if "size" in row else row for row in rows]
+    drawn = iter(zip(rows, style.edge_styles(sized), strict=True))
 
     def family_edges(family: Family) -> list[Any]:
         return [

@@ -5,7 +5,7 @@ const plotArea = { left: 48, right: 424, top: 22, bottom: 148 };
 const fewestEdges = data.budgets[0].k;
 const mostEdges = data.budgets.at(-1).k;
 const [[markColour], [curveColour], [boundColour]] = data.look.colours;
-const [lowest, highest] = data.curveRange;
+const [lowest, highest] = data.views?.range ?? data.curveRange;
 const mark = svg("circle", { r: 4.5, fill: markColour });
 const markLine = svg("line", { y1: plotArea.top, y2: plotArea.bottom, stroke: markColour });
 
@@ -38,6 +38,13 @@ function drawCurve() {
       svg("line", { x1: left, x2: right, y1: y, y2: y, stroke: "#e6eaef" }),
       svg("text", { x: left - 8, y: y + 4, "text-anchor": "end" }, String(bits)),
     );
+  }
+  if (data.views) {
+    const ends = [[0, left, "start"], [mostEdges, right, "end"]];
+    const tick = ([k, x, side]) =>
+      svg("text", { x, y: bottom + 17, "text-anchor": side }, data.views.ticks?.[k] ?? "");
+    chart.append(...ends.map(tick), traceLayer, assign(markLine, { stroke: data.look.ink }));
+    return;
   }
   for (const k of roundTicks(fewestEdges, mostEdges, 1)) {
     chart.append(svg("text", { x: chartX(k), y: bottom + 17, "text-anchor": "middle" }, String(k)));

@@ -53,7 +53,7 @@ function edgeElement({ source, target, curve, colour, width, head, dashed, cells
   return svg(
     "g",
     { class: "edge", "data-source": source, "data-target": target, stroke: colour },
-    svg("title", {}, `${names.join(head ? " → " : " — ")}: ${cells[0]} bits`),
+    svg("title", {}, `${names.join(head ? " → " : " — ")}: ${cells[0]}${UNIT}`),
     svg("path", {
       d: `M${start}Q${control} ${point(0.9, 0)}`,
       fill: "none",
@@ -98,20 +98,23 @@ function drawGraph(edges, selected) {
   drawing.classList.toggle("focused", selected !== null);
 }
 
+const legendKey = (border, label) =>
+  html("span", {}, html("i", { style: `border-top: ${border}` }), label);
+
 function drawLegend(allEdges) {
-  const key = (border, label) =>
-    html("span", {}, html("i", { style: `border-top: ${border}` }), label);
   const used = new Set(allEdges.map((edge) => edge.colour));
   const [plain] = data.look.colours.at(-1);
   const signed = [...used].some((colour) => colour !== plain);
   const keys = data.look.colours
     .filter(([colour]) => signed && used.has(colour))
-    .map(([colour, name]) => key(`2px solid ${colour}`, name));
-  if (allEdges.length) keys.unshift(key(`4px solid ${plain}`, "wider: more bits"));
-  if (allEdges.some((edge) => edge.dashed)) keys.push(key(`2px dashed ${plain}`, data.look.noise));
+    .map(([colour, name]) => legendKey(`2px solid ${colour}`, name));
+  const wider = data.views ? "wider: larger" : "wider: more bits";
+  const noise = data.views?.noise ?? data.look.noise;
+  if (allEdges.length) keys.unshift(legendKey(`4px solid ${plain}`, wider));
+  if (allEdges.some((edge) => edge.dashed)) keys.push(legendKey(`2px dashed ${plain}`, noise));
   if (allEdges.some((edge) => !edge.head)) keys.push(html("span", {}, data.look.unoriented));
   const [pale, , together] = data.look.pair;
-  if (data.pairs.length) keys.push(key(`2px solid ${pale}`, together));
+  if (data.pairs.length) keys.push(legendKey(`2px solid ${pale}`, together));
   find("#legend").append(...keys);
 }
 

@@ -2,6 +2,8 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const find = (selector) => document.querySelector(selector);
+// What an edge's first cell holds. Views of several networks show strengths, which have no unit.
+const UNIT = data.views ? "" : " bits";
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 function assign(element, attributes) {

@@ -1,7 +1,7 @@
 // The page's state, a budget and a selected node, and the controls that change it.
 
 const MOST_MATCHES = 8;
-const state = { k: mostEdges, selected: null };
+const state = { k: data.views?.traces ? fewestEdges : mostEdges, selected: null };
 
 function unpackEdge([route, colour, width, head, dashed, cells]) {
   const [source, target, ...curve] = data.routes[route];
@@ -29,6 +29,7 @@ function show(update) {
   drawSelection(edges, selected);
   drawTable({ edges });
   markCurve(budget);
+  if (data.views) markView(k, selected);
 }
 
 function showBudget(wanted) {
@@ -53,7 +54,7 @@ function drawSelection(edges, node) {
   const ending = (end) => own.filter((edge) => edge.head && edge[end] === node);
   const relatives = (id, title, some) => {
     const items = sortedEdges(some).map(({ source, target, cells: [bits] }) =>
-      html("li", {}, nodeButton(source === node ? target : source), bits && ` ${bits} bits`),
+      html("li", {}, nodeButton(source === node ? target : source), bits && ` ${bits}${UNIT}`),
     );
     const heading = html("h3", {}, `${title}: ${items.length || "none"}`);
     return html("div", { id }, heading, html("ul", {}, items));
@@ -132,6 +133,7 @@ for (const [title, value] of data.settings) {
   find("#method dl").append(html("dt", {}, title), html("dd", {}, value));
 }
 find("#budget").hidden = find("#curve-section").hidden = fewestEdges === mostEdges;
+if (data.views) setUpViews();
 drawLegend(changes.flat().flatMap(([, edges]) => edges));
 drawCurve();
 show({});

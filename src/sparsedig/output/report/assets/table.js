@@ -6,10 +6,13 @@ const headings = [{ name: "source", help: "" }, { name: "target", help: "" }, ..
 const listing = { edges: [], column: NAME_COLUMNS, descending: true, page: 0 };
 const collator = new Intl.Collator(undefined, { numeric: true });
 
+// A strength counts by its size, whatever its sign.
+const ranked = (value, column) => (data.views && column === NAME_COLUMNS ? Math.abs(value) : value);
+
 function sortKey(edge, column) {
   if (column < NAME_COLUMNS) return data.nodes[column ? edge.target : edge.source].name;
   const cell = edge.cells[column - NAME_COLUMNS];
-  return cell === "" || Number.isNaN(Number(cell)) ? cell : Number(cell);
+  return cell === "" || Number.isNaN(Number(cell)) ? cell : ranked(Number(cell), column);
 }
 
 function sortedEdges(edges, column = NAME_COLUMNS, descending = true) {

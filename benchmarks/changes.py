@@ -8,6 +8,7 @@ import sys
 import time
 
 import numpy as np
+import pandas as pd
 from timing import header, row
 
 import sparsedig as sd
@@ -97,7 +98,7 @@ def share(outcomes):
 
 
 def subjects():
-    header("20 subjects of 300 rows, 10 series", "Runs, pooled as trials", "Runs, with `subject=`")
+    header("20 subjects of 300 rows, 10 series", "Runs")
     own = 0.4 * np.eye(NODES)
 
     def cohort(random, matrices):
@@ -124,14 +125,8 @@ def subjects():
         ("A link in 15 subjects is found", link_in(15, (0.2, 0.5)), (0, 1)),
         ("A link in one loud subject is found", link_in(1, (0.8, 0.8), 30), (0, 1)),
     ):
-        outcomes = [[], []]
-        for run, random in enumerate(randoms(60)):
-            data = draw(random)
-            for found, subject in zip(outcomes, (None, True), strict=True):
-                if subject or run < 10:
-                    edges = pairs(sd.fit(data, subject=subject, workers=1).edges)
-                    found.append(wanted in edges if wanted else bool(edges))
-        row(title, *map(share, outcomes))
+        found = [pairs(sd.fit(draw(r), subject=True, workers=1).edges) for r in randoms(60)]
+        row(title, share([wanted in each if wanted else bool(each) for each in found]))
 
 
 def differing(*data, **options):
@@ -247,7 +242,7 @@ def estimators():
             if "unit" in table:
                 swapped = table.assign(unit=table["unit"].mask(late, table["unit"].map(swap)))
             else:
-                swapped = table.mask(late, table.rename(columns=swap), axis=0)
+                swapped = pd.concat([table[~late], table[late].rename(columns=swap)])
             null, found = (
                 differing(each[~late], each[late].assign(time=lambda t, at=middle: t["time"] - at))
                 for each in (table, swapped)

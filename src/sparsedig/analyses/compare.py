@@ -219,7 +219,7 @@ def _by_subjects(
     # Subjects' own gains would swamp their slopes, so a condition's typical units stand for all.
     units = np.abs(slope) * reciprocal(np.abs(strength)) * groups.slope_units(sums)
     for half in halves:
-        units[half] = np.median(units[half], axis=0)
+        units[half] = np.exp(mean_of(np.log(np.where(units[half] > 0, units[half], np.nan))).value)
     both = np.stack([strength, strength * units], axis=1)
     conditions = [mean_of(both[half]) for half in halves]
     difference = (

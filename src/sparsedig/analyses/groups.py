@@ -12,7 +12,7 @@ from sparsedig.analyses.parts import Study, study_of
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.screening import within_range
 from sparsedig.design.sums import Span, Sums
-from sparsedig.errors import InputError, listed
+from sparsedig.errors import InputError, listed, warn
 from sparsedig.estimators import BY_NAME
 from sparsedig.estimators.encoding import nodes_with_states
 from sparsedig.keywords import option
@@ -21,6 +21,7 @@ from sparsedig.readers.groups import Key, read_groups
 from sparsedig.recording import Recording
 from sparsedig.recording.joining import check_steps, join
 from sparsedig.recording.spikes import SpikeRecording
+from sparsedig.statistics.strengths import MIN_OBSERVED
 
 CLIPPED_SHARE = 0.01
 
@@ -54,7 +55,9 @@ def study_of_groups(
 ) -> Iterator[Groups]:
     """`names` are for messages, such as "subject 'a'"."""
     for part, name in zip(parts, names, strict=True):
-        if unshared := set(part.names) ^ set(parts[0].names):
+        unshared = set(part.names) ^ set(parts[0].names)
+        # A list of spikes cannot name a unit that is silent in it. Joining warns of those.
+        if len(unshared) > (len(part.names) / 2 if isinstance(part, SpikeRecording) else 0):
             raise InputError(
                 f"The nodes differ: only one of {names[0]} and {name} has "
                 f"{listed(sorted(unshared, key=str))}. Read the shared ones with "
@@ -72,6 +75,10 @@ def study_of_groups(
     with study_of(whole, options) as study:
         spans = list(pairwise(study.trial_bounds[np.cumsum([0, *trials])].tolist()))
         study.check_rows(spans, names)
+        for span, name in zip(spans, names, strict=True):
+            if len(scarce := np.flatnonzero(study.every_pair.observed(span) < MIN_OBSERVED)):
+                nodes = listed(whole.names[node] for node in study.selection.positions[scarce])
+                warn(f"Too many values are missing in {name} to measure the edges of {nodes}.")
         yield Groups(study, spans, scales)
 
 

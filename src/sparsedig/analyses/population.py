@@ -81,7 +81,7 @@ def population_network(
 ) -> Network:
     """Those of the `candidates` whose strength has a mean other than 0 over some subjects."""
     options, (strength, std_error, _) = study.options, strengths(sums, found, along)
-    if len(short := np.flatnonzero(np.isnan(strength).any(axis=1))):
+    if len(short := np.flatnonzero((found.residual_df <= 0).any(axis=1))):
         raise InputError(
             f"Too few rows: subject {labels[short[0]]!r} has fewer than the model has terms. Use a "
             f"shorter lag or {option('max_parents')}, or leave the subject out."
@@ -96,13 +96,13 @@ def population_network(
     z = strength * reciprocal(std_error)
     own_p = 2 * ndtr(-np.abs(z))
     columns = {
-        "bits": added_bits(sums, found, options.correction).mean(axis=0),
+        "bits": mean_of(added_bits(sums, found, options.correction) + 0 * z).value,
         "p_value": p_values,
         "significant": p_values <= options.alpha,
         "lag": along.lags,
-        "sign": np.sign(mean.value).astype(np.int64) * along.is_signed,
+        "sign": np.sign(np.nan_to_num(mean.value)).astype(np.int64) * along.is_signed,
         "strength": mean.value,
-        "prevalence": ((own_p <= OWN_LEVEL) & (z * mean.value > 0)).mean(axis=0),
+        "prevalence": mean_of((own_p <= OWN_LEVEL) * (z * mean.value > 0) + 0 * z).value,
     }
     chosen = np.tile(kept, (len(spans), 1))
     together = measure(sums, spans, study.runner, chosen)

@@ -31,6 +31,7 @@ class Sums:
         lags: Of each column.
         is_straight: For each column, whether its slope is a rise or a fall.
         powers: A slope is made free of units by these powers of the source's and target's noise.
+        has_gains: Whether a series' noise has a size of its own, unlike that of events.
     """
 
     design: Design
@@ -41,6 +42,7 @@ class Sums:
     lags: np.ndarray
     is_straight: np.ndarray
     powers = (1, -1)
+    has_gains = True
 
     def gram(self, span: Span) -> np.ndarray:
         """The products of all columns, summed over a part."""
@@ -49,6 +51,10 @@ class Sums:
     def rows(self, span: Span) -> int:
         """How many of a part's rows are used."""
         return span[1] - span[0]
+
+    def observed(self, span: Span) -> np.ndarray:
+        """The share of a part's rows in which each node was measured, and not filled in."""
+        return np.ones(len(self.sources))
 
     def cut(self, span: Span, count: int) -> list[Span]:
         """Cut a part into pieces that use equally many rows."""
@@ -138,6 +144,11 @@ class SeriesSums(Sums):
 
     def rows(self, span: Span) -> int:
         return len(self.used(span))
+
+    def observed(self, span: Span) -> np.ndarray:
+        if self.design.missing is None or not len(rows := self.used(span)):
+            return super().observed(span)
+        return 1 - self.design.missing[rows].mean(axis=0)
 
     def cut(self, span: Span, count: int) -> list[Span]:
         rows = self.used(span)

@@ -66,7 +66,7 @@ def summary_lines(result: Changes) -> list[str]:
     if not result.is_segmented:
         return [
             f"{counted(len(sizes), 'window')} with {edges} each, among {nodes}.",
-            "The table has each edge's range of strength, and in how many windows it is significant.",
+            "Listed are each edge's range of strength, and its count of significant windows.",
         ]
     if not result.breaks:
         return [f"No break was found. The one network has {edges} among {nodes}."]

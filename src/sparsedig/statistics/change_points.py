@@ -144,7 +144,10 @@ def refined(shared: tuple[Sums, int, int], bounds: Sequence[int]) -> int:
             grams, at = grams + np.multiply.outer([1, -1], moved), place
         rows = np.array([sums.rows((first, place)), sums.rows((place, last))]).clip(1)[parts]
         noise = Regressions(sums, grams, parts, targets, sums.sources[targets] >= 0).noise
-        return rows @ np.log(np.einsum("irr->i", noise).clip(1e-300) / rows)
+        squares = np.einsum("irr->i", noise).clip(1e-300)
+        if not sums.has_gains:
+            return np.log(squares.reshape(2, -1).sum(axis=0)).sum()
+        return rows @ np.log(squares / rows)
 
     while True:
         step = max(math.ceil((high - low) / FINE_STEPS), 1)

@@ -30,15 +30,18 @@ class Estimate(NamedTuple):
 
     def p_values(self, degrees: np.ndarray | None = None) -> np.ndarray:
         """Two-sided. A direction that was fitted to the same rows pays with its `degrees`."""
+        t, df = np.abs(self.t), np.fmax(self.df, 1)
         if degrees is None:
-            return 2 * stdtr(self.df, -np.abs(self.t))
-        return chdtrc(degrees.clip(1), t_as_chi_square(np.abs(self.t), self.df))
+            return 2 * stdtr(df, -t)
+        return chdtrc(degrees.clip(1), t_as_chi_square(t, df))
 
 
 def mean_of(units: np.ndarray) -> Estimate:
-    """The mean over the first axis."""
-    count, mean = len(units), units.mean(axis=0)
-    return Estimate(mean, units.var(axis=0, ddof=1) / count, np.full(mean.shape, count - 1.0))
+    """The mean over the first axis, without NaN. Fewer than two values leave its variance NaN."""
+    count = np.count_nonzero(~np.isnan(units), axis=0)
+    mean = np.nansum(units, axis=0) / np.where(count > 0, count, np.nan)
+    df = np.where(count > 1, count - 1, np.nan)
+    return Estimate(mean, np.nansum((units - mean) ** 2, axis=0) / (df * count), df)
 
 
 def combined(estimates: Sequence[Estimate], weights: Sequence[float]) -> Estimate:

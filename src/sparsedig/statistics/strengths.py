@@ -24,6 +24,7 @@ from sparsedig.statistics.part_regressions import (
 )
 
 BATCH_CELLS = 1 << 20  # of the sums that are held at once
+MIN_OBSERVED = 0.25  # of a node's values in a part
 
 
 class Measured(NamedTuple):
@@ -33,6 +34,7 @@ class Measured(NamedTuple):
         noise: `(parts, targets)`, the standard deviation of what is left.
         residual_df: `(parts, targets)`.
         explained: `(parts, targets)`, the bits that the chosen sources tell together.
+        observed: `(parts, targets)`, the share of values that were not filled in.
     """
 
     score: np.ndarray
@@ -41,6 +43,7 @@ class Measured(NamedTuple):
     noise: np.ndarray
     residual_df: np.ndarray
     explained: np.ndarray
+    observed: np.ndarray
 
 
 class Directions(NamedTuple):
@@ -85,10 +88,12 @@ def _joined(pieces: list[Measured]) -> Measured:
 
 def _measure(sums: Sums, task: tuple[Sequence[Span], np.ndarray | None]) -> Measured:
     spans, chosen = task
-    return from_grams(sums, sums.grams(spans), np.array([*map(sums.rows, spans)]), chosen)
+    found = _from_grams(sums, sums.grams(spans), np.array([*map(sums.rows, spans)]), chosen)
+    found.observed[:] = [*map(sums.observed, spans)]
+    return found
 
 
-def from_grams(
+def _from_grams(
     sums: Sums, grams: np.ndarray, rows: np.ndarray, chosen: np.ndarray | None = None
 ) -> Measured:
     shape, responses = (len(grams), len(sums.sources)), np.count_nonzero(sums.responses, axis=1)
@@ -102,7 +107,7 @@ def from_grams(
         np.zeros((len(grams), count, width, sums.responses.shape[1])),
         np.zeros((len(grams), count, width, width)),
         np.zeros((len(grams), count)),
-        *np.zeros((3, *shape)),
+        *np.zeros((4, *shape)),
     )
     every = np.indices(shape).reshape(2, -1)
     for group in alike(sums, every[1]):
@@ -130,10 +135,12 @@ def without_blocks(sums: Sums, span: Span) -> Measured:
     runs = [blocks[run] for run, _ in batches(sums, blocks)]
     whole = sum(sums.grams(run).sum(axis=0, keepdims=True) for run in runs)
     rest = (
-        from_grams(sums, whole - sums.grams(run), rows - np.array([*map(sums.rows, run)]))
+        _from_grams(sums, whole - sums.grams(run), rows - np.array([*map(sums.rows, run)]))
         for run in runs
     )
-    return _joined([from_grams(sums, np.asarray(whole), np.array([rows])), *rest])
+    found = _joined([_from_grams(sums, np.asarray(whole), np.array([rows])), *rest])
+    found.observed[:] = sums.observed(span)
+    return found
 
 
 def directions(sums: Sums, found: Measured) -> Directions:
@@ -161,14 +168,19 @@ def directions(sums: Sums, found: Measured) -> Directions:
 
 
 def strengths(sums: Sums, found: Measured, along: Directions) -> Strengths:
-    """A part with too few rows for a target's regression has NaN."""
+    """They are NaN where a part has too few rows for the regression, or too few of either node.
+
+    A value that was filled in from its own past adds nothing to a slope, nor to the noise.
+    """
     targets, sources, mixes = sums.edges[0], sums.sources[sums.edges], along.mixes
+    shares = np.where(found.observed < MIN_OBSERVED, np.nan, found.observed)
     variance = reciprocal(np.einsum("ear,peab,ebr->pe", mixes, found.information, mixes))
+    variance /= shares[:, targets] + 0 * shares[:, sources]
+    variance[found.residual_df[:, targets] <= 0] = np.nan
     slope = np.einsum("ear,pear->pe", mixes, found.score) * variance
-    slope[found.residual_df[:, targets] <= 0] = np.nan
-    noise = found.noise[:, targets]
-    units = found.noise[:, sources] ** sums.powers[0] * reciprocal(noise) ** -sums.powers[1]
-    return Strengths(slope * units, noise * np.sqrt(variance) * units + 0 * slope, slope)
+    noise = found.noise / np.sqrt(shares)
+    units = noise[:, sources] ** sums.powers[0] * reciprocal(noise[:, targets]) ** -sums.powers[1]
+    return Strengths(slope * units, noise[:, targets] * np.sqrt(variance) * units, slope)
 
 
 def added_bits(sums: Sums, found: Measured, correction: bool) -> np.ndarray:

@@ -19,7 +19,7 @@ class SpikeSums(Sums):
     change of both units' rates has no slope. A strength is then a relative change of rate.
     """
 
-    powers = (0, -2)
+    powers, has_gains = (0, -2), False
 
     def __init__(self, design: Design, sources: Sequence[Parents]) -> None:
         assert isinstance(design, SpikeDesign)

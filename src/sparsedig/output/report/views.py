@@ -13,7 +13,7 @@ from sparsedig.output.report.page_data import page_data
 from sparsedig.recording.clock import spell
 from sparsedig.results import Family, Network
 from sparsedig.results.changes import Changes, Comparison, Timeline
-from sparsedig.results.names import visible
+from sparsedig.results.names import shortened, visible
 
 # Okabe and Ito's colours. The chart follows as many edges.
 _TRACES = (style.POSITIVE, style.NEGATIVE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -49,8 +49,9 @@ def views_data(result: Changes) -> dict[str, Any]:
         titles = [*map(visible, result.conditions), "Difference"]
         summaries.append(f"{titles[1]} less {titles[0]}.")
         data["views"] = {"name": "Show", "titles": titles, "switch": True, "noise": NO_DIFFERENCE}
-        for column in data["columns"]:
-            column["help"] = _OF_DIFFERENCES[column["name"]]
+        data["look"]["colours"][-1] = style.UNSIGNED, ""
+        short = dict(zip(columns[1:3], (shortened(each, 10) for each in titles), strict=False))
+        data["columns"] = [{"name": short.get(each, each), "help": _OF_DIFFERENCES[each]} for each in columns]
     else:
         assert isinstance(result, Timeline)
         titles = span_titles(result)
@@ -97,7 +98,8 @@ def _traces(result: Timeline) -> dict[str, Any]:
     ends = np.array([result.by_part(name)[0, order] for name in ("source", "target")])
     low, high = strengths.min(initial=0), strengths.max(initial=0)
     return {
-        "ticks": [*map(spell, result.starts)],
+        "ticks": [spell(result.starts[0]), spell(result.stops[-1])],
+        "stepped": result.is_segmented,
         "range": [low, high if high > low else low + 1],
         "traces": [
             [*pair, values]

@@ -10,8 +10,10 @@ const mark = svg("circle", { r: 4.5, fill: markColour });
 const markLine = svg("line", { y1: plotArea.top, y2: plotArea.bottom, stroke: markColour });
 
 const between = (from, to, share) => from + (to - from) * share;
-const chartX = (k) =>
-  between(plotArea.left, plotArea.right, (k - fewestEdges) / (mostEdges - fewestEdges || 1));
+// A segment takes up a stretch of the axis, where a budget or a window is a point.
+const halfStep = data.views?.stepped ? 0.5 : 0;
+const [firstK, lastK] = [fewestEdges - halfStep, mostEdges + halfStep];
+const chartX = (k) => between(plotArea.left, plotArea.right, (k - firstK) / (lastK - firstK || 1));
 const chartY = (bits) => between(plotArea.bottom, plotArea.top, (bits - lowest) / (highest - lowest));
 
 function roundTicks(low, high, smallestStep) {
@@ -40,9 +42,9 @@ function drawCurve() {
     );
   }
   if (data.views) {
-    const ends = [[0, left, "start"], [mostEdges, right, "end"]];
-    const tick = ([k, x, side]) =>
-      svg("text", { x, y: bottom + 17, "text-anchor": side }, data.views.ticks?.[k] ?? "");
+    const ends = [[0, left, "start"], [1, right, "end"]];
+    const tick = ([at, x, side]) =>
+      svg("text", { x, y: bottom + 17, "text-anchor": side }, data.views.ticks?.[at] ?? "");
     chart.append(...ends.map(tick), traceLayer, assign(markLine, { stroke: data.look.ink }));
     return;
   }
@@ -74,5 +76,5 @@ function markCurve({ k, information }) {
 
 function budgetUnder({ clientX, clientY }) {
   const { x } = new DOMPoint(clientX, clientY).matrixTransform(chart.getScreenCTM().inverse());
-  return between(fewestEdges, mostEdges, (x - plotArea.left) / (plotArea.right - plotArea.left));
+  return between(firstK, lastK, (x - plotArea.left) / (plotArea.right - plotArea.left));
 }

@@ -106,7 +106,7 @@ function drawLegend(allEdges) {
   const [plain] = data.look.colours.at(-1);
   const signed = [...used].some((colour) => colour !== plain);
   const keys = data.look.colours
-    .filter(([colour]) => signed && used.has(colour))
+    .filter(([colour, name]) => name && signed && used.has(colour))
     .map(([colour, name]) => legendKey(`2px solid ${colour}`, name));
   const wider = data.views ? "wider: larger" : "wider: more bits";
   const noise = data.views?.noise ?? data.look.noise;

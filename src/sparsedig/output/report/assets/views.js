@@ -31,7 +31,8 @@ function markView(k, selected) {
   tracedNode = selected;
   const own = traces.filter((trace) => selected === null || trace.slice(0, 2).includes(selected));
   const drawn = own.slice(0, traceColours.length).map(([source, target, values], at) => {
-    const points = values.map((value, each) => [chartX(each), chartY(value)]).join(" ");
+    const ends = (value, each) => [-halfStep, halfStep].map((by) => [chartX(each + by), chartY(value)]);
+    const points = values.flatMap(ends).join(" ");
     const name = `${data.nodes[source].name} → ${data.nodes[target].name}`;
     const stroke = traceColours[at];
     return [svg("polyline", { points, stroke }), legendKey(`2px solid ${stroke}`, name)];

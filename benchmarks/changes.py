@@ -13,7 +13,7 @@ from timing import header, row
 
 import sparsedig as sd
 
-FIRST_SEED = 0
+FIRST_SEED = 52_000
 NODES = 10
 
 

@@ -197,16 +197,10 @@ def _by_subjects(
     study, spans, _ = groups
     halves = slice(len(labels[0])), slice(len(labels[0]), None)
     wholes = [(spans[half][0][0], spans[half][-1][1]) for half in halves]
-    own = [
-        np.concatenate([pooled, *map(study.edges_of, fits)])
-        for fits in zip(
-            *(
-                replace(study, options=replace(study.options, k=k)).fits(wholes)
-                for k in dict.fromkeys(["auto", study.options.k])
-            ),
-            strict=True,
-        )
-    ]
+    own = [pooled, pooled]
+    for k in dict.fromkeys(["auto", study.options.k]):
+        fits = study.fits(wholes, replace(study.options, k=k))
+        own = [np.r_[known, study.edges_of(new)] for known, new in zip(own, fits, strict=True)]
     sums = study.sums(own, spans)
     found = measure(sums, spans, study.runner)
     along, networks = directions(sums, found), []

@@ -133,20 +133,22 @@ class Study:
         pairs = [(parent, each.target) for each in network.families for parent in each.parents]
         return np.searchsorted(self.selection.positions, pairs).reshape(-1, 2)
 
-    def supported_edges(self, spans: Sequence[Span]) -> list[np.ndarray]:
+    def supported_edges(
+        self, spans: Sequence[Span], options: Options | None = None
+    ) -> list[np.ndarray]:
         """The edges that each part supports, from its sums where those are the whole model."""
+        options = replace(options or self.options, k="auto", in_degree=None, connected=False)
         if not self.is_linear:
-            options = replace(self.options, k="auto", in_degree=None, connected=False)
-            return [*map(self.edges_of, replace(self, options=options).fits(spans))]
-        plan = Stepwise.of(self.every_pair, self.selection.choices, self.options.alpha)
+            return [*map(self.edges_of, self.fits(spans, options))]
+        plan = Stepwise.of(self.every_pair, self.selection.choices, options.alpha)
         tasks = [(spans[run], 3 * work) for run, work in batches(plan.sums, spans)]
         self.runner.progress.stage("Choosing edges", sum(work for _, work in tasks))
         return [each for _, some in self.runner.map(stepwise_parents, plan, tasks) for each in some]
 
-    def fits(self, spans: Sequence[Span]) -> list[Network]:
+    def fits(self, spans: Sequence[Span], options: Options | None = None) -> list[Network]:
         """The network of each part, as `fit` finds it. One with too few rows has no edges."""
         sums, empty = self.every_pair, self.network([], ("bits",), "empty")
-        options = replace(self.options, workers=1, client=None, progress=False)
+        options = replace(options or self.options, workers=1, client=None, progress=False)
         # The pilot and the scorer belong to the whole recording, and need not travel.
         selection = replace(self.selection, same_step=None, scorer=None)  # type: ignore[arg-type]
         tasks = [

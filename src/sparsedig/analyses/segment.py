@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -70,7 +71,7 @@ def segment_recording(recording: Recording, min_length: Any, options: Options) -
     with ExitStack() as studies:
         study, breaks = studies.enter_context(study_of(recording, options)), {}
         blocks = block_grid(study.every_pair, study.whole)
-        graphs = _candidates(study)
+        graphs = _candidates(study, _equal_parts(study))
         if cuts := _best_cuts(study, graphs, blocks, min_length):
             # A shift of level or gain at a cut may have misled the automatic choices.
             even, scales = on_one_scale(recording, np.array(cuts))
@@ -78,7 +79,7 @@ def segment_recording(recording: Recording, min_length: Any, options: Options) -
             if even is not recording:
                 study.runner.progress.close()
                 study = studies.enter_context(study_of(even, options))
-                graphs = study.supported_edges([study.whole, *pieces])
+                graphs = _candidates(study, pieces)
             sums, tests = study.sums(graphs, pieces), (study.pairs, len(blocks))
             units, pooled = Groups(study, pieces, scales).slope_units(sums), marked(sums, graphs[0])
             breaks = confirmed_breaks(
@@ -96,14 +97,22 @@ def segment_recording(recording: Recording, min_length: Any, options: Options) -
     return timeline_of(study, spans, networks, edges, settings, note)
 
 
-def _candidates(study: Study) -> list[np.ndarray]:
-    """The edges of the whole recording, and then those of some equal parts."""
+def _equal_parts(study: Study) -> list[Span]:
     plain, whole = study.every_pair, study.whole
     most = plain.rows(whole) // max(MIN_PART_ROWS, study.min_rows)
     counts = sorted({min(count, most) for count in PARTS} - {0, 1})
-    return study.supported_edges(
-        [whole, *(each for count in counts for each in plain.cut(whole, count))]
-    )
+    return [each for count in counts for each in plain.cut(whole, count)]
+
+
+def _candidates(study: Study, parts: list[Span]) -> list[np.ndarray]:
+    """The edges of the whole recording, and then those of each part.
+
+    An edge that shows in one part by chance is just what a cut would gain from, so the parts are
+    held to a level at which false edges stay rare however many true ones there are.
+    """
+    [pooled] = study.supported_edges([study.whole])
+    strict = replace(study.options, alpha=study.options.alpha / max(len(pooled), 1))
+    return [pooled, *study.supported_edges(parts, strict)]
 
 
 def _best_cuts(

@@ -102,7 +102,7 @@ def times_of(study: Study, rows: np.ndarray) -> pd.Index:
 def in_rows(study: Study, name: str, length: Any) -> int:
     """A whole number is rows, and a duration is on the clock. For spikes, a number is seconds."""
     is_spikes, clock = isinstance(study.recording, SpikeRecording), study.recording.clock
-    step = study.settings["step_seconds"] if is_spikes else clock and clock.step
+    step: Any = study.settings["step_seconds"] if is_spikes else clock and clock.step
     rows = math.nan
     if not isinstance(length, Real):
         with suppress(ValueError, TypeError, OverflowError):

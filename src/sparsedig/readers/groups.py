@@ -73,8 +73,8 @@ def _by_columns(
         reading = {name: value for name, value in reading.items() if name != "spikes"}
     if not columns:
         return {(): read(data, **reading)}
-    first = {each.name: reading.get(each.name) for each in fields(ReadOptions)}
-    found = _read_any(data, ReadOptions(**first | {"groups": tuple(columns.values())}))
+    first: dict[str, Any] = {each.name: reading.get(each.name) for each in fields(ReadOptions)}
+    found = _read_any(data, replace(ReadOptions(**first), groups=tuple(columns.values())))
     if not isinstance(found, Grouped):
         name, column = next(iter(columns.items()))
         raise InputError(

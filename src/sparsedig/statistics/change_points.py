@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -62,7 +63,18 @@ def optimal_breaks(sums: Sums, blocks: list[Span], shortest: int, runner: Runner
 
 
 def _values(price: float, sums: BlockSums) -> np.ndarray:
-    return segment_values(sums, price)
+    """The segments' values, less what each would gain by chance from being free to drop an edge.
+
+    For an edge whose deviance is a χ² with the noncentrality λ, that is E(1 − χ²)₊, which is close
+    to 0.484 exp(−0.41 λ). Over many edges it would pay for cuts that make short segments.
+    """
+    total, sources = sums.products.sum(axis=0), sums.kept + sums.free
+    inverse = np.linalg.inv(ridged(total[:sources, :sources].copy()))
+    deviances = ((inverse @ total[:sources, sources:]) ** 2).sum(axis=1) / inverse.diagonal()
+    bounds = np.arange(len(sums.products) + 1)
+    expected = np.outer(bounds / bounds[-1], np.maximum(deviances[sums.kept :] - 1, 0))
+    chance = 0.484 * np.exp(-0.41 * expected).sum(axis=1)
+    return segment_values(sums, price) - chance[np.abs(bounds - bounds[:, None])]
 
 
 def _block_products(
@@ -110,6 +122,7 @@ def confirmed_breaks(
     degrees = degrees_of(sums)[sums.edges]
     estimates, rows = jackknifed(sums, spans, units, runner), np.array([*map(sums.rows, spans)])
 
+    @cache
     def p_value(first: int, cut: int, last: int) -> float:
         before, after = rows[first:cut], rows[cut:last]
         weights = np.r_[-before / before.sum(), after / after.sum()].tolist()

@@ -36,7 +36,8 @@ def _for_target(sums: SeriesSums, target: int, parts: list[np.ndarray]) -> list[
             whitened(values[:, fitted]),
         )
         left.append(both - basis @ (basis.T @ both))
-    count, found = len(tried), []
+    count = len(tried)
+    found: list[tuple[int, ...]] = []
     threshold = chdtri(len(parts) * np.count_nonzero(sums.responses[target]), LEVEL / count)
     while len(found) < MAX_PRODUCTS:
         statistics = np.zeros(count)

@@ -1,8 +1,8 @@
 """One signed number for each edge in each part, with its standard error.
 
 An edge with several slopes is measured along one direction, the same in every part: the first
-principal component of the parts' scores. That ignores their signs, so a t test over the parts
-stays exact (Läuter's principal-component test).
+principal component of the parts' scores. That ignores the parts' signs and their order, so a t test
+over the parts need not pay for it.
 """
 
 import math
@@ -24,6 +24,7 @@ from sparsedig.statistics.part_regressions import (
 )
 
 BATCH_CELLS = 1 << 20  # of the sums that are held at once
+BATCH_WORK = 1e8  # so that long parts go to different workers
 MIN_OBSERVED = 0.25  # of a node's values in a part
 
 
@@ -64,8 +65,9 @@ class Strengths(NamedTuple):
 
 
 def batches(sums: Sums, spans: Sequence[Span]) -> list[tuple[slice, float]]:
-    """Runs of parts whose sums fit in memory together, each with its work."""
+    """Runs of parts whose sums are worked on together, each with its work."""
     length = max(BATCH_CELLS // max(len(sums.lags) ** 2, sums.blocks.size), 1)
+    length = min(length, math.ceil(BATCH_WORK / max(map(sums.work, spans), default=1)))
     runs = [slice(start, start + length) for start in range(0, len(spans), length)]
     return [(run, sum(map(sums.work, spans[run]))) for run in runs]
 

@@ -2,10 +2,12 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
+from changing_series import ONE_BREAK
 from matplotlib.image import imread
 from output_browser import CHROMIUM, NO_CHROMIUM, headless_browser
 from output_networks import AWKWARD_NAMES, random_network, single_graph
 
+import sparsedig as sd
 from sparsedig.output.report.page import to_html
 from sparsedig.output.wording import certificate_line
 from sparsedig.results import Family, Pair
@@ -189,3 +191,26 @@ def test_pairs_and_unoriented_edges_have_no_arrow(open_report):
     page.click('#drawing .node[data-node="1"]')
     assert page.locator("#parents button").all_text_contents() == ["c"]
     assert page.locator("#unoriented button").all_text_contents() == ["a"]
+
+
+def test_the_time_slider_shows_each_window(open_report):
+    found = sd.rolling(ONE_BREAK, 400, 400)
+    page = open_report(found)
+    for at in (2, 0, 1):
+        page.locator("#slider").fill(str(at))
+        assert sorted(page.evaluate(DRAWN_EDGES)) == pairs(found.networks[at])
+        assert page.text_content("#certificate").startswith(f"{400 * at} to {400 * at + 400}: ")
+    assert page.locator("#traces span").first.text_content() == "2 → 3"
+    page.locator("#drawing .node").first.click()
+    assert page.locator("#traces span").all_text_contents() == ["0 → 1"]
+
+
+def test_the_switch_shows_each_condition_and_their_difference(open_report):
+    labels = ["</title><script>alert(1)</script>", "task"]
+    page = open_report(sd.compare([ONE_BREAK[:500], ONE_BREAK[500:]], by=labels))
+    assert page.locator("#switch button").all_text_contents() == [*labels, "Difference"]
+    assert labels[0] in page.title()
+    assert column(page, 7) == ["appears", ""]
+    for at, edges in enumerate([[[0, 1]], [[0, 1], [2, 3]]]):
+        page.locator("#switch button").nth(at).click()
+        assert sorted(page.evaluate(DRAWN_EDGES)) == edges

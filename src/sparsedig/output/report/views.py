@@ -27,6 +27,7 @@ _OF_DIFFERENCES = {
 
 
 def views_data(result: Changes) -> dict[str, Any]:
+    columns: tuple[str, ...]
     if isinstance(result, Comparison):
         graphs, columns = (
             _conditions(result),
@@ -35,7 +36,7 @@ def views_data(result: Changes) -> dict[str, Any]:
     else:
         assert isinstance(result, Timeline)
         graphs, columns = _times(result), ("strength", "std_error", "bits", "p_value")
-    budgets, before = [], set()
+    budgets, before = [], set[int]()
     for at, graph in enumerate(graphs):
         targets = {each.target for each in graph.families}
         cleared = (Family(target, (), 0.0, {}) for target in sorted(before - targets))
@@ -51,7 +52,9 @@ def views_data(result: Changes) -> dict[str, Any]:
         data["views"] = {"name": "Show", "titles": titles, "switch": True, "noise": NO_DIFFERENCE}
         data["look"]["colours"][-1] = style.UNSIGNED, ""
         short = dict(zip(columns[1:3], (shortened(each, 10) for each in titles), strict=False))
-        data["columns"] = [{"name": short.get(each, each), "help": _OF_DIFFERENCES[each]} for each in columns]
+        data["columns"] = [
+            {"name": short.get(each, each), "help": _OF_DIFFERENCES[each]} for each in columns
+        ]
     else:
         assert isinstance(result, Timeline)
         titles = span_titles(result)

@@ -156,7 +156,7 @@ def conditions():
 
     row(
         "12 paired subjects",
-        share([bool(differing(*cohorts(r), paired=True)) for r in randoms(30)]),
+        share([bool(differing(*cohorts(r), paired=True)) for r in randoms(100)]),
     )
     header("Five changed edges, 1,000 rows a condition", "F1")
     for nodes, scaled, runs in ((10, False, 40), (10, True, 40), (50, False, 8)):
@@ -285,12 +285,15 @@ def speed():
     for title, taken in {
         "`sd.rolling`": own,
         "A loop of `fit`": 50 * seconds(lambda: [sd.fit(each, workers=1) for each in sample]),
-        "A loop of `fit(lag=1)`": 50
-        * seconds(lambda: [sd.fit(each, lag=1, workers=1) for each in sample]),
         "statsmodels' VAR, with `test_causality` for each pair": var_fits + 500 * 2450 * one_test,
         "statsmodels' VAR, with only its `pvalues`": var_fits,
     }.items():
         row(title, f"{taken:,.2f}", f"{taken / own:,.0f}")
+    own = seconds(lambda: sd.rolling(x, 1000, 40, lag=1, workers=1), 3)
+    loop = 50 * seconds(lambda: [sd.fit(each, lag=1, workers=1) for each in sample])
+    header("The same, both with `lag=1`", "Seconds", "Times `sd.rolling`")
+    row("`sd.rolling`", f"{own:.2f}", 1)
+    row("A loop of `fit`", f"{loop:.2f}", f"{loop / own:.0f}")
     header("50 series of 20,000 rows, 3 breaks", "Seconds", "Fits")
     one, whole = (
         seconds(lambda job=job: job(x[:20000], workers=1)) for job in (sd.fit, sd.segment)

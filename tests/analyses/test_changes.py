@@ -56,7 +56,7 @@ def test_trials_nest_within_subjects_however_they_are_named(tmp_path):
     by_file = sd.fit(sorted(tmp_path.glob("*.csv")), subject=True)
     assert by_column.subjects["subject"].tolist() == list("stuvwxyz")
     assert by_column.settings["rows"] == 16 * 99
-    for other in (by_label, by_file):
+    for other in (by_label, by_file, sd.fit(table, subject="person", trial=["person", "trial"])):
         np.testing.assert_allclose(other.subjects["strength"], by_column.subjects["strength"])
 
 

@@ -77,7 +77,7 @@ class Study:
     def whole(self) -> Span:
         return 0, self.trial_bounds.item(-1)
 
-    @property
+    @cached_property
     def pairs(self) -> int:
         return pair_count(self.selection.choices)
 

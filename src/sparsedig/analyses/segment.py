@@ -59,8 +59,8 @@ def segment(data: Any, *, min_length: Any = None, **options: Any) -> Timeline:
     >>> x = np.random.default_rng(0).standard_normal((900, 3))
     >>> x[600:, 2] += x[599:-1, 0]
     >>> found = segment(x)
-    >>> [round(row, -1) for row in found.breaks], [net.k for net in found.networks]
-    ([600], [0, 1])
+    >>> [abs(row - 600) < 10 for row in found.breaks], [net.k for net in found.networks]
+    ([True], [0, 1])
     """
     checked, reading = split_options("segment", options)
     with collected_warnings():

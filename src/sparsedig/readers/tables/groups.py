@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sparsedig.errors import InputError
-from sparsedig.readers.options import ReadOptions, find
+from sparsedig.readers.options import ReadOptions, find, matching
 from sparsedig.readers.tables.cells import Table, combined, label_codes
 from sparsedig.recording import Recording
 
@@ -34,10 +34,16 @@ def split_table(
     others = [at for at in range(frame.shape[1]) if at not in columns]
     rest = replace(table, index_columns=sum(at < table.index_columns for at in others))
     in_runs = MIN_ROWS * np.count_nonzero(np.diff(codes)) < len(frame)
+    within = replace(options, groups=None)
+    if trials := matching(list(frame.columns), options.trial):
+        # Groups are apart already, so their columns add nothing to the trials.
+        within = replace(
+            within, trial=[frame.columns[at] for at in trials if at in others] or False
+        )
     parts = {}
     for rows in np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1]):
         own = replace(rest, frame=frame.iloc[rows, others], notes=list(table.notes))
-        part = read(own, replace(options, groups=None))
+        part = read(own, within)
         # With no clock to show it, history would run on over another group's rows.
         if in_runs and part.clock is None and len(part.values) == len(rows):
             resumed = np.flatnonzero(np.diff(rows) > 1) + 1

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from sparsedig import simulate as simulate
     from sparsedig.analyses.directed_information import directed_information as directed_information
     from sparsedig.analyses.edge_scores import edge_scores as edge_scores
+    from sparsedig.analyses.edge_test import EdgeTest as EdgeTest
+    from sparsedig.analyses.edge_test import edge_test as edge_test
     from sparsedig.analyses.fit import fit as fit
     from sparsedig.analyses.full_graph import full_graph as full_graph
     from sparsedig.analyses.graph_score import GraphScore as GraphScore
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from sparsedig.analyses.optimal_edges import optimal_edges as optimal_edges
     from sparsedig.errors import DataWarning as DataWarning
     from sparsedig.errors import InputError as InputError
+    from sparsedig.estimators import Additive as Additive
     from sparsedig.estimators import Copula as Copula
     from sparsedig.estimators import Discrete as Discrete
     from sparsedig.estimators import Estimator as Estimator
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
     from sparsedig.results import Certificate as Certificate
     from sparsedig.results import Network as Network
     from sparsedig.results import load as load
+    from sparsedig.results.model.model import Model as Model
 
 __version__ = "0.1.0"
 
@@ -37,17 +41,28 @@ _HOMES = {
     for module, names in {
         "analyses.directed_information": ("directed_information",),
         "analyses.edge_scores": ("edge_scores",),
+        "analyses.edge_test": ("EdgeTest", "edge_test"),
         "analyses.fit": ("fit",),
         "analyses.full_graph": ("full_graph",),
         "analyses.graph_score": ("GraphScore", "score_graph"),
         "analyses.optimal_edges": ("optimal_edges",),
         "errors": ("DataWarning", "InputError"),
-        "estimators": ("Copula", "Discrete", "Estimator", "Gaussian", "Knn", "Mixed", "Nonlinear"),
+        "estimators": (
+            "Additive",
+            "Copula",
+            "Discrete",
+            "Estimator",
+            "Gaussian",
+            "Knn",
+            "Mixed",
+            "Nonlinear",
+        ),
         "estimators.spikes": ("Spikes",),
         "readers": ("read",),
         "readers.spikes": ("from_spikes",),
         "recording": ("Recording",),
         "results": ("Certificate", "Network", "load"),
+        "results.model.model": ("Model",),
     }.items()
     for name in names
 }

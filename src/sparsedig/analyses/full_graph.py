@@ -1,14 +1,16 @@
 """The directed information graph itself (Definition II.1): each edge given all other nodes."""
 
 import math
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sparsedig.analyses.budgets import Columns, budgets_of
-from sparsedig.analyses.calls import ESTIMATING, prepared_call
+from sparsedig.analyses.calls import ESTIMATING, READING, prepared_call, read_for
 from sparsedig.analyses.delays import with_delays
+from sparsedig.analyses.models import with_model
 from sparsedig.design.design import Parents
 from sparsedig.errors import InputError, collected_warnings
 from sparsedig.estimators.scorer import Scorer
@@ -27,7 +29,7 @@ from sparsedig.structures.largest import graph_of
 COLUMNS = ("bits", "p_value", "holm_p_value", "raw_p_value", "significant")
 
 
-def full_graph(data: Any, **options: Any) -> Network:
+def full_graph(data: Any, *, all_pairs: bool = False, **options: Any) -> Network:
     """Test every edge given all other nodes (Definition II.1), and keep those that pass.
 
     The chance of any false edge is at most `alpha`, by Holm's procedure.
@@ -36,9 +38,12 @@ def full_graph(data: Any, **options: Any) -> Network:
     ----------
     data
         As in `fit`.
+    all_pairs
+        Make every tested pair an edge, so that `edges` holds each test. `significant` says which
+        pass, and `bits` is given all other nodes.
     **options
         Those of `fit` that describe the data and the estimator, and `alpha`, `targets`, `require`,
-        `forbid` and `covariates`.
+        `forbid`, `covariates`, `sources` and `interventions`.
 
     Returns
     -------
@@ -57,11 +62,14 @@ def full_graph(data: Any, **options: Any) -> Network:
     >>> full_graph(x).parents
     {0: (), 1: (), 2: (0, 1)}
     """
-    allowed = (*ESTIMATING, "alpha", "targets", "require", "forbid", "covariates")
-    with (
-        collected_warnings() as warnings,
-        prepared_call("full_graph", data, options, allowed) as (recording, checked, runner),
-    ):
+    knowledge = ("targets", "require", "forbid", "covariates", "sources", "interventions")
+    allowed = (*ESTIMATING, "alpha", *knowledge)
+    with collected_warnings() as warnings, ExitStack() as stack:
+        # The model needs the data as it was read, which the call may rescale.
+        columns_named = {name: options.pop(name) for name in READING if name in options}
+        given = read_for(data, Options(estimator=options.get("estimator", "auto")), **columns_named)
+        call = prepared_call("full_graph", given, options, allowed)
+        recording, checked, runner = stack.enter_context(call)
         selection, log_p = _tested(select(recording, checked, runner), checked, runner)
         scorer, alpha, tested = selection.scorer, checked.alpha, ~np.isnan(log_p)
         # Only what passes, and what is required, needs the tests that go back to the rows.
@@ -73,7 +81,8 @@ def full_graph(data: Any, **options: Any) -> Network:
         for (target, parents), robust in runner.map(_robust_log_p, scorer, tasks):
             log_p[target, list(parents)] = np.maximum(log_p[target, list(parents)], robust)
         adjusted = _adjusted(log_p)
-        families = _passing(selection, adjusted, alpha)
+        every = [each.sources for each in selection.choices]
+        families = every if all_pairs else _passing(selection, adjusted, alpha)
         scorer.fits.warn(families)
 
         def columns(pick: Pick) -> Columns:
@@ -105,7 +114,8 @@ def full_graph(data: Any, **options: Any) -> Network:
         edge_columns=(*COLUMNS, *scorer.tests.columns),
         specification=json_value(selection.specification.as_json()),
     )
-    return with_delays(network, selection, recording)
+    network = with_delays(network, selection, recording)
+    return with_model(network, given, selection.specification, selection.design, scorer)
 
 
 def _adjusted(log_p: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsedig.results.model.storage import model_document
 from sparsedig.results.names import node_names
 from sparsedig.results.network import Network
 from sparsedig.results.tables import edge_table, is_missing
@@ -42,21 +43,15 @@ def to_json(graph: Network) -> str:
             for each in graph.budgets
         ],
         "families": [
-            {
-                "k": budget.k,
-                "target": family.target,
-                "parents": family.parents,
-                "information": family.information,
-                "columns": family.columns,
-            }
-            for budget in graph.budgets
-            for family in budget.changes
+            {"k": budget.k} | vars(family) for budget in graph.budgets for family in budget.changes
         ],
+        "candidates": list(map(vars, graph.left_out)),
         "same_step": [pair._asdict() for pair in graph.pairs],
         "profiles": [
             {"source": source, "target": target, "correlations": values}
             for (source, target), values in graph.profiles.items()
         ],
+        **model_document(graph.model_source, graph.budgets),
     }
     entries = (f' "{key}": {_lines(value)}' for key, value in json_value(document).items())
     return "{\n" + ",\n".join(entries) + "\n}\n"

@@ -4,15 +4,25 @@ import json
 import math
 import os
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sparsedig.errors import InputError
 from sparsedig.results.budget import Budget, Certificate, Family, Pair
 from sparsedig.results.document import FORMAT, FORMAT_VERSION, label_from_json
+from sparsedig.results.model.storage import read_model
 from sparsedig.results.network import Network
 
-_REAL_COLUMNS = ("bits", "p_value", "stability", "bits_per_second", "delay", "direction")
+_REAL_COLUMNS = (
+    "bits",
+    "probability",
+    "p_value",
+    "stability",
+    "bits_per_second",
+    "delay",
+    "direction",
+)
 _WHOLE_COLUMNS = ("lag", "sign")
 
 
@@ -91,10 +101,13 @@ def _graph(document: dict[str, Any]) -> Network:
         _field(document, "specification", dict, absent={}),
         dict(map(_profile, _field(document, "profiles", list, absent=[]))),
         tuple(_pair(each, len(nodes)) for each in _field(document, "same_step", list, absent=[])),
+        tuple(
+            _family(each, len(nodes)) for each in _field(document, "candidates", list, absent=[])
+        ),
     )
     _require(_field(network.settings, "clock_step", int, float, absent=1) > 0, "its step is 0")
     _check_columns(network)
-    return network
+    return replace(network, model_source=read_model(document, budgets, len(nodes)))
 
 
 def _budget(point: Any, changes: defaultdict[int, list[Family]]) -> Budget:
@@ -177,9 +190,10 @@ def _check_columns(network: Network) -> None:
     )
     families = (each for budget in network.budgets for each in budget.changes if each.parents)
     _require(
-        all(each.columns.keys() == names for each in families),
+        all(each.columns.keys() == names for each in (*families, *network.left_out)),
         "its families have different columns",
     )
+    _require("probability" in names or not network.left_out, "its candidates have no probability")
 
 
 def _field(record: Any, key: str, *kinds: type, absent: Any = None) -> Any:

@@ -16,6 +16,9 @@ from sparsedig.results.budget import Budget, Certificate, Family, Pair
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from sparsedig.results.model.model import Model
+    from sparsedig.results.model.storage import Source
+
 Positions = Mapping[Hashable, ArrayLike]
 
 
@@ -47,6 +50,10 @@ class Network:
         correlation at each lag from 1.
     pairs : tuple of Pair
         What `same_step` is made of.
+    left_out : tuple of Family
+        What `candidates` is made of, with one parent in each.
+    model_source : object or None
+        What `model` is made of.
 
     Examples
     --------
@@ -72,6 +79,8 @@ class Network:
     specification: Mapping[str, Any] = field(default_factory=dict)
     profiles: Mapping[tuple[int, int], tuple[float, ...]] = field(default_factory=dict)
     pairs: tuple[Pair, ...] = ()
+    left_out: tuple[Family, ...] = ()
+    model_source: "Source | None" = field(default=None, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if not self.edge_columns:
@@ -121,6 +130,17 @@ class Network:
         return in_clock(self, stored_edges(self))
 
     @property
+    def candidates(self) -> pd.DataFrame:
+        """The likeliest pairs that are no edges, likeliest first, with the columns of `edges`.
+
+        Each is described as if it alone were added to the graph. There are five, or up to 100 if
+        more have a chance of one in eight. After `at`, the larger graph's edges are among them.
+        """
+        from sparsedig.results.tables import candidate_table, in_clock
+
+        return in_clock(self, candidate_table(self))
+
+    @property
     def delay_profiles(self) -> pd.DataFrame:
         """Each edge over a range of delays: `source`, `target`, `lag`, `delay` and `correlation`.
 
@@ -148,6 +168,29 @@ class Network:
         points = [(budget.k, budget.information) for budget in self.budgets]
         return pd.DataFrame(points, columns=["k", "information"])
 
+    @property
+    def model(self) -> "Model | None":
+        """The fitted process behind the edges, which is estimated on first use.
+
+        It is `None` for `optimal_edges`, and for a file that was saved without one.
+        """
+        from sparsedig.results.model.model import Model
+
+        return None if self.model_source is None else Model(self, self.model_source)
+
+    def methods(self) -> str:
+        """A paragraph for a paper: what was done to this data, with references.
+
+        Examples
+        --------
+        >>> import sparsedig as sd
+        >>> "Benjamini" in sd.fit(sd.simulate.var(4, seed=0).recording).methods()
+        True
+        """
+        from sparsedig.output.methods import methods
+
+        return methods(self)
+
     def at(self, k: int) -> Self:
         """The best graph with `k` edges, with no new search.
 
@@ -174,7 +217,17 @@ class Network:
         if not isinstance(k, Integral) or not fewest <= k <= self.k:
             held = f"{fewest} to {self.k}" if fewest < self.k else f"only {self.k}"
             raise InputError(f"This result holds graphs with {held} edges, not {k!r}.")
-        return replace(self, budgets=self.budgets[: k - fewest + 1])
+        smaller = replace(self, budgets=self.budgets[: k - fewest + 1])
+        if "probability" not in self.edge_columns:
+            return smaller
+        kept = {(parent, each.target) for each in smaller.families for parent in each.parents}
+        others = (
+            each.of(parent)
+            for each in (*self.left_out, *self.families)
+            for parent in each.parents
+            if (parent, each.target) not in kept
+        )
+        return replace(smaller, left_out=tuple(others))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file, which replaces an older one only once it is whole.

@@ -1,98 +1,147 @@
-"""The odds that each pair is an edge, averaged over the target's likely parent sets.
+"""The odds that each pair is an edge.
 
-With few rows many small sets are about as likely, and the average is steadier than any one of
-them. With many rows one set wins, and a pair is judged given the target's other parents.
+Model averaging gives each pair a statistic. The estimator's tests then correct the statistics that
+matter for what a likelihood cannot see, such as heavy tails. The two-groups model makes them odds.
 """
 
 import math
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from sparsedig.design.design import Parents
-from sparsedig.estimators.scorer import Scorer, without
-from sparsedig.estimators.tails import chi_square_log_p
-from sparsedig.execution import Runner
-from sparsedig.search import Choices, ParentTable, Search
-from sparsedig.structures.penalty import L0Penalty
+from sparsedig.estimators.scorer import Scorer
+from sparsedig.estimators.tails import chi_square_of
+from sparsedig.execution import Grace, Runner, Stopped
+from sparsedig.search import Choices
+from sparsedig.statistics.model_averaging import Context, LikelySets, likely_sets
+from sparsedig.statistics.timed_tests import TimedTests
+from sparsedig.statistics.two_groups import fitted_prior, posterior
 
-BEAM, MAX_PARENTS, MAX_WORK = 10, 12, 1e10
-# No model of real data is right, so its likelihood counts for this much.
+MAX_SETS, MAX_WORK = 40, 2e9  # for each target, and for all
+ROUNDS = 2
+WORTH_TESTING, MAX_TESTED = -3.0, 8  # log odds; pairs for each target beyond its start
+# The tests lose power where a link shows in few rows. So the likelihood ratios are scaled to agree
+# with them as a rule, and any one may then claim up to this many times as much as its test.
+MAX_CLAIM = 3.0
 TEMPER = 0.5
-UNLIKELY = 8.0  # sets this far below the best, in log odds, are not grown
-HUB_ROUNDS = 3
 
 
-def log_odds(scorer: Scorer, choices: list[Choices], runner: Runner) -> np.ndarray:
-    """As `(sources, targets)`, with −∞ for a pair that cannot be an edge."""
-    nodes = len(choices)
-    table = ParentTable(scorer, choices, MAX_PARENTS)
-    goal = L0Penalty(table, 1 / nodes**2)
-    Search(runner, "auto" if scorer.hides_parents else "greedy").fill(table, goal)
-    targets = [pair for pair in zip(choices, goal.best_sets(table), strict=True) if pair[0].most]
-    each_pass = sum(scorer.cost(each.branch(1)) for each, _ in targets)
-    beam = int(np.clip(MAX_WORK / max(5 * each_pass, 1), 1, BEAM))
-    prior = -math.log(nodes) - 1
-    tasks = [((*target, prior, beam), 5 * beam * each_pass / len(targets)) for target in targets]
-    runner.progress.stage("Weighing parent sets", 5 * beam * each_pass)
-    weighed = [(task[0], result) for task, result in runner.map(_weigh_sets, scorer, tasks)]
+class Tested(NamedTuple):
+    """One pair's likelihood ratio and its test, both as chi-squares of one degree."""
 
-    odds, hub_priors = np.full((nodes, nodes), -np.inf), np.zeros(nodes)
-    for _ in range(HUB_ROUNDS + 1):
-        for each, (members, alone, extended) in weighed:
-            bonus = (members @ hub_priors[each.candidates])[:, None]
-            with_source = np.where(members, -np.inf, extended + bonus)
-            without_it = np.where(members, -np.inf, alone[:, None] + bonus)
-            ratio = np.logaddexp.reduce(with_source) - np.logaddexp.reduce(without_it)
-            odds[each.candidates, each.target] = ratio + hub_priors[each.candidates]
-        hub_priors = _hub_priors(odds)
-    for each, _ in targets:  # a window that was picked from many had a small prior
-        costs = scorer.tests.search_costs(each.target, tuple(each.candidates.tolist()))
-        odds[each.candidates, each.target] -= TEMPER * costs
-    for each, _ in targets if scorer.tests.must_show_alone else ():
-        degrees = np.maximum(scorer.degrees(each.target, scorer.widths[each.candidates]), 1)
-        excess = 2 * math.log(2) * scorer.rows * scorer.extensions(each.target, (), each.candidates)
-        floors = np.array(list(map(chi_square_log_p, degrees + excess, degrees)))
-        cells = each.candidates, each.target
-        odds[cells] = np.minimum(odds[cells], prior - TEMPER * floors)
-    return odds
+    source: int
+    target: int
+    claim: float
+    test: float
+    sign: int
 
 
-def _weigh_sets(
-    scorer: Scorer, task: tuple[Choices, Parents, float, int]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For some likely sets: members, log weights, and log weights with each candidate added."""
-    (target, _, candidates, _), best, prior, beam = task
-    evidence = TEMPER * math.log(2) * scorer.rows
-    # Each parent of the best set is weighed against that set without it.
-    seeds = {best, *(without(best, parent) for parent in best)}
-    weights = {
-        each: evidence * scorer.information(target, each) + prior * len(each) for each in seeds
-    }
-    level: list[Parents] = [()]
-    weights[()], sets, members, extended = 0.0, [], [], []
-    for size in range(MAX_PARENTS + 1):
-        larger = {}
-        for parents in sorted({*level, *(each for each in seeds if len(each) == size)}):
-            member, row = np.isin(candidates, parents), np.full(len(candidates), -np.inf)
-            if size < min(len(candidates), scorer.capacity):
-                row[~member] = evidence * scorer.extensions(target, parents, candidates[~member])
-                row += prior * (size + 1)
-            sets.append(weights[parents])
-            members.append(member)
-            extended.append(row)
-            for place in np.argsort(-row, kind="stable")[:beam].tolist():
-                larger[tuple(sorted((*parents, candidates.item(place))))] = row.item(place)
-        least = max(weights.values()) - UNLIKELY
-        level = [
-            each for each in sorted(larger, key=larger.__getitem__)[-beam:] if larger[each] > least
+class Odds(NamedTuple):
+    """The log odds of each `[source, target]`, and the logs of some pairs' weights in testing.
+
+    The odds are −∞ where no edge is allowed, ∞ where one is required, and NaN if time ran out.
+    """
+
+    matrix: np.ndarray
+    weights: dict[tuple[int, int], float]
+
+
+def edge_odds(
+    scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
+) -> Odds:
+    """`starts` has a good parent set for each target."""
+    odds, weights = np.full((len(choices),) * 2, -np.inf), {}
+    open_ended = [each for each in choices if each.most and len(each.candidates)]
+    if open_ended:
+        if (known := scorer.tests.log_odds()) is None:
+            known, weights = _learnt(scorer, open_ended, starts, runner)
+        for each in open_ended:
+            odds[each.candidates, each.target] = known[each.candidates, each.target]
+    for each in choices:
+        odds[list(each.required), each.target] = np.inf
+    return Odds(odds, weights)
+
+
+def _learnt(scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner) -> Odds:
+    nodes, weighed = len(starts), _visit(scorer, choices, starts, runner)
+    squares, signs = np.full((nodes, nodes), np.nan, "f4", "F"), np.zeros((nodes, nodes), np.int8)
+    sources, inflation, contexts = np.full(nodes, -math.log(nodes)), 1.0, {}
+    for _ in range(ROUNDS):
+        for target, sets in weighed.items():
+            squares[:, target], contexts[target] = sets.averaged(sources, inflation)
+        prior = fitted_prior(squares, signs, may_inflate=True)
+        inflation = prior.inflation
+        odds, sources, _ = posterior(squares / inflation, signs, prior)
+    squares /= inflation
+
+    wanted = {}
+    for each in choices:
+        column = odds[:, each.target]
+        few = np.flatnonzero(column > WORTH_TESTING)
+        few = few[np.argsort(-column[few], kind="stable")][: len(starts[each.target]) + MAX_TESTED]
+        wanted[each.target] = [
+            weighed[each.target].context(node, contexts[each.target].item(node))
+            for node in few.tolist()
         ]
-        weights.update((each, larger[each]) for each in level)
-    return np.array(members), np.array(sets), np.array(extended)
+    if tested := _test(scorer, choices, wanted, runner):
+        sources, targets, claims, tests, found = map(np.array, zip(*tested, strict=True))
+        signs[sources, targets], least = (
+            found,
+            np.minimum(tests, np.maximum(claims, tests) / inflation),
+        )
+        claims = np.maximum(claims / inflation, 1e-9)
+        trust = min(float(np.median(tests / claims)), 1.0)
+        changes = np.clip(trust * claims, least, MAX_CLAIM * tests) - trust * claims
+        # What the tests rule out keeps its order, at a size that is no evidence.
+        floors = np.log1p(squares) / 2
+        squares *= trust
+        squares[sources, targets] += changes
+        np.maximum(squares, floors, out=squares)
+    odds, _, weight = posterior(squares, signs, fitted_prior(squares, signs, may_inflate=False))
+    odds[:, [each.target for each in choices if each.target not in weighed]] = np.nan
+    return Odds(odds, {each[:2]: weight(*each[:2]) for each in tested})
 
 
-def _hub_priors(odds: np.ndarray) -> np.ndarray:
-    """Each source's log prior odds over the average, as far as out-degrees beat chance."""
-    degrees = np.exp(-np.logaddexp(0, -odds)).sum(axis=1) + 1e-12
-    chance = degrees.mean() * (1 - degrees.mean() / len(odds))
-    trust = np.clip(1 - chance / (degrees.var() + 1e-12), 0, 0.9)
-    return np.log(1 - trust + trust * degrees / degrees.mean())
+def _visit(
+    scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
+) -> dict[int, LikelySets]:
+    passes, grace = [scorer.cost(each.branch(1)) for each in choices], Grace(runner.deadline)
+    most = int(np.clip(MAX_WORK / sum(passes), 1, MAX_SETS))
+    tasks = [
+        ((each, starts[each.target], most, len(starts), grace), min(most, 4) * work)
+        for each, work in zip(choices, passes, strict=True)
+    ]
+    runner.progress.stage("Weighing parent sets", sum(cost for _, cost in tasks))
+    weighed = {}
+    for (each, *_), sets in runner.map(likely_sets, scorer, tasks):
+        weighed[each.target] = sets
+        if grace.is_over():
+            break
+    return weighed
+
+
+def _test(
+    scorer: Scorer, choices: list[Choices], wanted: dict[int, list[Context]], runner: Runner
+) -> list[Tested]:
+    grace = Grace(runner.deadline)
+    tasks = [
+        ((each, contexts, grace), scorer.tests.work * len(contexts))
+        for each in choices
+        if (contexts := wanted[each.target])
+    ]
+    runner.progress.stage("Testing likely edges", sum(cost for _, cost in tasks))
+    return [each for _, found in runner.map(_tested, scorer, tasks) for each in found]
+
+
+def _tested(scorer: Scorer, task: tuple[Choices, list[Context], Grace]) -> list[Tested]:
+    choices, contexts, grace = task
+    tests, found = TimedTests(scorer, choices, grace), []
+    with suppress(Stopped):
+        for node, parents, claim in contexts:
+            evidence, place = tests.checked(parents), parents.index(node)
+            sign = evidence.columns["sign"][place] if "sign" in evidence.columns else 0
+            square = chi_square_of(evidence.log_p[place])
+            found.append(Tested(node, choices.target, claim, square, sign))
+    return found

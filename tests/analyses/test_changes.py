@@ -34,6 +34,7 @@ def test_a_common_link_is_kept_and_one_subjects_is_not():
     assert pairs(net.edges) == {(0, 1)}
     assert net.edges["prevalence"].item() == 0.75
     assert net.subjects["subject"].tolist() == list(range(20))
+    assert "each of 20 subjects" in net.methods()
     np.testing.assert_allclose(net.subjects["strength"], [0.4] * 15 + [0] * 5, atol=0.2)
     assert net.edges["strength"].item() == pytest.approx(net.subjects["strength"].mean())
     both = sd.fit(data, 2, subject=True).edges.set_index(["source", "target"])["significant"]
@@ -206,7 +207,7 @@ def test_links_that_no_line_shows(make, edges):
     values = make(1000)
     assert differing(sd.compare(values[:1000], values[1000:])) == edges
     np.testing.assert_allclose(sd.segment(values).breaks, [1000], atol=40)
-    assert [net.k for net in sd.rolling(values, 1000, 1000).networks] == [0, len(edges)]
+    assert [net.k for net in sd.rolling(values, 1000, 1000, alpha=1e-3).networks] == [0, len(edges)]
     assert pairs(sd.fit(make(1).reshape(10, 200, -1), subject=True).edges) == edges
 
 

@@ -67,7 +67,8 @@ def compare(
         Whether both conditions have the same subjects. By default, they do if a column names the
         same ones in both. With no such column, trials are paired in their order.
     **options
-        Those of `fit`, except `same_step`, `bootstrap`, `checkpoint`, `time_limit` and `device`.
+        Those of `fit`, except `same_step`, `interventions`, `bootstrap`,
+        `checkpoint`, `time_limit` and `device`.
 
     Returns
     -------

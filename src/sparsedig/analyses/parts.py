@@ -34,7 +34,7 @@ from sparsedig.statistics.strengths import batches
 ALLOWED = (
     *ESTIMATING,
     *("k", "in_degree", "connected", "alpha", "search", "max_parents", "targets", "require"),
-    *("forbid", "covariates", "client", "seed"),
+    *("forbid", "sources", "covariates", "client", "seed"),
 )
 SPARE_ROWS = 10  # beyond those that a target with one parent takes
 FIT_WORK = 2e4  # for each pair of nodes

@@ -116,7 +116,8 @@ def population_network(
     }
     note = (
         f"Each edge's strength was measured in each of {counted(len(labels), 'subject')}, and its "
-        f"mean was tested with a t test, at a false-discovery rate of {options.alpha:.3g}."
+        f"mean was tested with a t test, at a false-discovery rate of {options.alpha:.3g} "
+        "(Benjamini and Hochberg, 1995)."
     )
     network = replace(
         network,

@@ -36,8 +36,8 @@ def rolling(data: Any, window: Any, step: Any = None, **options: Any) -> Timelin
     step
         From the start of one window to the next, likewise. By default, a quarter of the window.
     **options
-        Those of `fit`, except `subject`, `same_step`, `bootstrap`, `checkpoint`, `time_limit` and
-        `device`. The error rate `alpha` holds within each window.
+        Those of `fit`, except `subject`, `same_step`, `interventions`, `bootstrap`,
+        `checkpoint`, `time_limit` and `device`. The error rate `alpha` holds in each window.
 
     Returns
     -------
@@ -108,9 +108,13 @@ def _networks_from_sums(study: Study, spans: Sequence[Span], edges: OverTime) ->
     signs = np.sign(np.nan_to_num(measured["strength"])).astype(np.int64) * along.is_signed
     clock = study.timed(study.network([], ("bits", "lag"), "window")).settings
     delays = np.array([float(f"{lag * clock['clock_step']:.12g}") for lag in along.lags])
+    note = (
+        "Within this window, edges were chosen by stepwise F tests, at a false-discovery rate of "
+        f"{study.options.alpha:.3g} (Benjamini and Hochberg, 1995)."
+    )
 
     def network(at: int) -> Network:
-        """Of the window whose design is `sums.part(spans[at])`, and sums `sums.gram(spans[at])`."""
+        """The window's sums are `sums.gram(spans[at])`, and its design `sums.part(spans[at])`."""
         rows, p_values = sums.rows(spans[at]), np.ones(len(delays))
         kept = chosen[at] & (rows >= study.min_rows)
         p_values[kept] = false_discovery_rates(own[at, kept], study.pairs)
@@ -125,6 +129,6 @@ def _networks_from_sums(study: Study, spans: Sequence[Span], edges: OverTime) ->
         graph = study.network(
             study.families(sums, kept, information[at], columns), [*columns], "window"
         )
-        return replace(graph, settings={**clock, "rows": rows})
+        return replace(graph, settings={**clock, "rows": rows}, notes=(*graph.notes, note))
 
     return [network(at) for at in range(len(spans))]

@@ -47,8 +47,8 @@ def segment(data: Any, *, min_length: Any = None, **options: Any) -> Timeline:
         The shortest segment, given like the window of `rolling`. By default 2% of the recording,
         and at least 50 rows.
     **options
-        Those of `fit`, except `subject`, `same_step`, `bootstrap`, `checkpoint`, `time_limit` and
-        `device`. `k` is the number of edges in each segment.
+        Those of `fit`, except `subject`, `same_step`, `interventions`, `bootstrap`,
+        `checkpoint`, `time_limit` and `device`. `k` is the number of edges in each segment.
 
     Returns
     -------

@@ -9,7 +9,7 @@ import click
 from sparsedig.cli.command import SOURCE, FileCommand
 from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import ESTIMATING, Flags, automatic, keywords_from, with_flags
-from sparsedig.cli.knowledge import KNOWLEDGE, STRUCTURE
+from sparsedig.cli.knowledge import INTERVENTIONS, KNOWLEDGE, STRUCTURE
 from sparsedig.cli.reading import read_from, reading_from, reading_options
 from sparsedig.cli.running import RUNNING, running
 from sparsedig.cli.show import changes_output_options, emit
@@ -24,7 +24,7 @@ _SHARED: Flags = {
     "--alpha": {"type": float, "help": "The error rate (default 0.05)."},
     **STRUCTURE,
     **ESTIMATING,
-    **KNOWLEDGE,
+    **{flag: each for flag, each in KNOWLEDGE.items() if flag not in INTERVENTIONS},
     "--scheduler": RUNNING["--scheduler"],
 }
 

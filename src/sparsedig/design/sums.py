@@ -158,6 +158,9 @@ class SeriesSums(Sums):
         """The columns at some rows, with no weights."""
         lags, kinds, nodes = self._terms
         terms = self._features[self.design.earlier(rows[:, None], lags), kinds, nodes]
+        if self.design.gains is not None:
+            present = self.design.present(self._features, rows, slice(None))
+            terms[:, lags == 0] = present[:, kinds[lags == 0], nodes[lags == 0]]
         values = np.hstack([self._fixed[rows], terms])
         if len(self._factors):
             return np.hstack([values, values[:, self._factors].prod(axis=2)])

@@ -38,13 +38,22 @@ def to_json(result: Changes) -> str:
     document = json_value(
         document | {"edges": {name: each.tolist() for name, each in result.columns.items()}}
     )
-    networks = [
-        first,
-        *({key: each[key] for key in each if each[key] != first.get(key)} for each in others),
-    ]
+    networks = [first, *(_differences(each, first) for each in others)]
     lines = [f' "{key}": {json.dumps(value)}' for key, value in document.items()]
     lines.append(' "networks": [\n  ' + ",\n  ".join(map(json.dumps, networks)) + "\n ]")
     return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _differences(document: dict[str, Any], first: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: document.get(key) for key in first | document if document.get(key) != first.get(key)
+    }
+
+
+def _restored(differences: dict[str, Any], first: dict[str, Any]) -> dict[str, Any]:
+    """A null stands for a key that only the first network has."""
+    document = first | differences
+    return {key: each for key, each in document.items() if each is not None or key == "information"}
 
 
 def _stored(times: pd.Index) -> list[Any]:
@@ -56,7 +65,7 @@ def from_document(document: dict[str, Any]) -> Changes:
     kind, stored = _field(document, "kind", str), _field(document, "networks", list)
     _require(kind in _COLUMNS, f"it holds a result of the unknown kind {kind!r}")
     _require(bool(stored) and all(type(each) is dict for each in stored), "it has no networks")
-    networks = tuple(_graph(stored[0] | each) for each in stored)
+    networks = tuple(_graph(_restored(each, stored[0])) for each in stored)
     _require(all(each.nodes == networks[0].nodes for each in networks), "its nodes differ")
     try:
         table = _field(document, "edges", dict)

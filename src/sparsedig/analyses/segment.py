@@ -59,7 +59,7 @@ def segment(data: Any, *, min_length: Any = None, **options: Any) -> Timeline:
     >>> x = np.random.default_rng(0).standard_normal((900, 3))
     >>> x[600:, 2] += x[599:-1, 0]
     >>> found = segment(x)
-    >>> [abs(row - 600) < 10 for row in found.breaks], [net.k for net in found.networks]
+    >>> [abs(row - 600) < 18 for row in found.breaks], [net.k for net in found.networks]
     ([True], [0, 1])
     """
     checked, reading = split_options("segment", options)

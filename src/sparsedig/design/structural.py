@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -23,6 +25,7 @@ class StructuralDesign:
 
     Attributes:
         series: `(columns, rows)`, each of length 1.
+        levels: The presents as recorded, which `series` begins with unless links are static.
         blocks: `[source, target]`, the places of a block among the series.
         widths: `[source, target, mode]`, how many columns enter.
     """
@@ -59,6 +62,27 @@ class StructuralDesign:
         self.series[:-1] = design.partial_out(self.series[:-1])
         self.series *= reciprocal(np.sqrt(np.vecdot(self.series, self.series)))[:, None]
         self._gram = self.series @ self.series.T
+        self.levels, self.is_static, self.sensor_noise = self.series[: self.nodes], False, 0.0
+
+    def innovations(self) -> np.ndarray:
+        """What its own past leaves of each present. Covariates stay as they are."""
+        left = self.levels.copy()
+        for node in sorted({*range(self.nodes)} - {*self.design.covariates}):
+            left[node] = self.residuals([node], self.given[node])
+        return left
+
+    def static(self, sensor_noise: float) -> Self:
+        """With presents that enter as their innovations, as where errors are autocorrelated.
+
+        Nothing changes for a node as a target, since its own past is given anyway.
+        """
+        new, left, nodes = copy(self), self.innovations(), self.nodes
+        new.is_static, new.sensor_noise = True, sensor_noise
+        left *= reciprocal(np.sqrt(np.vecdot(left, left)))[:, None]
+        new.series, new._gram = np.vstack([left, self.series[nodes:]]), self._gram.copy()
+        new._gram[:nodes] = products = left @ new.series.T
+        new._gram[:, :nodes] = products.T
+        return new
 
     def residual_df(self, target: int) -> int:
         """The degrees of freedom that a target's model leaves before it has parents."""

@@ -11,7 +11,7 @@ from sparsedig.design.design import Design, Parents
 from sparsedig.estimators.fits import Fits, Products
 from sparsedig.estimators.scorer import Branch, Outcome, Scorer
 from sparsedig.estimators.tests import Evidence, Scores, Tests
-from sparsedig.estimators.wrapping import WrappingScorer
+from sparsedig.estimators.wrapping import WrappingScorer, WrappingTests
 from sparsedig.execution import Runner
 
 KEPT_BYTES = 1 << 30
@@ -22,7 +22,7 @@ class TargetScorer(WrappingScorer):
     """Values are in bits for each of the target's own rows, of which `rows_of` has the number.
 
     Engines are built when first asked for. They are kept while they fit in `KEPT_BYTES`, and the
-    rest are built again as needed. `inner` is the one with the fewest rows, which sets `capacity`.
+    rest are built again as needed. `inner` is the one with the most rows.
     """
 
     stored_as = "TargetScorer"
@@ -31,9 +31,9 @@ class TargetScorer(WrappingScorer):
         self.design, self.correction = design, correction
         self._bind, self._threads = bind, runner.workers
         self._rows = {group: len(design.for_target(group[0]).rows) for group in {*design.groups}}
-        fewest = min(sorted(self._rows), key=self._rows.__getitem__)
-        super().__init__(bind(design.for_target(fewest[0]), correction, runner))
-        self.rows, self._kept = len(design.rows), {fewest: self.inner}
+        fullest = max(sorted(self._rows), key=self._rows.__getitem__)
+        super().__init__(bind(design.for_target(fullest[0]), correction, runner))
+        self.rows, self._kept = len(design.rows), {fullest: self.inner}
         self._penalties: dict[int, np.ndarray] = {}
         self._start()
 
@@ -109,17 +109,16 @@ class TargetScorer(WrappingScorer):
         return self.of_target(branch.target).best(branch)
 
     def sweep_cost(self, target: int, chosen: Parents, candidates: np.ndarray) -> float:
-        return self.inner.sweep_cost(target, chosen, candidates)
+        return self.of_target(target).sweep_cost(target, chosen, candidates)
 
     def sweep(self, target: int, chosen: Parents, candidates: np.ndarray) -> list[Outcome]:
         return self.of_target(target).sweep(target, chosen, candidates)
 
 
-class TargetTests(Tests):
+class TargetTests(WrappingTests):
     def __init__(self, scorer: TargetScorer) -> None:
-        self._scorer, inner = scorer, scorer.inner.tests
-        self.columns, self.shortlist, self.work = inner.columns, inner.shortlist, inner.work
-        self.must_recur, self.must_show_alone = inner.must_recur, inner.must_show_alone
+        super().__init__(scorer.inner.tests)
+        self._scorer = scorer
 
     def evidence(self, target: int, parents: Parents) -> Evidence:
         return self._scorer.of_target(target).tests.evidence(target, parents)

@@ -8,8 +8,9 @@ import numpy as np
 
 from sparsedig.design.structural import BOTH, PAST, PRESENT, StructuralDesign
 from sparsedig.execution import Deadline
+from sparsedig.search.partial_fits import forward_path, single_gains
 from sparsedig.search.table import Choices
-from sparsedig.search.undominated import forward_path, single_gains, undominated_sets
+from sparsedig.search.undominated import undominated_sets
 
 # How many sources are tried together: fewer, where the first number is too much work.
 SHORTLISTS, SHORTLIST_WORK = (12, 8, 5), 3e7
@@ -54,11 +55,25 @@ class Families(NamedTuple):
 
 
 class Floor(NamedTuple):
-    """What a set must be worth, after the toll of each cluster that gives it a present."""
+    """What a set must be worth, after the toll of each cluster cut that holds it.
 
-    clusters: np.ndarray
+    Each parent also pays the `surcharge`. A set must then be within `margin` of the best, too.
+    """
+
+    cuts: np.ndarray
     tolls: np.ndarray
     worth: float
+    margin: float
+    surcharge: float
+
+    def raised(self, found: Families, costs: np.ndarray) -> "Floor":
+        """The floor above which nothing is missing from what was found."""
+        levels = self.cuts[:, found.targets]
+        inside = (self.cuts > 0).astype(np.float32) @ (found.modes >= PRESENT).T
+        worths = found.worths(costs + self.surcharge) - self.tolls @ (
+            (inside >= levels) & (levels > 0)
+        )
+        return self._replace(worth=float((worths - self.margin).max(initial=self.worth)))
 
 
 class FamilySearch:
@@ -85,10 +100,14 @@ class FamilySearch:
         system, lagged = design.system(self.target, self.sources), own.copy()
         lagged[:, PRESENT:] = np.inf
         paths = [self._path(system, each, math.inf, 0.0) for each in (own, lagged)]
+        # A child can mask a parent that it shares with the target, until its present is barred.
+        masked = own.copy()
+        masked[paths[0][0][-1] >= PRESENT, PRESENT:] = np.inf
+        paths.append(self._path(system, masked, math.inf, 0.0))
         alone = (single_gains(system, design.block, design.rows) - own)[:, PAST:].max(axis=1)
         # The earlier a source is selected, the more of a path's sets hold it.
-        steps = np.maximum(*((modes > 0).mean(axis=0) for modes, _ in paths))
-        has_present = paths[0][0][-1] >= PRESENT
+        steps = np.max([(modes > 0).mean(axis=0) for modes, _ in paths], axis=0)
+        has_present = np.any([modes[-1] >= PRESENT for modes, _ in paths], axis=0)
         if len(system) < min(MAX_COLUMNS, design.rows / 2):
             # Parents that cancel each other show only given all the rest.
             is_missed = -single_gains(_swept(system), design.block, design.rows) > own
@@ -128,12 +147,11 @@ class FamilySearch:
         unused = 1 + np.flatnonzero(unused & barred[:, BOTH:])
         system[unused], system[:, unused], system[unused, unused] = 0, 0, 1
         swept = _swept(system)
-        clusters, tolls, worth = floor or (
-            np.empty((0, self.design.nodes), bool),
-            np.empty(0),
-            -np.inf,
-        )
-        own = clusters[:, self.target] & (tolls > 0)
+        none = Floor(np.empty((0, self.design.nodes)), np.empty(0), -np.inf, np.inf, 0.0)
+        cuts, tolls, *limits = floor or none
+        own = (cuts[:, self.target] > 0) & (tolls > 0)
+        inflation = max(-swept.diagonal().min(), system[0, 0] / max(swept[0, 0], 1e-300))
+        is_precise = inflation < MAX_INFLATION
         modes, gains, work = undominated_sets(
             system,
             swept,
@@ -142,15 +160,13 @@ class FamilySearch:
             int(min(most, self.most, len(sources))),
             self.design.rows,
             float(allowance),
-            np.ascontiguousarray(clusters[own][:, sources]),
+            np.ascontiguousarray(cuts[own][:, sources] > 0),
+            cuts[own, self.target].astype(np.int64),
             tolls[own],
-            float(worth),
+            *map(float, limits),
         )
         work += len(system) ** 3 / 4  # the sweep
-        inflation = max(-swept.diagonal().min(), system[0, 0] / max(swept[0, 0], 1e-300))
-        return self._families(
-            sources, modes, gains
-        ), work if inflation < MAX_INFLATION else math.inf
+        return self._families(sources, modes, gains), work if is_precise else math.inf
 
     def single(self, modes: np.ndarray) -> Families:
         """One given set."""

@@ -12,7 +12,7 @@ from sparsedig.estimators.tests import Evidence
 from sparsedig.execution import Grace, Stopped
 from sparsedig.search import Choices, Search
 from sparsedig.statistics.edge_odds import Odds
-from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
+from sparsedig.statistics.multiple_testing import CREDIBLE, Adjustment, searched_pairs
 from sparsedig.statistics.timed_tests import Tested, TimedTests, evidence_in_time
 
 
@@ -35,20 +35,20 @@ class EdgeTests:
             self._pairs + 1 - expit(self.odds[(self.odds > -10) & (self.odds < math.inf)]).sum()
         )
 
-    def likely(self, target: int, parents: Parents) -> list[bool]:
-        return [self.odds.item(parent, target) > 0 for parent in parents]
+    def credible(self, target: int, parents: Parents) -> list[bool]:
+        return [self.odds.item(parent, target) > CREDIBLE for parent in parents]
 
     def weighted(self, target: int, parents: Parents, evidence: Evidence) -> Evidence:
-        """The p-values that the procedure sees. Those of likely edges are divided by weights.
+        """The p-values that the procedure sees, each divided by its pair's weight.
 
-        Such an edge need not pay for the search among sets either, since its odds have done so.
+        A credible edge need not pay for the search among sets, since its odds have done so.
         """
-        plain, likely = evidence.unsearched or evidence.log_p, self.likely(target, parents)
+        both = zip(evidence.log_p, evidence.unsearched or evidence.log_p, strict=True)
         log_p = [
-            min(plain[place] - self._weights.get((parent, target), 0.0), 0.0)
-            if likely[place]
-            else evidence.log_p[place]
-            for place, parent in enumerate(parents)
+            min(pair[is_credible] - self._weights.get((parent, target), 0.0), 0.0)
+            for parent, pair, is_credible in zip(
+                parents, both, self.credible(target, parents), strict=True
+            )
         ]
         return Evidence(log_p, evidence.columns)
 
@@ -95,7 +95,7 @@ class EdgeTests:
         def margins(parents: Parents) -> Evidence:
             if (target, parents) not in tested:
                 tested[target, parents] = tests.final(parents)
-            levels = list(map(adjustment.level_of, self.likely(target, parents)))
+            levels = list(map(adjustment.level_of, self.credible(target, parents)))
             return Evidence(
                 np.subtract(
                     self.weighted(target, parents, tested[target, parents]).log_p, levels

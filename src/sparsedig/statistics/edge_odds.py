@@ -25,7 +25,6 @@ WORTH_TESTING, MAX_TESTED = -3.0, 8  # log odds; pairs for each target beyond it
 # The tests lose power where a link shows in few rows. So the likelihood ratios are scaled to agree
 # with them as a rule, and any one may then claim up to this many times as much as its test.
 MAX_CLAIM = 3.0
-TEMPER = 0.5
 
 
 class Tested(NamedTuple):
@@ -52,7 +51,8 @@ def edge_odds(
     scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
 ) -> Odds:
     """`starts` has a good parent set for each target."""
-    odds, weights = np.full((len(choices),) * 2, -np.inf), {}
+    odds = np.full((len(choices),) * 2, -np.inf)
+    weights: dict[tuple[int, int], float] = {}
     open_ended = [each for each in choices if each.most and len(each.candidates)]
     if open_ended:
         if (known := scorer.tests.log_odds()) is None:
@@ -93,11 +93,16 @@ def _learnt(scorer: Scorer, choices: list[Choices], starts: list[Parents], runne
         )
         claims = np.maximum(claims / inflation, 1e-9)
         trust = min(float(np.median(tests / claims)), 1.0)
-        changes = np.clip(trust * claims, least, MAX_CLAIM * tests) - trust * claims
+        held, averages = (
+            np.clip(trust * claims, least, MAX_CLAIM * tests),
+            squares[sources, targets],
+        )
         # What the tests rule out keeps its order, at a size that is no evidence.
         floors = np.log1p(squares) / 2
         squares *= trust
-        squares[sources, targets] += changes
+        squares[sources, targets] = held * np.minimum(averages / claims, 1) + trust * np.maximum(
+            averages - claims, 0
+        )
         np.maximum(squares, floors, out=squares)
     odds, _, weight = posterior(squares, signs, fitted_prior(squares, signs, may_inflate=False))
     odds[:, [each.target for each in choices if each.target not in weighed]] = np.nan

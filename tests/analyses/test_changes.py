@@ -238,7 +238,7 @@ def test_threads_and_a_cluster_change_nothing():
         lambda **how: sd.fit(np.split(ONE_BREAK, 8), subject=True, **how),
     ]
     local = {"host": "127.0.0.1", "dashboard_address": None, "set_as_default": False}
-    with distributed.Client(n_workers=1, threads_per_worker=2, processes=False, **local) as client:
+    with distributed.Client(n_workers=1, processes=False, protocol="tcp", **local) as client:
         for job in jobs:
             assert job(client=client) == job(workers=1) == job(workers=3)
 

@@ -71,7 +71,9 @@ def test_imports_point_one_way(layer):
         if other not in allowed
     }
     # A `Network` and its `Model` can show themselves. They load the output when asked to.
-    showing = {f"results/{name}.py imports output" for name in ("network", "model/model")}
+    showing = {
+        f"results/{name}.py imports output" for name in ("network", "changes", "model/model")
+    }
     assert wrong == (showing if layer == "results" else set())
 
 

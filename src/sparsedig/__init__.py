@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sparsedig import simulate as simulate
+    from sparsedig.analyses.compare import compare as compare
     from sparsedig.analyses.directed_information import directed_information as directed_information
     from sparsedig.analyses.edge_scores import edge_scores as edge_scores
     from sparsedig.analyses.edge_test import EdgeTest as EdgeTest
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from sparsedig.analyses.graph_score import GraphScore as GraphScore
     from sparsedig.analyses.graph_score import score_graph as score_graph
     from sparsedig.analyses.optimal_edges import optimal_edges as optimal_edges
+    from sparsedig.analyses.rolling import rolling as rolling
+    from sparsedig.analyses.segment import segment as segment
     from sparsedig.errors import DataWarning as DataWarning
     from sparsedig.errors import InputError as InputError
     from sparsedig.estimators import Additive as Additive
@@ -31,6 +34,8 @@ if TYPE_CHECKING:
     from sparsedig.results import Certificate as Certificate
     from sparsedig.results import Network as Network
     from sparsedig.results import load as load
+    from sparsedig.results.changes import Comparison as Comparison
+    from sparsedig.results.changes import Timeline as Timeline
     from sparsedig.results.model.model import Model as Model
 
 __version__ = "0.1.0"
@@ -46,6 +51,10 @@ _HOMES = {
         "analyses.full_graph": ("full_graph",),
         "analyses.graph_score": ("GraphScore", "score_graph"),
         "analyses.optimal_edges": ("optimal_edges",),
+        "analyses.compare": ("compare",),
+        "analyses.rolling": ("rolling",),
+        "analyses.segment": ("segment",),
+        "results.changes": ("Comparison", "Timeline"),
         "errors": ("DataWarning", "InputError"),
         "estimators": (
             "Additive",

@@ -119,7 +119,7 @@ def test_unknown_keys_are_ignored(tmp_path):
         pytest.param(b"[" * 100_000, "not JSON", id="deep"),
         (b"[1, 2]", "not a sparsedig result"),
         (b'{"nodes": [], "edges": []}', "not a sparsedig result"),
-        (b'{"format": "sparsedig", "format_version": 2}', "Upgrade sparsedig"),
+        (b'{"format": "sparsedig", "format_version": 3}', "Upgrade sparsedig"),
         (VERSION_1.read_bytes().replace(b'"parents": [0, 2]', b'"parents": [0, 9]'), "damaged"),
         (VERSION_1.read_bytes().replace(b'{"k": 1, "target"', b'{"k": 2, "target"'), "0 edges"),
     ],

@@ -18,7 +18,7 @@ from sparsedig.options import Edges, Interventions, Names, Options, PerNode
 from sparsedig.recording import Recording
 from sparsedig.results import Network
 from sparsedig.results.document import json_value
-from sparsedig.selection import select
+from sparsedig.selection import Selection, select
 
 
 def fit(
@@ -39,6 +39,7 @@ def fit(
     search: str = "auto",
     time: Hashable = None,
     trial: Hashable = None,
+    subject: Any = None,
     targets: Names | None = None,
     sources: Names | PathLike[str] | None = None,
     interventions: Interventions | None = None,
@@ -94,6 +95,9 @@ def fit(
         The time column, where the data does not make it plain.
     trial
         The trial column, likewise.
+    subject
+        The column that names subjects, a label for each trial, or `True` where each trial or each
+        input of a list is a subject. Edges are then claims about the population.
     targets
         The only nodes that get parents.
     sources
@@ -146,15 +150,20 @@ def fit(
         **{each.name: given[each.name] for each in fields(Options) if each.name in given}
     )
     with collected_warnings():
+        if subject is not None and subject is not False:
+            from sparsedig.analyses.population import fit_population
+
+            return fit_population(data, subject, options, {"time": time, "trial": trial})
         return fit_recording(read_for(data, options, time=time, trial=trial), options)
 
 
-def fit_recording(recording: Recording, options: Options) -> Network:
+def fit_recording(recording: Recording, options: Options, part: Selection | None = None) -> Network:
+    """`part` has choices that are made already. Its design need not match, so there is no model."""
     choose, fit_to = (
         (select_structural, structural_fit) if options.same_step else (select, lagged_fit)
     )
     with collected_warnings() as warnings, runner_for(options, recording) as runner:
-        selection = choose(within_range(recording), options, runner)
+        selection = part or choose(within_range(recording), options, runner)
         fitted = fit_to(selection, options, runner)
     settings = selection.settings | {
         "k": options.k if options.chooses_k else fitted.budgets[-1].k,
@@ -178,6 +187,8 @@ def fit_recording(recording: Recording, options: Options) -> Network:
         left_out=fitted.left_out,
     )
     network = with_delays(network, selection, recording)
+    if part:
+        return network
     return with_model(
         network, recording, selection.specification, selection.design, selection.scorer
     )

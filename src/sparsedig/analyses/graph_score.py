@@ -19,6 +19,7 @@ from sparsedig.options import Options
 from sparsedig.readers.edge_lists import read_edges, read_nodes
 from sparsedig.recording import Recording
 from sparsedig.results import Network, load
+from sparsedig.results.changes import Changes
 from sparsedig.selection import Selection, select
 from sparsedig.selection.estimator import estimator_from_settings
 
@@ -91,6 +92,8 @@ def score_graph(data: Any, graph: Any, truth: Any = None, **options: Any) -> Gra
     """
     if isinstance(graph, str | os.PathLike) and Path(graph).suffix.lower() == ".json":
         graph = load(graph)
+    if isinstance(graph, Changes):
+        raise InputError("That result holds several networks. Give one of them as the graph.")
     own_lags: dict[str, int] = {}
     windows: Windows = {}
     if isinstance(graph, Network):

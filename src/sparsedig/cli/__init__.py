@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from sparsedig import __version__
+from sparsedig.cli.changes import compare, rolling, segment
 from sparsedig.cli.demo import demo
 from sparsedig.cli.fit import fit, scores
 from sparsedig.cli.graphs import edge_test, full, score
@@ -36,7 +37,7 @@ def main() -> None:
     """Find the directed links that best explain a recording of many series."""
 
 
-for command in (fit, scores, full, score, show, demo, simulate, paper):
+for command in (fit, scores, full, score, compare, rolling, segment, show, demo, simulate, paper):
     main.add_command(command)
 for command in (edge_test, model, methods, forecast, surprise):
     main.add_command(command)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from sparsedig.cli.changes import SUBJECTS, subject_from
 from sparsedig.cli.command import FileCommand
 from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import (
@@ -16,7 +17,7 @@ from sparsedig.cli.flags import (
     with_flags,
 )
 from sparsedig.cli.knowledge import KNOWLEDGE, STRUCTURE
-from sparsedig.cli.reading import read_from, reading_options
+from sparsedig.cli.reading import read_from, reading_from, reading_options
 from sparsedig.cli.remarks import print_remarks
 from sparsedig.cli.running import RUNNING, running
 from sparsedig.cli.show import emit, output_options
@@ -44,7 +45,7 @@ RANKING: Flags = {flag: each for flag, each in KNOWLEDGE.items() if flag != "--r
 
 
 @click.command(cls=FileCommand)
-@with_flags(SEARCHING, SAME_STEP, STRUCTURE, ESTIMATING, KNOWLEDGE, RUNNING)
+@with_flags(SEARCHING, SAME_STEP, SUBJECTS, STRUCTURE, ESTIMATING, KNOWLEDGE, RUNNING)
 @output_options
 @reading_options
 def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
@@ -55,10 +56,15 @@ def fit(output_format: str, outputs: tuple[Path, ...], **flags: Any) -> None:
     the target.
     """
     from sparsedig.analyses.fit import fit_recording
+    from sparsedig.analyses.population import fit_population
 
     announce_compiling()
     with collected_warnings(), running(flags):
-        network = fit_recording(read_from(flags), options_from(flags))
+        if (subject := subject_from(flags)) is None:
+            network = fit_recording(read_from(flags), options_from(flags))
+        else:
+            files, reading = reading_from(flags)
+            network = fit_population(files, subject, options_from(flags), reading)
     emit(network, output_format, outputs)
 
 

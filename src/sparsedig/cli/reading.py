@@ -73,6 +73,12 @@ def read_from(options: dict[str, Any]) -> "Recording":
     """Take what `reading_options` added out of a command's keywords, and read the files."""
     from sparsedig.readers import read
 
+    files, given = reading_from(options)
+    return read(files, **given)
+
+
+def reading_from(options: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
+    """The files and the keywords of `read`, which are taken out of a command's keywords."""
     names = [flag.partition("/")[0].removeprefix("--").replace("-", "_") for flag in FLAGS]
     taken = {name: options.pop(name) for name in names}
     for role in ("time", "trial"):
@@ -81,4 +87,4 @@ def read_from(options: dict[str, Any]) -> "Recording":
                 raise click.UsageError(f"--{role} and --no-{role} contradict each other.")
             taken[role] = False
     given = {name: value for name, value in taken.items() if value is not None and value != ()}
-    return read(list(options.pop("files")), **given)
+    return list(options.pop("files")), given

@@ -119,6 +119,10 @@ class Estimator:
         """The lags, if the estimator has its own rule for them. Otherwise a pilot fit chooses."""
         return None
 
+    def features(self, design: Design) -> tuple[np.ndarray, int]:
+        """The columns of a regression that stands for the estimator, as in `screened_features`."""
+        return self.screened_features(design)
+
     def screened_features(self, design: Design) -> tuple[np.ndarray, int]:
         """What is cross-correlated to find delays, as `(rows, features, nodes)`.
 

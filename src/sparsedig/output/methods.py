@@ -87,6 +87,8 @@ def _graph(graph: Network) -> Iterator[str]:
     if settings.get("structure") == "full":
         yield "Every pair was tested given all other series."
         return
+    if settings.get("structure") in ("population", "window"):
+        return
     if settings.get("k") in ("auto", "likely"):
         yield "Each target's parents were sought by a penalised subset search and stepwise tests."
     elif (degree := settings.get("in_degree")) is not None:
@@ -110,6 +112,9 @@ def _parents(count: object) -> str:
 def _tests(graph: Network) -> Iterator[str]:
     settings = graph.settings
     if "p_value" not in graph.edge_columns:
+        return
+    if settings.get("structure") in ("population", "window"):
+        yield visible(graph.notes[-1])
         return
     test, is_full = name_of_test(settings), settings.get("structure") == "full"
     yield f"Each edge was tested, given the target's other parents, by the {test}."

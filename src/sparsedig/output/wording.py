@@ -22,6 +22,9 @@ _NUMBER_FORMATS: dict[object, str] = {
     "probability": ".2f",
     "stability": ".2f",
     "direction": ".3f",
+    "prevalence": ".2f",
+    **dict.fromkeys(("strength", "strength_a", "strength_b", "difference", "std_error"), ".3f"),
+    **dict.fromkeys(("lowest", "median", "highest", "value"), ".3f"),
     "correlation": ".2f",
     "lag": ".0f",
     "delay": ".6g",
@@ -100,6 +103,10 @@ def method_line(graph: Network, budget: Budget) -> str:
     """How far one of a result's graphs can be trusted: its certificate, if it had a search."""
     if is_full(graph):
         return "Each edge was tested given all other nodes; nothing was maximised."
+    if graph.settings.get("structure") == "population":
+        return "Each edge was tested across the subjects; nothing was maximised."
+    if graph.settings.get("structure") == "window":
+        return "The edges were chosen by stepwise tests within this window; nothing was maximised."
     line = certificate_line(budget)
     if reach := graph.settings.get("max_lag"):
         line += f" This is for the chosen delays, sought up to lag {visible(reach)}."

@@ -56,6 +56,7 @@ class ReadOptions:
     start: Any = None
     stop: Any = None
     resample: Any = None
+    groups: tuple[Hashable, ...] | None = None  # the columns to split a table by. See `groups.py`.
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
@@ -78,7 +79,7 @@ class ReadOptions:
     def given(self) -> set[str]:
         """The options that a reader has to honour."""
         given = {name for name, value in vars(self).items() if value is not None}
-        return given - {"start", "stop", "resample", "spikes" * (not self.spikes)}
+        return given - {"start", "stop", "resample", "groups", "spikes" * (not self.spikes)}
 
     def allow(self, names: Set[str], kind: str) -> None:
         """Refuse any option but these, so that none is ignored in silence."""

@@ -145,7 +145,7 @@ def read(
     [[3.0], [5.0]]
     """
     given: dict[str, Any] = locals() | {"ignore_gaps": ignore_gaps or None}
-    options = ReadOptions(**{each.name: given[each.name] for each in fields(ReadOptions)})
+    options = ReadOptions(**{each.name: given.get(each.name) for each in fields(ReadOptions)})
     steps = parse_transforms(transform)
     recording = _read_any(data, options)
     check_size(0, len(recording.names))

@@ -51,6 +51,7 @@ def to_json(graph: Network) -> str:
             {"source": source, "target": target, "correlations": values}
             for (source, target), values in graph.profiles.items()
         ],
+        **({"by_subject": graph.by_subject} if graph.by_subject else {}),
         **model_document(graph.model_source, graph.budgets),
     }
     entries = (f' "{key}": {_lines(value)}' for key, value in json_value(document).items())

@@ -10,7 +10,7 @@ from typing import Any
 
 from sparsedig.errors import InputError
 from sparsedig.results.budget import Budget, Certificate, Family, Pair
-from sparsedig.results.document import FORMAT, FORMAT_VERSION, label_from_json
+from sparsedig.results.document import FORMAT, label_from_json
 from sparsedig.results.model.storage import read_model
 from sparsedig.results.network import Network
 
@@ -26,7 +26,7 @@ _REAL_COLUMNS = (
 _WHOLE_COLUMNS = ("lag", "sign")
 
 
-def load(path: str | os.PathLike[str]) -> Network:
+def load(path: str | os.PathLike[str]) -> Any:
     """Read a result that `Network.save` or `sparsedig fit -o` wrote as JSON.
 
     Parameters
@@ -36,8 +36,8 @@ def load(path: str | os.PathLike[str]) -> Network:
 
     Returns
     -------
-    Network
-        The whole result, with every smaller budget.
+    Network, Comparison or Timeline
+        The whole result, as it was saved. A network has every smaller budget.
 
     Raises
     ------
@@ -65,14 +65,16 @@ def load(path: str | os.PathLike[str]) -> Network:
         ) from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} is not a sparsedig result. Give the .json file that a fit wrote.")
+    from sparsedig.results.changes_document import VERSION, from_document
+
     version = document.get("format_version")
-    if type(version) is int and version > FORMAT_VERSION:
+    if type(version) is int and version > VERSION:
         raise InputError(
             f"{path} has format version {version}, and this sparsedig reads up to version "
-            f"{FORMAT_VERSION}. Upgrade sparsedig to open it."
+            f"{VERSION}. Upgrade sparsedig to open it."
         )
     try:
-        return _graph(document)
+        return from_document(document) if version == VERSION else _graph(document)
     except (ValueError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}.") from error
 
@@ -104,6 +106,7 @@ def _graph(document: dict[str, Any]) -> Network:
         tuple(
             _family(each, len(nodes)) for each in _field(document, "candidates", list, absent=[])
         ),
+        by_subject=_field(document, "by_subject", dict, absent={}),
     )
     _require(_field(network.settings, "clock_step", int, float, absent=1) > 0, "its step is 0")
     _check_columns(network)

@@ -54,6 +54,8 @@ class Network:
         What `candidates` is made of, with one parent in each.
     model_source : object or None
         What `model` is made of.
+    by_subject : mapping
+        What `subjects` is made of, in JSON's types.
 
     Examples
     --------
@@ -81,6 +83,7 @@ class Network:
     pairs: tuple[Pair, ...] = ()
     left_out: tuple[Family, ...] = ()
     model_source: "Source | None" = field(default=None, compare=False, kw_only=True)
+    by_subject: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.edge_columns:
@@ -163,6 +166,13 @@ class Network:
         return pair_table(self)
 
     @property
+    def subjects(self) -> pd.DataFrame:
+        """With `subject=`: each subject's `strength`, `std_error` and `p_value` of each edge."""
+        from sparsedig.results.subjects import subject_table
+
+        return subject_table(self)
+
+    @property
     def curve(self) -> pd.DataFrame:
         """The information of the best graph for each budget."""
         points = [(budget.k, budget.information) for budget in self.budgets]
@@ -172,7 +182,8 @@ class Network:
     def model(self) -> "Model | None":
         """The fitted process behind the edges, which is estimated on first use.
 
-        It is `None` for `optimal_edges`, and for a file that was saved without one.
+        It is `None` for `optimal_edges`, for subjects, conditions, windows and segments, and for a
+        file that was saved without one.
         """
         from sparsedig.results.model.model import Model
 

@@ -14,6 +14,7 @@ from sparsedig.readers.options import ReadOptions, check_distinct, chosen
 from sparsedig.readers.signals.arrays import check_finite, real_numbers
 from sparsedig.readers.spikes.tables import from_spike_table, holds_spikes
 from sparsedig.readers.tables.cells import Table, series
+from sparsedig.readers.tables.groups import split_table
 from sparsedig.readers.tables.long import from_long
 from sparsedig.readers.tables.orientation import upright
 from sparsedig.readers.tables.roles import Roles
@@ -44,6 +45,8 @@ def from_table(table: Table, options: ReadOptions) -> Recording:
     """Decide what the columns mean, and lay the rows out oldest first."""
     if table.frame.empty:
         raise InputError("The table has no rows of data.")
+    if options.groups:
+        return split_table(table, options, from_table)
     if holds_spikes(table, options):
         return from_spike_table(table, options)
     options.refuse({"sample_rate"}, "a table of series")

@@ -207,7 +207,7 @@ def test_links_that_no_line_shows(make, edges):
     values = make(1000)
     assert differing(sd.compare(values[:1000], values[1000:])) == edges
     np.testing.assert_allclose(sd.segment(values).breaks, [1000], atol=40)
-    assert [net.k for net in sd.rolling(values, 1000, 1000, alpha=1e-3).networks] == [0, len(edges)]
+    assert [net.k for net in sd.rolling(values, 1000, 1000).networks] == [0, len(edges)]
     assert pairs(sd.fit(make(1).reshape(10, 200, -1), subject=True).edges) == edges
 
 

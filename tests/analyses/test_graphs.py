@@ -94,7 +94,7 @@ def test_an_automatic_lag_shrinks_to_what_the_rows_support():
     assert network.specification["lag"] == 1
     assert any("lag was cut to 1" in note for note in network.notes)
     with pytest.raises(sd.InputError, match="cannot support"):
-        sd.full_graph(data, lag=3)
+        sd.full_graph(data, lag=3, estimator="discrete")
 
 
 def test_options_that_cannot_apply_are_refused():

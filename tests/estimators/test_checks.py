@@ -70,7 +70,7 @@ CASES = {
     "discrete": (sd.Discrete(), states),
     "additive": (sd.Additive(), states),
     "counts": (sd.Additive(), lambda: [np.rint(each + 9).astype(int) for each in numbers()]),
-    "tables and regressions": (sd.Discrete(additive=["1", "2"]), states),
+    "tables and regressions": (sd.Discrete(additive=["1", "3"]), states),
     "bins": (sd.Discrete(bins=2), numbers),
     "gaussian": (sd.Gaussian(), numbers),
     "mixed": (sd.Mixed(), counts_and_numbers),

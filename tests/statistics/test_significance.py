@@ -1,7 +1,5 @@
 """P-values: their kernels against plain formulas, and their calibration on noise."""
 
-import math
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +12,7 @@ from sparsedig.design.least_squares import Regressors
 from sparsedig.estimators import robust
 from sparsedig.estimators.counting import contingency
 from sparsedig.estimators.tails import chi_square_log_p, f_log_p
+from sparsedig.estimators.tests import Evidence
 from sparsedig.statistics.multiple_testing import Adjustment
 
 
@@ -130,10 +129,10 @@ def test_adjustment_is_benjamini_and_hochbergs_for_credible_edges_and_else_bonfe
     expected = stats.false_discovery_control(np.r_[np.exp(log_p), np.ones(980)])[:20]
     for absent in (1000, 600):
         adjustment = Adjustment(1000, log_p, 0.05, absent)
-        found = [adjustment.p_value(each, True) for each in log_p]
-        assert found == pytest.approx(expected * absent / 1000)
-        assert [each <= adjustment.level for each in log_p] == [each <= 0.05 for each in found]
-        assert adjustment.p_value(math.log(2e-4), False) == pytest.approx(0.2)
+        sure, unsure = (adjustment.columns(Evidence(log_p, {}), [each] * 20) for each in (30, -30))
+        assert sure["p_value"] == pytest.approx(expected * absent / 1000, abs=1e-12)
+        assert unsure["p_value"] == pytest.approx(np.minimum(1000 * np.exp(log_p), 0.25))
+        assert sure["significant"] == [each <= 0.05 for each in sure["p_value"]]
 
 
 def test_tails_keep_falling_past_the_smallest_float():

@@ -57,9 +57,7 @@ def lagged_fit(selection: Selection, options: Options, runner: Runner) -> Fitted
         found = {name: [math.nan] * len(parents) for name in names}
         found["probability"] = expit(tests.odds[list(parents), target]).tolist()
         if (evidence := tested.get((target, parents))) is not None:
-            found |= adjustment.columns(
-                tests.weighted(target, parents, evidence), tests.credible(target, parents)
-            )
+            found |= tests.columns(adjustment, target, parents, evidence)
         if shares is not None:
             found["stability"] = [shares.get((each, target), 0.0) for each in parents]
         return found
@@ -139,6 +137,8 @@ def _test_families(
     if not all(each in tested for each in every):
         which = "smaller graphs" if all(each in tested for each in last) else "this graph"
         warn(f"The fit was stopped early, so some edges of {which} have no p-value.")
+    elif runner.deadline.passed:
+        warn("The fit was stopped early, so probabilities and candidates may be rough or missing.")
 
 
 def _stability(

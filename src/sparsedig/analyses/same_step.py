@@ -210,7 +210,7 @@ def _family(
     columns = {
         "bits": (gains / math.log(2) / tests.design.rows).tolist(),
         **supported.adjustment.columns(
-            tests.evidence(target, modes), supported.credible[parents, target].tolist()
+            tests.evidence(target, modes), supported.odds[parents, target].tolist()
         ),
         **{name: table[parents, target].tolist() for name, table in tables.items()},
         "direction": sure.tolist(),

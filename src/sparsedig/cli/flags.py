@@ -83,14 +83,14 @@ def keywords_from(flags: dict[str, Any]) -> dict[str, Any]:
     if "binning" in settings and "bins" not in settings:
         raise InputError("--binning needs --bins.")
     for name in settings:
-        if given.get("estimator") == "additive" and name in ("bins", "binning"):
-            continue
-        if given.get("estimator", "auto") not in ("auto", SETTING_OF[name]):
+        asked = given.get("estimator", "auto")
+        if asked == "auto":
+            given["estimator"] = SETTING_OF[name]
+        elif not issubclass(BY_NAME.get(asked, object), BY_NAME[SETTING_OF[name]]):
             raise InputError(
                 f"--{name} is a setting of the {SETTING_OF[name]} estimator, not of "
                 f"{given['estimator']}."
             )
-        given["estimator"] = SETTING_OF[name]
     if settings:
         given["estimator"] = BY_NAME[given["estimator"]](**settings)
     return given

@@ -1,7 +1,7 @@
 """The plug-in estimator, for series with a finite set of states."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,7 +42,7 @@ class Discrete(Estimator):
     bins: int | None = None
     binning: str = "quantile"
     ordinal: int | None = None
-    additive: Collection[str] = ()
+    additive: Collection[str] = field(default=(), repr=False)  # so checkpoints go by `settings`
 
     def __post_init__(self) -> None:
         if self.bins is not None and self.ordinal is not None:

@@ -22,6 +22,10 @@ class Evidence(NamedTuple):
     columns: Mapping[str, list[Any]]
     unsearched: list[float] | None = None
 
+    @property
+    def plain(self) -> list[float]:
+        return self.unsearched or self.log_p
+
 
 class Scores(NamedTuple):
     """Each parent's evidence row by row, in the direction in which it was fitted.

@@ -84,6 +84,6 @@ def _parts(value: Any) -> list[Any]:
 
 def _state(value: Any) -> dict[str, Any]:
     if is_dataclass(value):
-        return {each.name: getattr(value, each.name) for each in fields(value)}
+        return {each.name: getattr(value, each.name) for each in fields(value) if each.repr}
     state = getattr(value, "__dict__", {})
     return {name: each for name, each in state.items() if not name.startswith("_")}

@@ -9,6 +9,7 @@ from sparsedig.output.references import REFERENCES
 from sparsedig.output.wording import duration_unit
 from sparsedig.results import Network
 from sparsedig.results.names import visible
+from sparsedig.statistics.multiple_testing import CREDIBLE
 from sparsedig.statistics.names import name_of_test
 
 # The notes that say what was done to the values before any model saw them.
@@ -141,8 +142,9 @@ def _tests(graph: Network) -> Iterator[str]:
     if is_adaptive:
         yield (
             "Each edge's probability is its empirical-Bayes posterior inclusion probability. The "
-            "p-values were weighted by their priors, and an edge with a probability under 0.8 "
-            "had to pass Bonferroni's threshold instead."
+            "p-values were weighted by their priors, and an edge with a probability under "
+            f"{max(1 - CREDIBLE * settings.get('alpha', 0.05), 0):.3g} had to pass Bonferroni's "
+            "threshold instead."
         )
     if settings.get("k") == "likely":
         yield "Every edge that is more likely than not was kept, whether or not it is significant."

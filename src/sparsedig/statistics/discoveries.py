@@ -2,6 +2,8 @@
 
 import math
 from contextlib import suppress
+from operator import sub
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -12,7 +14,7 @@ from sparsedig.estimators.tests import Evidence
 from sparsedig.execution import Grace, Stopped
 from sparsedig.search import Choices, Search
 from sparsedig.statistics.edge_odds import Odds
-from sparsedig.statistics.multiple_testing import CREDIBLE, Adjustment, searched_pairs
+from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
 from sparsedig.statistics.timed_tests import Tested, TimedTests, evidence_in_time
 
 
@@ -35,22 +37,17 @@ class EdgeTests:
             self._pairs + 1 - expit(self.odds[(self.odds > -10) & (self.odds < math.inf)]).sum()
         )
 
-    def credible(self, target: int, parents: Parents) -> list[bool]:
-        return [self.odds.item(parent, target) > CREDIBLE for parent in parents]
+    def _weighted(self, target: int, parents: Parents, evidence: Evidence) -> Evidence:
+        """With each p-value divided by its pair's weight."""
+        weights = [self._weights.get((parent, target), 0.0) for parent in parents]
+        log_p, plain = (list(map(sub, each, weights)) for each in (evidence.log_p, evidence.plain))
+        return Evidence(log_p, evidence.columns, plain)
 
-    def weighted(self, target: int, parents: Parents, evidence: Evidence) -> Evidence:
-        """The p-values that the procedure sees, each divided by its pair's weight.
-
-        A credible edge need not pay for the search among sets, since its odds have done so.
-        """
-        both = zip(evidence.log_p, evidence.unsearched or evidence.log_p, strict=True)
-        log_p = [
-            min(pair[is_credible] - self._weights.get((parent, target), 0.0), 0.0)
-            for parent, pair, is_credible in zip(
-                parents, both, self.credible(target, parents), strict=True
-            )
-        ]
-        return Evidence(log_p, evidence.columns)
+    def columns(
+        self, adjustment: Adjustment, target: int, parents: Parents, evidence: Evidence
+    ) -> dict[str, Any]:
+        odds = self.odds[list(parents), target].tolist()
+        return adjustment.columns(self._weighted(target, parents, evidence), odds)
 
     def adjustment(self, graph: list[Parents], tested: Tested) -> Adjustment:
         """For the edges of a graph that the search chose, as far as they were tested."""
@@ -59,7 +56,7 @@ class EdgeTests:
             for each, parents in zip(self.choices, graph, strict=True)
             if (evidence := tested.get((each.target, parents))) is not None
             for parent, value in zip(
-                parents, self.weighted(each.target, parents, evidence).log_p, strict=True
+                parents, self._weighted(each.target, parents, evidence).plain, strict=True
             )
             if parent not in each.required
         ]
@@ -92,15 +89,11 @@ class EdgeTests:
     ) -> Parents:
         target = tests.choices.target
 
-        def margins(parents: Parents) -> Evidence:
+        def adjusted(parents: Parents) -> Evidence:
             if (target, parents) not in tested:
                 tested[target, parents] = tests.final(parents)
-            levels = list(map(adjustment.level_of, self.credible(target, parents)))
-            return Evidence(
-                np.subtract(
-                    self.weighted(target, parents, tested[target, parents]).log_p, levels
-                ).tolist(),
-                {},
-            )
+            evidence = self._weighted(target, parents, tested[target, parents])
+            odds = self.odds[list(parents), target].tolist()
+            return Evidence(adjustment.log_p_values(evidence, odds), {})
 
-        return tests.eliminate(parents, margins, 0.0)
+        return tests.eliminate(parents, adjusted, math.log(self.alpha))

@@ -6,11 +6,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from scipy.special import log_expit
 
 from sparsedig.estimators.tests import Evidence
 from sparsedig.search import Choices
 
-CREDIBLE = math.log(4)  # in log odds: a local false-discovery rate of 0.2, as Efron advises
+# An edge is credible if its chance of being false is at most this many times `alpha`. At 5%, that
+# is the local false-discovery rate of 0.2 which Efron advises.
+CREDIBLE = 4.0
 
 
 def searched_pairs(choices: list[Choices]) -> int:
@@ -37,23 +40,29 @@ class Adjustment:
         self.pairs, self.alpha, self._absent = pairs, alpha, min(absent, pairs)
         scaled = np.sort(np.exp(np.fromiter(log_p, float))) * self._absent
         rates = np.minimum.accumulate((scaled / np.arange(1, len(scaled) + 1))[::-1])[::-1]
-        self._scaled, self._rates = scaled.tolist(), [*rates.tolist(), 1.0]
-        # The largest log p-value of a credible edge that is accepted. The margin is for rounding.
-        self.level = math.log(alpha * max(int((rates <= alpha).sum()), 1) / self._absent) - 1e-12
+        self._scaled, self._log_rates = (
+            scaled.tolist(),
+            [*np.log(rates + 1e-300).tolist(), math.inf],
+        )
 
-    def level_of(self, is_credible: bool) -> float:
-        return self.level if is_credible else math.log(self.alpha / self.pairs) - 1e-12
+    def log_p_values(self, evidence: Evidence, odds: Iterable[float]) -> list[float]:
+        """For each parent, with its log odds: the log of the lowest `alpha` at which it passes.
 
-    def p_value(self, log_p: float, is_credible: bool) -> float:
-        p_value = max(math.exp(log_p), 1e-300)
-        if not is_credible:
-            return min(p_value * self.pairs, 1.0)
-        rank = bisect_left(self._scaled, math.exp(log_p) * self._absent * (1 - 1e-9))
-        return min(p_value * self._absent / (rank + 1), max(self._rates[rank], 1e-300), 1.0)
+        A credible edge need not pay for the search among sets, since its odds have done so.
+        """
+        found = []
+        for log_p, plain, own in zip(evidence.log_p, evidence.plain, odds, strict=True):
+            rank = bisect_left(self._scaled, math.exp(plain) * self._absent * (1 - 1e-9))
+            by_rank = min(plain + math.log(self._absent / (rank + 1)), self._log_rates[rank])
+            # With no odds, as when the time ran out, this is NaN, and Bonferroni's rule decides.
+            by_odds = max(float(log_expit(-own)) - math.log(CREDIBLE), by_rank)
+            found.append(min(log_p + math.log(self.pairs), by_odds))
+        return found
 
-    def columns(self, evidence: Evidence, credible: Iterable[bool]) -> dict[str, Any]:
-        p_values = list(map(self.p_value, evidence.log_p, credible))
-        significant = [each <= self.alpha for each in p_values]
+    def columns(self, evidence: Evidence, odds: Iterable[float]) -> dict[str, Any]:
+        logs = self.log_p_values(evidence, odds)
+        p_values = [max(math.exp(min(each, 0.0)), 1e-300) for each in logs]
+        significant = [each <= math.log(self.alpha) for each in logs]
         return {"p_value": p_values, "significant": significant, **evidence.columns}
 
 

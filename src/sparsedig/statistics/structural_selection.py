@@ -8,11 +8,12 @@ from scipy.special import chdtri
 
 from sparsedig.design.structural import BOTH, PAST, PRESENT, StructuralDesign
 from sparsedig.estimators.tails import chi_square_of
+from sparsedig.estimators.tests import Evidence
 from sparsedig.execution import Runner
 from sparsedig.options import Options
 from sparsedig.search import Choices
 from sparsedig.search.families import SHORTLIST_WORK, Families, FamilySearch
-from sparsedig.statistics.multiple_testing import CREDIBLE, Adjustment, searched_pairs
+from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
 from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
 from sparsedig.statistics.static_links import static_odds
 from sparsedig.statistics.structural_tests import StructuralTests
@@ -37,7 +38,7 @@ class Supported(NamedTuple):
         against: `[source, target]`, that evidence alone.
         prices: Likewise, what an edge has to be worth to be significant, or ∞ if it failed a test.
         pool: The parent sets from which the graph was chosen.
-        credible: `[source, target]`, the edges that need not pass Bonferroni's rule.
+        odds: `[source, target]`, the log odds that the adjustment took the graph's edges to have.
         rivals: The searches for static links, if links are taken as dynamic but in doubt.
     """
 
@@ -50,7 +51,7 @@ class Supported(NamedTuple):
     searches: list[FamilySearch]
     tests: StructuralTests
     adjustment: Adjustment
-    credible: np.ndarray
+    odds: np.ndarray
     rivals: tuple[FamilySearch, ...] = ()
 
 
@@ -115,7 +116,7 @@ def _alternate(
         worths = pool.worths(costs + prices)
         program = AcyclicProgram(pool, worths, runner.deadline, allowance, cuts)
         best = pool.take(program.solve().chosen).graph
-        before, (graph, adjustment, credible) = (
+        before, (graph, adjustment, odds) = (
             graph,
             _eliminate(best, free, tests, pairs, options.alpha),
         )
@@ -126,13 +127,11 @@ def _alternate(
             mode = best.item(source, target)
             failed[source, target, [PAST] if mode == PAST else [PRESENT, BOTH]] = True
         stale = np.flatnonzero((dropped & (best == PAST)).any(axis=0)).tolist()
-        level, costs = min(level, math.exp(adjustment.level)), charged(graph >= PRESENT)
+        level, costs = options.alpha / pairs, charged(graph >= PRESENT)
         if not dropped.any() and (not against[graph >= PRESENT].any() or (graph == before).all()):
             break
-    prices = np.where(failed, np.inf, _prices(design, math.exp(adjustment.level_of(False)), biases))
-    return Supported(
-        graph, biases, costs, against, prices, pool, searches, tests, adjustment, credible
-    )
+    prices = np.where(failed, np.inf, _prices(design, options.alpha / pairs, biases))
+    return Supported(graph, biases, costs, against, prices, pool, searches, tests, adjustment, odds)
 
 
 def _costs(design: StructuralDesign, correction: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -163,16 +162,17 @@ def _eliminate(
             modes = graph[:, target]
             log_p[modes > 0, target] = tests.evidence(target, modes).log_p
         adjustment = Adjustment(pairs, log_p[free & (graph > 0)], alpha)
-        log_p[~free] = -np.inf
-        strict, credible = adjustment.level_of(False), graph > 0
-        if log_p.max() > strict:
+        odds = np.full(graph.shape, -np.inf)
+        if log_p[free].max(initial=-np.inf) > math.log(alpha / pairs):
             # The pairs that are not in the graph count as typical of chance.
             squares = np.ones(graph.shape)
             squares[graph > 0] = list(map(chi_square_of, log_p[graph > 0]))
-            credible = log_odds_of(squares) > CREDIBLE
-        margins = log_p - np.where(credible, adjustment.level, strict)
-        weakest = margins.argmax(axis=0)
-        fails = margins[weakest, nodes] > 0
+            odds = log_odds_of(squares)
+        tested = free & (graph > 0)
+        log_p[tested] = adjustment.log_p_values(Evidence(log_p[tested].tolist(), {}), odds[tested])
+        log_p[~free] = -np.inf
+        weakest = log_p.argmax(axis=0)
+        fails = log_p[weakest, nodes] > math.log(alpha)
         if not fails.any():
-            return graph, adjustment, credible
+            return graph, adjustment, odds
         graph[weakest[fails], nodes[fails]] = 0

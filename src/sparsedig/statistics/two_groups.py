@@ -16,7 +16,9 @@ from scipy.special import expit, logit
 EFFECTS = np.array([1.5, 2.5, 3.5, 5.0, 7.5, 11.0])  # each with a spread of a fifth of itself
 STEP, BINS = 0.1, 140  # of the z-scores' sizes. The last bin takes all that are larger.
 MAX_SHARE, ITERATIONS = 0.5, 40
-SIGN_PRIOR = 4  # imagined edges, half of them positive
+# Imagined pairs and edges, which keep a few real ones from making the prior sure. Those of the
+# effects lean to the large, as a faint effect is hard to tell from none.
+SHARE_PRIOR, SIGN_PRIOR, EFFECT_PRIOR = 4, 4, np.array([1, 1, 2, 3, 4, 5]) / 8
 # The empirical null: a model that is a little wrong widens the z-scores of all pairs.
 INFLATIONS = np.array([1.0, 1.25, 1.5, 2.0, 2.5, 3.0, 5.0, 10.0, 30.0, 100.0])
 INFLATION_PRIOR = 4.0  # its density falls as this power, so that a few pairs cannot move it
@@ -78,10 +80,9 @@ def fitted_prior(squares: np.ndarray, signs: np.ndarray, may_inflate: bool) -> P
         likelihoods = 1 - share + share * (ratios @ flat[..., None])[..., 0]
         edges = share * flat * ((counts / likelihoods)[:, None] @ ratios)[:, 0]
         edges, total = edges.reshape(mixture.shape), edges.sum(axis=1, keepdims=True)
-        # Each estimate counts a few imagined edges too, so that few real ones cannot make it sure.
-        share = np.minimum((total + 1) / (counts.sum() + 2), MAX_SHARE)
+        share = np.minimum((total + 1) / (counts.sum() + SHARE_PRIOR), MAX_SHARE)
         directions = (edges.sum(axis=2) + SIGN_PRIOR / 2) / (total + SIGN_PRIOR)
-        weights = (edges.sum(axis=1) + 1 / len(EFFECTS)) / (total + 1)
+        weights = (edges.sum(axis=1) + EFFECT_PRIOR) / (total + EFFECT_PRIOR.sum())
         mixture = directions[:, :, None] * weights[:, None]
     evidence = (np.log(likelihoods) + null) @ counts - INFLATION_PRIOR * np.log(inflations)
     best = int(evidence.argmax())

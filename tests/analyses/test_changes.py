@@ -1,5 +1,7 @@
 """`subject=`, `compare`, `rolling` and `segment`."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -272,3 +274,17 @@ THREE = table_of(np.split(ONE_BREAK, 3), state=list("xyz"))
 def test_bad_input_is_explained(call, message):
     with pytest.raises(sd.InputError, match=message):
         call()
+
+
+def test_a_windows_connectedness_is_that_of_its_own_fit(tmp_path):
+    values = sd.simulate.var(4, rows=1200, seed=1).recording.values.copy()
+    values[600:, 3] += 0.8 * values[599:-1, 0]
+    options = {"k": 12, "lag": 1, "estimator": "gaussian", "correction": False}
+    windows = sd.rolling(values, 600, 600, **options)
+    found, alone = windows.connectedness(5), sd.fit(values[599:], **options).model.connectedness(5)
+    assert found["total"].iloc[1] == pytest.approx(alone.total)
+    assert found["net"].iloc[1].tolist() == pytest.approx(alone.indices["net"].tolist())
+    windows.save(tmp_path / "windows.json")
+    for stored in (sd.load(tmp_path / "windows.json"), pickle.loads(pickle.dumps(windows))):
+        with pytest.raises(sd.InputError, match="saved result"):
+            stored.connectedness()

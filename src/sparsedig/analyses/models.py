@@ -1,8 +1,12 @@
 """Give a network its model, which is fitted only when it is asked for."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from sparsedig.design.design import Design
+from sparsedig.design.sums import Span
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.recording import Recording
 from sparsedig.results import Network
@@ -29,3 +33,20 @@ def with_model(
         recording, specification, design, products, network.budgets, network.settings
     )
     return replace(network, model_source=source)
+
+
+@dataclass(frozen=True)
+class PartModels:
+    """Gives the network of a window or a segment its model, when that is asked for."""
+
+    whole: Estimation
+    rows: np.ndarray
+    spans: Sequence[Span]
+
+    def __call__(self, place: int, network: Network) -> Network:
+        rows = self.rows[slice(*self.rows.searchsorted(self.spans[place]))]
+        return replace(network, model_source=self.whole.within(rows, network.budgets))
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        # A stored result holds none of the recording.
+        return type(None), ()

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sparsedig.analyses.models import PartModels
 from sparsedig.analyses.parts import Study, marked
 from sparsedig.design.sums import Span, Sums
 from sparsedig.errors import InputError
@@ -17,6 +18,7 @@ from sparsedig.options import is_whole
 from sparsedig.recording.spikes import SpikeRecording
 from sparsedig.results import Network
 from sparsedig.results.changes import Timeline
+from sparsedig.results.model.estimation import Estimation
 from sparsedig.statistics.strengths import (
     Directions,
     Measured,
@@ -73,12 +75,21 @@ def timeline_of(
     return Timeline(
         tuple(networks),
         table | {name: each.ravel() for name, each in columns.items()},
-        study.settings | settings,
+        study.settings | settings | {"min_rows": study.min_rows},
         (*study.selection.notes, note),
         tuple(study.warnings),
         starts=starts,
         stops=stops,
+        with_model=_models(study, spans),
     )
+
+
+def _models(study: Study, spans: Sequence[Span]) -> PartModels | None:
+    model, design = study.selection.specification, study.selection.design
+    if not study.is_linear or model.estimator.takes_spikes:
+        return None
+    whole = Estimation(study.recording, model, design, {}, (), study.settings)
+    return PartModels(whole, design.rows, spans)
 
 
 def times_of(study: Study, rows: np.ndarray) -> pd.Index:

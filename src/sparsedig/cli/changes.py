@@ -1,6 +1,7 @@
 """`sparsedig compare`, `sparsedig rolling` and `sparsedig segment`."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import ESTIMATING, Flags, automatic, keywords_from, with_flags
 from sparsedig.cli.knowledge import INTERVENTIONS, KNOWLEDGE, STRUCTURE
 from sparsedig.cli.reading import read_from, reading_from, reading_options
+from sparsedig.cli.remarks import print_remarks
 from sparsedig.cli.running import RUNNING, running
-from sparsedig.cli.show import changes_output_options, emit
+from sparsedig.cli.show import changes_output_options, deliver, emit
 from sparsedig.errors import InputError, collected_warnings
 
 SUBJECTS: Flags = {
@@ -104,11 +106,23 @@ def compare(
     **_length_flag("Rows, a duration such as 90D, or for spikes seconds.", required=True),
 )
 @click.option("--step", **_length_flag("Between windows, likewise (default a quarter of one)."))
+@click.option(
+    "--connectedness",
+    "horizon",
+    type=int,
+    metavar="STEPS",
+    help="Print each window's connectedness at this horizon instead, as CSV.",
+)
 @with_flags(_SHARED)
 @changes_output_options
 @reading_options
 def rolling(
-    window: Any, step: Any, output_format: str, outputs: tuple[Path, ...], **flags: Any
+    window: Any,
+    step: Any,
+    horizon: int | None,
+    output_format: str,
+    outputs: tuple[Path, ...],
+    **flags: Any,
 ) -> None:
     """Find a network for each window of a recording.
 
@@ -119,7 +133,17 @@ def rolling(
     announce_compiling()
     with collected_warnings(), running(flags):
         result = roll_recording(read_from(flags), window, step, _options(flags))
-    emit(result, output_format, outputs)
+    if horizon is None:
+        emit(result, output_format, outputs)
+        return
+    from sparsedig.output.exports.csv_table import csv_text
+
+    with collected_warnings() as more:
+        table = result.connectedness(horizon)
+    table.columns = [f"{index} {node}".strip() for index, node in table.columns]
+    print_remarks(result.notes, (*result.warnings, *more))
+    text = csv_text(table.reset_index()).encode()
+    deliver(result.save, outputs, partial(click.echo, text, nl=False))
 
 
 @click.command(cls=FileCommand)

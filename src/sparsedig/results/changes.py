@@ -1,13 +1,14 @@
 """Results that hold several networks: of two conditions, or over time."""
 
 import os
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from sparsedig.errors import InputError
 from sparsedig.results.network import Network, Positions
 from sparsedig.results.tables import _labelled
 
@@ -140,6 +141,7 @@ class Timeline(Changes):
 
     starts: pd.Index
     stops: pd.Index
+    with_model: Callable[[int, Network], Network] | None = None
 
     @property
     def is_segmented(self) -> bool:
@@ -172,6 +174,44 @@ class Timeline(Changes):
         pairs = {name: self.by_part(name)[0].tolist() for name in ("source", "target")}
         edges = pd.MultiIndex.from_frame(pd.DataFrame(_labelled(self.networks[0], **pairs)))
         return pd.DataFrame(values, self.starts.rename("start"), edges)
+
+    def connectedness(self, horizon: int = 10, *, orthogonal: bool = False) -> pd.DataFrame:
+        """Diebold and Yilmaz's indices in each window or segment, from its own fitted model.
+
+        Parameters
+        ----------
+        horizon, orthogonal
+            As in `net.model.connectedness`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each `start`, in percent. `["total"]` is the total index, and `["to"]`,
+            `["from"]` and `["net"]` have a column for each node. A part with too few rows has NaN.
+
+        Examples
+        --------
+        >>> import sparsedig as sd
+        >>> x = np.random.default_rng(0).standard_normal((900, 3))
+        >>> x[600:, 2] += x[599:-1, 0]
+        >>> (sd.rolling(x, window=300, step=300).connectedness()["total"] > 10).tolist()
+        [False, False, True]
+        """
+        if self.with_model is None:
+            raise InputError(
+                "Connectedness needs a linear estimator, and the recording, which a saved result "
+                "does not hold. Ask for it straight after the analysis."
+            )
+        rows = {}
+        for place, network in enumerate(self.networks):
+            if network.settings.get("rows", 0) >= self.settings["min_rows"]:
+                model = self.with_model(place, network).model
+                assert model is not None
+                found = model.connectedness(horizon, orthogonal=orthogonal)
+                rows[place] = {("total", ""): found.total, **found.indices.unstack()}
+        table = pd.DataFrame(list(rows.values()), list(rows)).reindex(range(len(self.networks)))
+        table.columns = pd.MultiIndex.from_tuples(table.columns, names=["index", "node"])
+        return table.set_axis(self.starts.rename("start"))
 
     def by_part(self, column: str) -> np.ndarray:
         """A column as `(networks, edges)`. Nodes are given by their positions."""

@@ -77,6 +77,15 @@ class Estimation(Source):
         origin = self.origin if is_current else None
         return Stored, (found.preprocessing, found.equations, found.shocks, origin)
 
+    def within(self, rows: np.ndarray, budgets: Sequence[Budget]) -> "Estimation":
+        """For another graph on some of the rows. It shares the preprocessing of the whole."""
+        _ = self._prepared
+        assert self._layout is not None
+        part = object.__new__(Estimation)
+        vars(part).update(vars(self), _budgets=budgets, _equations={})
+        part._layout = replace(self._layout, rows=rows)
+        return part
+
     def check(self) -> None:
         if _checksum(self._recording) != self._checksum:
             raise InputError(

@@ -19,7 +19,7 @@ demo: $(UV)
 	$(RUN)/sparsedig demo
 
 test: setup
-	$(RUN)/pytest -q
+	$(RUN)/pytest -q -n 2 --dist worksteal
 
 lint: setup
 	$(RUN)/ruff check .

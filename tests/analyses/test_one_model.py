@@ -101,7 +101,7 @@ def with_floods(seed):
 @pytest.mark.parametrize("seed", range(2))
 def test_smaller_budgets_are_the_best_of_the_supported_edges(seed, tmp_path):
     data, options = with_floods(seed), {"estimator": "gaussian", "lag": 1, "adjust": False}
-    network = sd.fit(data, **options)
+    network = sd.fit(data, alpha=0.01, **options)
     supported = edge_set(network)
     assert supported == TRUE | {(2, 1)}
     assert not edge_set(sd.fit(data, network.k - 1, **options)) <= supported

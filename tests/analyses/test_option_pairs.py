@@ -100,11 +100,13 @@ SMALL_CALLS = {function.__name__: (function, {}) for function in CHOICES} | {
     "k": (sd.fit, {"k": 1, "bootstrap": 2, "target_lag": 0}),
     "tree": (sd.fit, {"in_degree": 1, "connected": True, "lag": 2}),
 }
-# The fewest rows that a call takes, among the sizes above. `auto` counts the states.
+# The fewest rows that a call takes, among the sizes above.
 MIN_ROWS = {
     "linear": {"full_graph": 20, "information": 5, "score": 5, "k": 4, "tree": 20},
     "nonlinear": {"full_graph": 20, "information": 7, "score": 7, "k": 5, "tree": 20},
     "discrete": {"full_graph": math.inf},
+    "auto of states": {"full_graph": 20},
+    "additive": {"full_graph": 20, "tree": 5},
     "knn": dict.fromkeys(SMALL_CALLS, 20),
 }
 EQUIVALENT = {
@@ -154,7 +156,7 @@ def refusal_of_small(name, estimator, call):
     if name in ("one node", "one that varies") and call == "k":
         return "k=1 is out of range"
     if rows := re.match(r"(\d+) rows", name):
-        kind = "discrete" if estimator == "auto" and "states" in name else estimator
+        kind = "auto of states" if estimator == "auto" and "states" in name else estimator
         if int(rows[1]) < MIN_ROWS.get(kind, MIN_ROWS["linear"]).get(call, 0):
             return "Too few rows|The rows cannot support"
     return None

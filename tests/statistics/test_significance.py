@@ -131,7 +131,7 @@ def test_adjustment_is_benjamini_and_hochbergs_for_credible_edges_and_else_bonfe
         adjustment = Adjustment(1000, log_p, 0.05, absent)
         sure, unsure = (adjustment.columns(Evidence(log_p, {}), [each] * 20) for each in (30, -30))
         assert sure["p_value"] == pytest.approx(expected * absent / 1000, abs=1e-12)
-        assert unsure["p_value"] == pytest.approx(np.minimum(1000 * np.exp(log_p), 0.25))
+        assert unsure["p_value"] == pytest.approx(np.minimum(1000 / 0.75 * np.exp(log_p), 0.25))
         assert sure["significant"] == [each <= 0.05 for each in sure["p_value"]]
 
 

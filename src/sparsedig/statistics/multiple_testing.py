@@ -14,6 +14,8 @@ from sparsedig.search import Choices
 # An edge is credible if its chance of being false is at most this many times `alpha`. At 5%, that
 # is the local false-discovery rate of 0.2 which Efron advises.
 CREDIBLE = 4.0
+# Of Bonferroni's error rate. The rest is left for the choice of lags, nuisance terms and estimator.
+SHARE_OF_PAIRS = 0.75
 
 
 def searched_pairs(choices: list[Choices]) -> int:
@@ -27,7 +29,7 @@ class Adjustment:
     This is Benjamini and Hochberg's adaptive procedure (2000): of the p-values in rising order,
     accept up to the last one with `p ≤ alpha × rank / absent`. Among clear edges that would let in
     noise until its share is `alpha`, so an edge whose own odds do not make it credible must pass
-    Bonferroni's `p ≤ alpha / pairs` instead.
+    Bonferroni's rule instead.
 
     Args:
         log_p: Those of the graph's edges. All other pairs count as if their p-value were 1.
@@ -56,7 +58,7 @@ class Adjustment:
             by_rank = min(plain + math.log(self._absent / (rank + 1)), self._log_rates[rank])
             # With no odds, as when the time ran out, this is NaN, and Bonferroni's rule decides.
             by_odds = max(float(log_expit(-own)) - math.log(CREDIBLE), by_rank)
-            found.append(min(log_p + math.log(self.pairs), by_odds))
+            found.append(min(log_p + math.log(self.pairs / SHARE_OF_PAIRS), by_odds))
         return found
 
     def columns(self, evidence: Evidence, odds: Iterable[float]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from sparsedig.execution import Runner
 from sparsedig.options import Options
 from sparsedig.search import Choices
 from sparsedig.search.families import SHORTLIST_WORK, Families, FamilySearch
-from sparsedig.statistics.multiple_testing import Adjustment, searched_pairs
+from sparsedig.statistics.multiple_testing import SHARE_OF_PAIRS, Adjustment, searched_pairs
 from sparsedig.statistics.noise_shape import evidence_against, shape_ratios
 from sparsedig.statistics.static_links import static_odds
 from sparsedig.statistics.structural_tests import StructuralTests
@@ -163,7 +163,7 @@ def _eliminate(
             log_p[modes > 0, target] = tests.evidence(target, modes).log_p
         adjustment = Adjustment(pairs, log_p[free & (graph > 0)], alpha)
         odds = np.full(graph.shape, -np.inf)
-        if log_p[free].max(initial=-np.inf) > math.log(alpha / pairs):
+        if log_p[free].max(initial=-np.inf) > math.log(SHARE_OF_PAIRS * alpha / pairs):
             # The pairs that are not in the graph count as typical of chance.
             squares = np.ones(graph.shape)
             squares[graph > 0] = list(map(chi_square_of, log_p[graph > 0]))

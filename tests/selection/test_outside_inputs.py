@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import edge_set
+from scipy.signal import lfilter
 
 import sparsedig as sd
 
@@ -33,3 +34,12 @@ def test_a_dose_is_left_out_of_its_own_series_and_shows_the_links():
 def test_trials_that_relax_keep_their_opening_rows():
     network = sd.fit(experiment(dose=0, spread=3))
     assert edge_set(network) == LINKS and network.settings["target_lag"] == 1
+
+
+def test_a_hidden_factor_that_passes_for_inputs_makes_no_edge():
+    random = np.random.default_rng(1)
+    factor = lfilter([0.19**0.5], [1, -0.9], random.standard_normal((10, 100, 1)), axis=1)[:, 60:]
+    values = lfilter([1], [1, -0.4], random.standard_normal((10, 40, 8)), axis=1)
+    network = sd.fit(values + factor * random.uniform(0.5, 1.5, 8))
+    assert network.settings["adjusted_for"] == ["outside inputs", "1 hidden factor"]
+    assert not network.k

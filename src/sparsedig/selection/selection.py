@@ -11,7 +11,6 @@ from sparsedig.design.design import Design
 from sparsedig.design.interventions import with_interventions
 from sparsedig.design.nuisance import factor_prediction, with_factors
 from sparsedig.errors import InputError, counted, listed, warn
-from sparsedig.estimators import Estimator
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
 from sparsedig.options import Options
@@ -41,7 +40,6 @@ class Selection:
         choices: The parents that the user allows each node.
         node_count: Of the recording, with those that take no part.
         facts: The settings that the specification does not hold.
-        richer: An estimator that the data might have called for, had there been more rows.
         same_step: What a pilot graph left unexplained, if nuisance terms were sought.
     """
 
@@ -52,7 +50,6 @@ class Selection:
     node_count: int
     facts: dict[str, object]
     notes: tuple[str, ...]
-    richer: Estimator | None
     same_step: ResidualCorrelations | None
 
     @property
@@ -147,20 +144,17 @@ def select(
         scorer = built or richer.estimator.scorer(design, options.correction, runner)
         return _Terms(richer, design, scorer, lags.notes)
 
-    nuisance, base, is_driven = None, raw, False
+    nuisance, base = None, raw
     if options.adjusts:
-        first = find_nuisance(
-            raw.recording, estimator.takes_states, runner, knowledge.interventions
-        )
-        nuisance = effects_or_inputs(raw.recording, first, estimator.takes_states)
-        is_driven = nuisance is not first
-        base = nuisance.without_factors(raw, estimator.takes_states)
+        takes_states = estimator.takes_states
+        nuisance = find_nuisance(raw.recording, takes_states, runner, knowledge.interventions)
+        nuisance = effects_or_inputs(raw.recording, nuisance, takes_states)
+        base = nuisance.without_factors(raw, takes_states)
     terms, pilot = terms_for(base, candidates), None
     if nuisance is not None:
         pilot = pilot_fit(terms.scorer, choices, runner)
         # A series with same-step children would pass for a factor, which hides its own past.
-        # So would what the links carry from an input or a trial's start.
-        factors = None if options.same_step or is_driven else factors_to_try(pilot, terms.design)
+        factors = None if options.same_step else factors_to_try(pilot, terms.design)
         if factors and (found := factor_prediction(base, factors, runner)):
             nuisance = replace(nuisance, factors=replace(factors, found=found.factors))
             terms = terms_for(
@@ -169,7 +163,7 @@ def select(
     if runner.deadline.passed:
         warn("The fit was stopped early, so some lags and hidden factors were not sought.")
 
-    (_, estimator, richer, reasons), design = terms.candidates, terms.design
+    (_, estimator, _, reasons), design = terms.candidates, terms.design
     if options.estimator == "auto" and options.correction and estimator.takes_states:
         estimator = additive_targets(design, terms.scorer, choices, runner)
         if estimator.additive:
@@ -210,6 +204,5 @@ def select(
         len(recording.names),
         facts,
         lines_of_notes,
-        richer,
         pilot.same_step if pilot else None,
     )

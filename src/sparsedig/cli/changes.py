@@ -22,7 +22,9 @@ SUBJECTS: Flags = {
     "--subjects": {"is_flag": True, "help": "Likewise, where each file or trial is a subject."},
 }
 _SHARED: Flags = {
-    "-k --edges k": automatic("The edges of each network. By default, those that it supports."),
+    "-k --edges k": automatic(
+        "The edges of each network. By default, those that it supports.", "likely"
+    ),
     "--alpha": {"type": float, "help": "The error rate (default 0.05)."},
     **STRUCTURE,
     **ESTIMATING,

@@ -19,7 +19,12 @@ def automatic(text: str, *others: str) -> dict[str, Any]:
     words = "auto", *others
 
     def number_or_word(text: str) -> int | str:
-        return text if text in words else click.INT(text)
+        try:
+            return text if text in words else int(text)
+        except ValueError:
+            raise click.BadParameter(
+                f"{text!r} is no whole number, nor {' or '.join(words)}."
+            ) from None
 
     return {"type": number_or_word, "metavar": "|".join(["N", *words]), "help": text}
 

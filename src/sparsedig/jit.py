@@ -1,10 +1,11 @@
 """The one way that kernels are compiled."""
 
+import gc
 import logging
 import pickle
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,21 +20,35 @@ def kernel(function: Callable[..., Any]) -> Any:
     # Numba only watches a kernel's own file. Naming the cache after the whole folder keeps it
     # fresh when a callee next door changes.
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent):x}"
-    compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled.compile = _without_collection()(compiled.compile)
     with suppress(RuntimeError):  # no folder is writable
         compiled._cache = _Cache(function)  # as `cache=True` does with Numba's own class
     return compiled
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Compiling makes so many objects that looking for garbage takes a tenth of its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def subroutine(function: Callable[..., Any], **options: bool) -> Any:
+    """Compile a function that only kernels call. With no entry from Python, that is quicker."""
+    return numba.extending.register_jitable(
+        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
+    )(function)
+
+
 def step(function: Callable[..., Any], inline: bool = False) -> Any:
     """Compile part of a kernel. It may not allocate, and so pays nothing for reference counts."""
-    return numba.extending.register_jitable(
-        _nrt=False,
-        error_model="numpy",
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-        forceinline=inline,
-    )(function)
+    return subroutine(function, _nrt=False, forceinline=inline)
 
 
 def inlined(function: Callable[..., Any]) -> Any:

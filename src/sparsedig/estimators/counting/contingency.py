@@ -6,7 +6,7 @@ import numpy as np
 
 from sparsedig.estimators.counting.refinement import sorted_by
 from sparsedig.estimators.counting.tables import Sources, Target, contexts_of, join, tally
-from sparsedig.jit import kernel, step
+from sparsedig.jit import kernel, step, subroutine
 
 MAX_POOLED_CELLS = 1024
 # What `parent_statistics` gives for each parent and each view of it.
@@ -64,7 +64,7 @@ def _note(states: np.ndarray, seen: int, counts: np.ndarray, state: int, size: i
     return seen + (counts[state] == size)
 
 
-@kernel
+@subroutine
 def _statistics(
     strata: np.ndarray,
     count: int,

@@ -9,7 +9,7 @@ from sparsedig.design.design import Design, Parents
 from sparsedig.estimators.counting import lattice, packing, refinement, scan, singles
 from sparsedig.estimators.counting.bias import WIDTH_PER_BIT, noise_information
 from sparsedig.estimators.counting.fits import TableFits
-from sparsedig.estimators.counting.lanes import LANES, WORD
+from sparsedig.estimators.counting.lanes import MAX_LANES, WORD
 from sparsedig.estimators.counting.tables import (
     NO_LOSS,
     Sources,
@@ -49,16 +49,19 @@ class CountingScorer(Scorer):
         symbols, states = self._source_symbols()
         super().__init__(np.rint(WIDTH_PER_BIT * np.log2(states)).astype(np.int64))
         self.sources = Sources(symbols, states, self.widths)
-        self.groups = int(packing.first_groups_of(states)[-1])
+        # Costs decide what is searched, so they are those of the widest vectors on any processor.
+        self.groups = int(packing.first_groups_of(states, MAX_LANES)[-1])
         # The planes of an average lane, and the states of an average source.
-        self._lane_planes = self.groups / math.ceil(len(states) / LANES)
+        self._lane_planes = self.groups / math.ceil(len(states) / MAX_LANES)
         self._states = float(states.mean())
         self._targets: dict[int, Target] = {}
         self._summaries: dict[int, tuple[int, int, np.ndarray]] = {}
+        self._plane_costs: dict[tuple[int, ...], float] = {}
+        self._noise: dict[int, np.ndarray] = {}
 
     def __getstate__(self) -> dict[str, object]:
         # A worker rebuilds these faster than they would travel.
-        state: dict[str, object] = vars(self) | {"_targets": {}, "_summaries": {}}
+        state: dict[str, object] = vars(self) | {"_targets": {}, "_summaries": {}, "_noise": {}}
         state.pop("planes", None)
         return state
 
@@ -150,8 +153,9 @@ class CountingScorer(Scorer):
         if self.correction:
             noise = self.penalty(target, width)
         else:
-            counts = own_counts(*self.target(target)[:4])
-            noise = noise_information(*counts).take(width, mode="clip")
+            if target not in self._noise:
+                self._noise[target] = noise_information(*own_counts(*self.target(target)[:4]))
+            noise = self._noise[target].take(width, mode="clip")
         return 2 * math.log(2) * self.rows * noise
 
     def raw(self, target: int, parents: Parents) -> float:
@@ -257,12 +261,23 @@ class CountingScorer(Scorer):
         return 2e4 + self.rows * (1.2 * branch.sets + 7 * branch.prefixes(1))
 
     def _plane_cost(self, branch: Branch) -> float:
+        table = self._summary(branch.target)[1], self.alphabets.item(branch.target)
+        shape = *table, len(branch.chosen), len(branch.candidates), branch.slots, branch.leading
+        if shape not in self._plane_costs:
+            self._plane_costs[shape] = self._new_plane_cost(branch, *table)
+        return self._plane_costs[shape]
+
+    def _new_plane_cost(self, branch: Branch, histories: int, outcomes: int) -> float:
         planes, states, slots = self._lane_planes, self._states, branch.slots
         stem = len(branch.chosen) + max(slots - 3, 0)
-        contexts = min(self._summary(branch.target)[1] * states ** min(stem, 64), self.rows)
-        segments = contexts * self.alphabets.item(branch.target)
-        held = self.groups * LANES * segments * (self.groups * LANES if slots > 2 else planes + 1)
-        too_many_cells = 4 * self.rows * self.alphabets.item(branch.target) > 1 << 32
+        segments = outcomes * min(histories * states ** min(stem, 64), self.rows)
+        held = (
+            self.groups
+            * MAX_LANES
+            * segments
+            * (self.groups * MAX_LANES if slots > 2 else planes + 1)
+        )
+        too_many_cells = 4 * self.rows * outcomes > 1 << 32
         if (
             held > MAX_CELLS
             or too_many_cells
@@ -282,7 +297,7 @@ class CountingScorer(Scorer):
             segments *= states
             cost += branch.prefixes(2) * (words * 14 * math.ceil(self.groups / 8) + 20 * segments)
         each = (states - 1) * planes * words * 0.3 + states * (planes + 1) * segments * 2.2 + 20
-        return cost + (branch.sets / LANES + branch.prefixes(1)) * each
+        return cost + (branch.sets / MAX_LANES + branch.prefixes(1)) * each
 
 
 def own_counts(

@@ -1,6 +1,6 @@
 """Bit planes: one bit for each row, source and symbol but the most common.
 
-Sources come in blocks of 16, a lane each. A *group* is one block's planes for one symbol. Rows
+Sources come in blocks of `LANES`, a lane each. A *group* is one block's planes for one symbol. Rows
 are sorted into *segments* of equal context and outcome, each padded to whole words, and packed as
 `(group, word, lane)`. A count is then a sum of popcounts over a segment's words.
 """
@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsedig.estimators.counting import lanes
-from sparsedig.estimators.counting.lanes import LANES, PLANES, WORD
+from sparsedig.estimators.counting import bitwise, lanes
+from sparsedig.estimators.counting.lanes import LANES, MAX_LANES, PLANES, WORD
 from sparsedig.estimators.counting.tables import Sources, Target, cells_of, tally
-from sparsedig.jit import kernel, step
+from sparsedig.jit import kernel, step, subroutine
 
 GROUPS_IN_WORD = PLANES // LANES
+ALL_ROWS = np.full(1, 2**WORD - 1, np.uint32)  # a word of the plane that has every row
 
 
 class Planes(NamedTuple):
@@ -38,9 +39,9 @@ class Packed(NamedTuple):
     segment_room: int
 
 
-def first_groups_of(states: np.ndarray) -> np.ndarray:
+def first_groups_of(states: np.ndarray, block: int = LANES) -> np.ndarray:
     widest = np.maximum.reduceat(
-        states, np.arange(len(states) - LANES, -LANES, -LANES)[::-1].clip(0)
+        states, np.arange(len(states) - block, -block, -block)[::-1].clip(0)
     )
     return np.concatenate([[0], np.cumsum(np.maximum(widest - 1, 1))])
 
@@ -70,7 +71,7 @@ def _set_bits(sources: Sources, planes: Planes) -> None:
         group, lane = locate(planes, source)
         for symbol in range(1, sources.states[source]):
             plane = (group + symbol - 1) * LANES + lane
-            words, shift = planes.matrix[plane // PLANES], np.uint64(plane % PLANES)
+            words, shift = planes.matrix[plane // PLANES], np.uint64(plane % 8 * 8 + plane // 8 % 8)
             for row in range(len(symbols)):
                 words[row] |= np.uint64(symbols[row] == symbol) << shift
     rows, stride = np.empty(WORD, np.uint32), len(planes.in_order) // len(planes.matrix)
@@ -78,19 +79,19 @@ def _set_bits(sources: Sources, planes: Planes) -> None:
         for word in range(stride // PLANES):
             for place in range(WORD):
                 rows[place] = min(word * WORD + place, len(words) - 1)
-            destination = planes.in_order[column * stride + word * LANES :]
-            lanes.transpose(words, rows, np.int64(0), destination, stride // GROUPS_IN_WORD)
+            place = column * stride + word * LANES
+            bitwise.transpose(words, rows, 0, planes.in_order, place, stride // GROUPS_IN_WORD)
 
 
 @kernel
 def aligned(size: int, like: np.ndarray) -> np.ndarray:
     """An empty array of 32-bit numbers whose lanes never straddle a cache line."""
-    room = np.empty(size + LANES, like.dtype)
+    room = np.empty(size + MAX_LANES, like.dtype)
     skip = (-np.int64(room.ctypes.data) % 64) // 4
     return room[skip : skip + size]
 
 
-@kernel
+@subroutine
 def make_room(planes: Planes, segments: int) -> Packed:
     groups, words = len(planes.matrix) * GROUPS_IN_WORD, planes.matrix.shape[1] // WORD + segments
     words = max(words, 2) | 1  # an odd stride spreads the groups over the cache's sets
@@ -110,26 +111,28 @@ def _close_segment(packed: Packed, segment: int, size: int, empty_row: int) -> N
 
 
 @step
-def pack(planes: Planes, packed: Packed, segments: int, first_block: int) -> None:
-    """Fill in the bits and single counts of the blocks from `first_block` on."""
-    stride, first_group = packed.word_room * LANES, planes.first_groups[first_block]
-    for column in range(first_group // GROUPS_IN_WORD, len(planes.matrix)):
-        words = planes.matrix[column]
+def pack(matrix: np.ndarray, packed: Packed, segments: int, first_group: int) -> None:
+    """Fill in the bits of the groups from `first_group` on."""
+    stride = packed.word_room * LANES
+    for column in range(first_group // GROUPS_IN_WORD, len(matrix)):
+        words = matrix[column]
         for word in range(packed.starts[segments]):
-            destination = packed.bits[column * GROUPS_IN_WORD * stride + word * LANES :]
-            lanes.transpose(words, packed.rows, word * WORD, destination, stride)
-    for group in range(first_group, planes.first_groups[-1]):
-        for segment in range(segments):
-            count = lanes.zeros_like(packed.bits)
-            for word in range(packed.starts[segment], packed.starts[segment + 1]):
-                count = count + lanes.popcount(
-                    lanes.load(packed.bits, group * stride + word * LANES)
-                )
-            place = (group * packed.segment_room + segment) * LANES
-            lanes.store(packed.singles, place, lanes.to_float(count))
+            place = column * GROUPS_IN_WORD * stride + word * LANES
+            bitwise.transpose(words, packed.rows, word * WORD, packed.bits, place, stride)
 
 
-@kernel
+@step
+def count_singles(packed: Packed, first_group: int, groups: int, skipped: int) -> None:
+    """Fill in the single counts of some groups, whose bits lie `skipped` groups early."""
+    for group in range(first_group, groups):
+        for segment in range(packed.segment_room):
+            start, stop = packed.starts[segment], packed.starts[segment + 1]
+            first = ((group - skipped) * packed.word_room + start) * LANES
+            count = bitwise.overlap(ALL_ROWS, 0, 0, packed.bits, first, stop - start)
+            lanes.store(packed.singles, (group * packed.segment_room + segment) * LANES, count)
+
+
+@subroutine
 def sort_contexts(sources: Sources, planes: Planes, target: Target, parents: np.ndarray) -> Packed:
     """Sort all rows, with a segment for each outcome of each context that occurs."""
     cells, contexts = cells_of(sources, target, parents)
@@ -151,18 +154,46 @@ def sort_contexts(sources: Sources, planes: Planes, target: Target, parents: np.
     return packed
 
 
+@subroutine
+def sorted_matrix(matrix: np.ndarray, whole: Packed, first_group: int) -> np.ndarray:
+    """The matrix with its rows in the order of `whole`, and an empty one after them."""
+    rows = whole.starts[whole.segment_room] * WORD
+    result = np.empty((len(matrix), rows + 1), np.uint64)
+    for column in range(first_group // GROUPS_IN_WORD, len(matrix)):
+        words, ordered = matrix[column], result[column]
+        for place in range(rows):
+            ordered[place] = words[whole.rows[place]]
+        ordered[rows] = 0
+    return result
+
+
 @step
-def select_rows(planes: Planes, whole: Packed, source: int, symbols: int, part: Packed) -> None:
-    """Make segments of the rows in which `source` has each of its `symbols` after the first."""
-    segment, (first_group, lane) = np.int64(0), locate(planes, source)
+def select_rows(whole: Packed, first_group: int, lane: int, symbols: int, part: Packed) -> None:
+    """Make segments of the rows in which a source has each of its `symbols` after the first.
+
+    The rows are numbered as in `sorted_matrix`.
+    """
+    segment, empty_row = np.int64(0), whole.starts[whole.segment_room] * WORD
     for group in range(first_group, first_group + symbols):
         bits = whole.bits[group * whole.word_room * LANES + lane :]
         for outer in range(whole.segment_room):
             first = place = part.starts[segment] * WORD
             for word in range(whole.starts[outer], whole.starts[outer + 1]):
-                wanted = np.int64(bits[np.uint64(word * LANES)])
-                for half in range(0, WORD, LANES):
-                    rows = lanes.load(whole.rows, word * WORD + half)
-                    place += lanes.store_selected(part.rows, place, rows, wanted >> half)
-            _close_segment(part, segment, place - first, planes.matrix.shape[1] - 1)
+                wanted = bits[np.uint64(word * LANES)]
+                place = bitwise.store_places(part.rows, place, word * WORD, wanted)
+            _close_segment(part, segment, place - first, empty_row)
             segment += 1
+
+
+@step
+def mask_rows(whole: Packed, group: int, lane: int, first: int, stop: int, part: Packed) -> None:
+    """Keep one plane's rows where they are, and clear the others, in groups `first` to `stop`."""
+    segments = whole.segment_room
+    for segment in range(segments):
+        part.starts[segment + 1] = whole.starts[segment + 1]
+        part.sizes[segment] = whole.singles[(group * segments + segment) * LANES + lane]
+    for each in range(first, stop):
+        for word in range(whole.starts[segments]):
+            mask = lanes.spread(whole.bits, (group * whole.word_room + word) * LANES + lane)
+            bits = lanes.load(whole.bits, (each * whole.word_room + word) * LANES)
+            lanes.store(part.bits, (each * part.word_room + word) * LANES, bits & mask)

@@ -11,10 +11,10 @@ from sparsedig.estimators.counting.tables import (
     tally,
     with_penalty,
 )
-from sparsedig.jit import kernel
+from sparsedig.jit import kernel, subroutine
 
 
-@kernel
+@subroutine
 def sorted_by(labels: np.ndarray, count: int, order: np.ndarray) -> np.ndarray:
     """A stable counting sort of the rows in `order`."""
     places, total = tally(labels, count), 0

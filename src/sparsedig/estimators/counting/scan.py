@@ -1,4 +1,4 @@
-"""Exhaustive search on bit planes, sixteen parent sets at a time.
+"""Exhaustive search on bit planes, a block of parent sets at a time.
 
 A set is a stem and three more sources: one that splits the rows, a `row` source, and one in each
 lane of a block. The stem sorts the rows, and only those where the splitting source lacks its most
@@ -16,10 +16,14 @@ from sparsedig.estimators.counting.packing import (
     Packed,
     Planes,
     aligned,
+    count_singles,
+    locate,
     make_room,
+    mask_rows,
     pack,
     select_rows,
     sort_contexts,
+    sorted_matrix,
 )
 from sparsedig.estimators.counting.tables import (
     NO_LOSS,
@@ -31,6 +35,9 @@ from sparsedig.estimators.counting.tables import (
 )
 from sparsedig.estimators.counting.tiles import Fixed, Scratch, Tables, Tile
 from sparsedig.jit import kernel, step
+
+# Packing a row takes as long as counting it for this many tiles. For few tiles, a mask is cheaper.
+PACKING_TILES = 4 * LANES
 
 
 class Search(NamedTuple):
@@ -133,7 +140,7 @@ def best_set(
     fixed: Fixed,
 ) -> tuple[int, np.ndarray]:
     """The least loss in a branch of two or more slots, and the parents that have it."""
-    blocks, size, most = len(planes.first_groups) - 1, len(chosen) + slots, 2
+    blocks, size, most = len(planes.first_groups) - 1, len(chosen) + slots, np.int64(2)
     allowed, narrowest = np.zeros(blocks, np.int64), np.full(blocks, 1 << 40)
     slimmest = 1 << 40
     for source in candidates:
@@ -161,8 +168,9 @@ def best_set(
         first_block = (candidates[first] + planes.shift) // LANES
         stem = current[: len(chosen) + len(picks)]
         whole = sort_contexts(sources, planes, target, stem)
-        pack(planes, whole, whole.segment_room, first_block)
-        segments, parts = whole.segment_room, most if slots > 2 else 1
+        pack(planes.matrix, whole, whole.segment_room, planes.first_groups[first_block])
+        count_singles(whole, planes.first_groups[first_block], groups, np.int64(0))
+        segments, parts = whole.segment_room, most if slots > 2 else np.int64(1)
         scratch = tiles.make_scratch(whole, parts, most)
         totals = aligned((groups + blocks) * parts * segments * LANES, limit)
         if slots == 2:
@@ -173,12 +181,24 @@ def best_set(
             return least[0], best
         pairs = tiles.all_pairs(planes, whole, first_block)
         packed = make_room(planes, segments * (most - 1))
+        matrix = planes.matrix[:0]
         for place in range(first, stop):
             split, rows = candidates[place], candidates[place + 1 : -1]
             current[size - 3], counted = split, sources.states[split] - 1
-            select_rows(planes, whole, split, counted, packed)
-            pack(planes, packed, counted * segments, (rows[0] + planes.shift) // LANES)
+            group, lane = locate(planes, split)
+            later = locate(planes, rows[0])[0]
+            kept, tile_count = 0.0, len(rows) * (groups - later + 1) / 2
+            for segment in range(segments):
+                kept += whole.singles[(group * segments + segment) * LANES + lane]
+            if counted == 1 and (len(target.present) - kept) * tile_count < kept * PACKING_TILES:
+                mask_rows(whole, group, lane, later, groups, packed)
+            else:
+                if not len(matrix):
+                    matrix = sorted_matrix(planes.matrix, whole, later)
+                select_rows(whole, group, lane, counted, packed)
+                pack(matrix, packed, counted * segments, later)
             tables = Tables(packed, counted, segments, outcomes, pairs, groups, totals)
+            tiles.copy_singles(tables, group * LANES + lane, later)
             _scan_pairs(sources, planes, target, search, rows, tables, whole, scratch, fixed)
             if least[0] <= unbeatable:
                 return least[0], best

@@ -2,73 +2,45 @@
 
 import numpy as np
 
-from sparsedig.estimators.counting import lanes
-from sparsedig.estimators.counting.lanes import LANES, PLANES, WORD
+from sparsedig.estimators.counting import bitwise, lanes
+from sparsedig.estimators.counting.bitwise import CACHED_WORDS
+from sparsedig.estimators.counting.lanes import LANES, WORD
 from sparsedig.estimators.counting.packing import (
     GROUPS_IN_WORD,
-    Packed,
     Planes,
     aligned,
+    count_singles,
     locate,
+    pack,
     sort_contexts,
 )
 from sparsedig.estimators.counting.tables import Sources, Target, cells_of, table_entropy, tally
-from sparsedig.jit import kernel, step
+from sparsedig.jit import kernel, subroutine
 
 # Sorting the rows of every plane costs as much as counting this many segments through masks.
 MAX_MASKS = 24
-MASKS_AT_ONCE = 4
 
 
-@kernel
+@subroutine
 def _count_masked(
     planes: Planes, cells: np.ndarray, segments: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `sizes` and `singles` of `Packed`, with each segment as a mask on the unsorted rows."""
     words, sizes = -(-len(cells) // WORD), np.empty(segments, np.float32)
-    masks, groups = np.zeros((segments + MASKS_AT_ONCE) * words, np.uint32), planes.first_groups[-1]
+    masks, groups = np.zeros(segments * words, np.uint32), planes.first_groups[-1]
     for row, cell in enumerate(cells):
         masks[np.uint64(cell * words + row // WORD)] |= 1 << (row % WORD)
     for segment, size in enumerate(tally(cells, segments)):
         sizes[segment] = size
-    singles, sums = aligned(groups * segments * LANES, sizes), lanes.stack_like(masks)
+    singles = aligned(groups * segments * LANES, sizes)
     for group in range(groups):
-        for first in range(0, segments, MASKS_AT_ONCE):
-            for place in range(MASKS_AT_ONCE):
-                lanes.store(sums, place * LANES, lanes.zeros_like(masks))
-            for word in range(words):
-                bits = lanes.load(planes.in_order, (group * words + word) * LANES)
-                for place in range(MASKS_AT_ONCE):
-                    count = lanes.popcount(
-                        bits & lanes.spread(masks, (first + place) * words + word)
-                    )
-                    lanes.store(sums, place * LANES, lanes.load(sums, place * LANES) + count)
-            for place in range(MASKS_AT_ONCE):
-                if first + place < segments:
-                    count = lanes.load(sums, place * LANES)
-                    lanes.store(
-                        singles, (group * segments + first + place) * LANES, lanes.to_float(count)
-                    )
+        for word in range(0, words, CACHED_WORDS):
+            first, run = (group * words + word) * LANES, min(words - word, CACHED_WORDS)
+            for segment in range(segments):
+                place, mask = (group * segments + segment) * LANES, segment * words + word
+                count = bitwise.overlap(masks, mask, 1, planes.in_order, first, run)
+                lanes.store(singles, place, count + lanes.load(singles, place) if word else count)
     return sizes, singles
-
-
-@step
-def _count_sorted(planes: Planes, packed: Packed) -> None:
-    """Fill in only the single counts. With no bits to keep, the work stays in the cache."""
-    segments, stride = packed.segment_room, np.int64(LANES)
-    fresh, sums = packed.bits[:PLANES], packed.bits[PLANES:]
-    for column in range(len(planes.matrix)):
-        for segment in range(segments):
-            for place in range(0, PLANES, LANES):
-                lanes.store(sums, place, lanes.zeros_like(sums))
-            for word in range(packed.starts[segment], packed.starts[segment + 1]):
-                lanes.transpose(planes.matrix[column], packed.rows, word * WORD, fresh, stride)
-                for place in range(0, PLANES, LANES):
-                    count = lanes.popcount(lanes.load(fresh, place))
-                    lanes.store(sums, place, lanes.load(sums, place) + count)
-            for group in range(GROUPS_IN_WORD):
-                place = ((column * GROUPS_IN_WORD + group) * segments + segment) * LANES
-                lanes.store(packed.singles, place, lanes.to_float(lanes.load(sums, group * LANES)))
 
 
 @kernel
@@ -83,7 +55,13 @@ def extension_entropies(
         sizes, singles = _count_masked(planes, cells_of(sources, target, chosen)[0], segments)
     else:
         packed = sort_contexts(sources, planes, target, chosen)
-        _count_sorted(planes, packed)
+        # Every word of planes is packed into the same place, which stays in the cache.
+        for column in range(len(planes.matrix)):
+            first = column * GROUPS_IN_WORD
+            pack(planes.matrix[column : column + 1], packed, packed.segment_room, np.int64(0))
+            count_singles(
+                packed, first, min(first + GROUPS_IN_WORD, planes.first_groups[-1]), first
+            )
         sizes, singles = packed.sizes, packed.singles
     segments, entropies = len(sizes), np.empty(len(candidates), np.int64)
     common = np.empty(segments, np.float32)

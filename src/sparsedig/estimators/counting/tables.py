@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsedig.jit import kernel, step
+from sparsedig.jit import kernel, step, subroutine
 
 NO_LOSS = np.iinfo(np.int64).max
 
@@ -124,7 +124,7 @@ def contexts_of(sources: Sources, target: Target, parents: np.ndarray) -> tuple[
     return labels, count
 
 
-@kernel
+@subroutine
 def cells_of(sources: Sources, target: Target, parents: np.ndarray) -> tuple[np.ndarray, int]:
     """Each row's place in a `(contexts, outcomes)` table, and the number of contexts."""
     cells, contexts = contexts_of(sources, target, parents)

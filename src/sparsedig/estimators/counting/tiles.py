@@ -1,19 +1,19 @@
-"""The tables of sixteen parent sets at once: one source for all, and one in each lane.
+"""The tables of a block of parent sets at once: one source for all, and one in each lane.
 
 Only cells where neither has its most common symbol are counted. The others follow by subtraction,
 as do all cells of the rows that the packing left out.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sparsedig.estimators.counting import lanes
+from sparsedig.estimators.counting import bitwise, lanes
+from sparsedig.estimators.counting.bitwise import CACHED_WORDS
 from sparsedig.estimators.counting.lanes import LANES, LOG_ERROR
 from sparsedig.estimators.counting.packing import Packed, Planes, aligned
-from sparsedig.jit import inlined, kernel, step
+from sparsedig.jit import inlined, step, subroutine
 
-Pointer = Any
 # A tuple's length is known when compiling. A non-empty one fixes both sides of the table at that
 # many symbols besides the most common, which unrolls the small loops into registers.
 Fixed = tuple[int, ...]
@@ -49,22 +49,20 @@ class Tile(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    tops: np.ndarray
     numbers: np.ndarray
     margins: np.ndarray  # (part, row symbol, lane symbol, lane)
     cells: np.ndarray  # (context, part, row symbol, lane symbol, outcome, lane)
     ahead: np.ndarray  # (row symbol, lane symbol, row lane, segment, lane), or empty
 
 
-@kernel
+@subroutine
 def make_scratch(whole: Packed, parts: int, states: int) -> Scratch:
     size = states * states * LANES
-    # Planes too long for the nearest caches are worth reading once for sixteen row sources.
+    # Planes too long for the nearest caches are worth reading once for a block of row sources.
     ahead = LANES * (
         whole.word_room > LONG_PLANE and whole.word_room > 8 * parts * whole.segment_room
     )
     return Scratch(
-        aligned(size, whole.bits),
         aligned(3 * size, whole.sizes),
         aligned(parts * size, whole.sizes),
         aligned(parts * whole.segment_room * size, whole.sizes),
@@ -72,45 +70,31 @@ def make_scratch(whole: Packed, parts: int, states: int) -> Scratch:
     )
 
 
-@inlined
-def _count(packed: Packed, segment: int, tile: Tile, fixed: Fixed, tops: Pointer) -> None:
-    """For one segment, the rows that have each row plane's bit and each lane plane's."""
-    rows, columns = len(fixed) or tile.rows, len(fixed) or tile.columns
-    stride, bits = packed.word_room * LANES, packed.bits
-    row_bits = tile.row_plane // LANES * stride + tile.row_plane % LANES
-    for cell in range(rows * columns):
-        lanes.store(tops, cell * LANES, lanes.zeros_like(bits))
-    word, stop = packed.starts[np.uint64(segment)], packed.starts[np.uint64(segment + 1)]
-    while word < stop:
-        for row in range(rows):
-            wanted = lanes.spread(bits, row_bits + row * stride + word * LANES)
-            for column in range(columns):
-                both = wanted & lanes.load(bits, (tile.group + column) * stride + word * LANES)
-                place = (row * columns + column) * LANES
-                lanes.store(tops, place, lanes.load(tops, place) + lanes.popcount(both))
-        word += 1
+@step
+def _shared(bits: np.ndarray, plane: int, first: int, words: int) -> lanes.Lanes:
+    """The rows that each lane has in common with another plane of the same bits."""
+    return bitwise.overlap(bits, plane, LANES, bits, first, words)
 
 
 @step
 def count_groups(
     packed: Packed, segments: int, row_group: int, group: int, out: np.ndarray
 ) -> None:
-    """Pair counts of two groups, as `(row lane, segment, lane)`. Each word is read just once."""
-    stride, bits, tops = packed.word_room * LANES, packed.bits, lanes.stack_like(packed.bits)
+    """Pair counts of two groups, as `(row lane, segment, lane)`. Each word is fetched just once."""
+    for place in range(LANES * segments):
+        lanes.store(out, place * LANES, lanes.zeros_like(out))
     for segment in range(segments):
-        for row in range(LANES):
-            lanes.store(tops, row * LANES, lanes.zeros_like(bits))
-        for word in range(packed.starts[segment], packed.starts[segment + 1]):
-            column = lanes.load(bits, group * stride + word * LANES)
+        stop = packed.starts[segment + 1]
+        for word in range(packed.starts[segment], stop, CACHED_WORDS):
+            planes = (row_group * packed.word_room + word) * LANES
+            first, words = (group * packed.word_room + word) * LANES, min(stop - word, CACHED_WORDS)
             for row in range(LANES):
-                both = column & lanes.spread(bits, row_group * stride + word * LANES + row)
-                lanes.store(tops, row * LANES, lanes.load(tops, row * LANES) + lanes.popcount(both))
-        for row in range(LANES):
-            count = lanes.to_float(lanes.load(tops, row * LANES))
-            lanes.store(out, (row * segments + segment) * LANES, count)
+                place = (row * segments + segment) * LANES
+                count = _shared(packed.bits, planes + row, first, words)
+                lanes.store(out, place, lanes.load(out, place) + count)
 
 
-@kernel
+@subroutine
 def all_pairs(planes: Planes, whole: Packed, first_block: int) -> np.ndarray:
     """Pair counts in all rows, for each group and the planes up to its block's."""
     groups, segments = planes.first_groups, whole.segment_room
@@ -121,6 +105,19 @@ def all_pairs(planes: Planes, whole: Packed, first_block: int) -> np.ndarray:
                 place = (group * groups[-1] + row_group) * segments * LANES * LANES
                 count_groups(whole, segments, row_group, group, pairs[place:])
     return pairs
+
+
+@step
+def copy_singles(tables: Tables, plane: int, first_group: int) -> None:
+    """The single counts of a split's parts are the pair counts of its planes, from `plane` on."""
+    packed, segments = tables.packed, tables.segments
+    for group in range(first_group, tables.groups):
+        for part in range(tables.counted):
+            pair = ((group * tables.groups + part) * LANES + plane) * segments
+            single = group * packed.segment_room + part * segments
+            for segment in range(segments):
+                count = lanes.load(tables.pairs, (pair + segment) * LANES)
+                lanes.store(packed.singles, (single + segment) * LANES, count)
 
 
 @step
@@ -169,9 +166,9 @@ def fill_totals(tables: Tables, whole: Packed, first_group: int, states: int, st
 def tabulate(tables: Tables, tile: Tile, fixed: Fixed, scratch: Scratch) -> lanes.Lanes:
     """Each lane's rough entropy, times `LOG_SCALE`. Unless `fixed`, the scratch gets the cells."""
     rows, columns = len(fixed) or tile.rows, len(fixed) or tile.columns
-    tops, numbers = lanes.pointer(scratch.tops), lanes.pointer(scratch.numbers)
-    if len(fixed):
-        tops, numbers = lanes.stack_like(scratch.tops), lanes.stack_like(scratch.numbers)
+    numbers = lanes.stack_like(scratch.numbers) if len(fixed) else lanes.pointer(scratch.numbers)
+    bits, starts, stride = tables.packed.bits, tables.packed.starts, tables.packed.word_room * LANES
+    row_bits = tile.row_plane // LANES * stride + tile.row_plane % LANES
     segments, outcomes, totals, parts = (
         tables.segments,
         tables.outcomes,
@@ -205,9 +202,13 @@ def tabulate(tables: Tables, tile: Tile, fixed: Fixed, scratch: Scratch) -> lane
                                 numbers, cell, lanes.load(scratch.ahead, (plane + inner) * LANES)
                             )
                     else:
-                        _count(tables.packed, inner, tile, fixed, tops)
-                        for cell in range(0, rest, LANES):
-                            lanes.store(numbers, cell, lanes.to_float(lanes.load(tops, cell)))
+                        start, stop = starts[np.uint64(inner)], starts[np.uint64(inner + 1)]
+                        for row in range(rows):
+                            plane = row_bits + row * stride + start * LANES
+                            for column in range(columns):
+                                first = (tile.group + column) * stride + start * LANES
+                                count = _shared(bits, plane, first, stop - start)
+                                lanes.store(numbers, (row * columns + column) * LANES, count)
                     for cell in range(0, rest, LANES):
                         count = lanes.load(numbers, cell)
                         lanes.store(numbers, rest + cell, lanes.load(numbers, rest + cell) - count)

@@ -1,21 +1,39 @@
 """Parent sets scored per second by a whole `fit`, against a `numpy.bincount` loop, on one core.
 
-The data is independent noise, on which no bound can spare a set. Run with case names to pick some.
+The data is independent noise, on which no bound can spare a set. Run with the names of cases, or
+`quick` for those with a target for each processor, `defaults`, `first`, `threads` or `large`.
+Where the processor has AVX-512, the tables also show the code that one with only AVX2 gets.
 """
 
+import json
 import math
+import os
+import subprocess
 import sys
+import tempfile
 from functools import partial
 from itertools import combinations, islice
+from pathlib import Path
 
 import numpy as np
-from timing import best_time, header, peak_megabytes, row
+from llvmlite.binding import get_host_cpu_name
+from timing import best_time, header, peak_megabytes, row, run_process
 
 import sparsedig as sd
+from sparsedig.estimators.counting.lanes import LANES, MAX_LANES
+
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi2,+popcnt",
+    "NUMBA_CACHE_DIR": str(Path(__file__).parent / "__pycache__" / "avx2"),
+}
+PROCESSORS = {"AVX2": AVX2, "host": {}} if LANES == MAX_LANES else {"host": {}}
+QUICK = ["binary", "4 parents"]
 
 # name: (nodes, rows, states, lag, parents, share of ones, target ratio)
 CASES = {
-    "binary": (100, 10_000, 2, 1, 3, None, 2000),
+    "binary": (100, 10_000, 2, 1, 3, None, "2000 with AVX2, 4000 with AVX-512"),
+    "4 parents": (20, 10_000, 2, 1, 4, None, "5 million sets/s with AVX2"),
     "3 states": (100, 10_000, 3, 1, 3, None, 200),
     "4 states": (100, 10_000, 4, 1, 3, None, 200),
     "lag 2": (100, 10_000, 2, 2, 3, None, 200),
@@ -85,27 +103,62 @@ def exhaustive_fit(data, lag, parents, workers=1):
     return network
 
 
+def exhaustive_seconds(name):
+    nodes, rows, states, lag, parents, ones, _ = CASES[name]
+    return best_time(partial(exhaustive_fit, noise(nodes, rows, states, ones), lag, parents), 4)[0]
+
+
+def default_seconds(job):
+    nodes, rows, options = job
+    recording = sd.simulate.boolean(nodes, rows=rows, seed=2000).recording
+    return best_time(partial(sd.fit, recording, workers=1, progress=False, **options), 5)[0]
+
+
+def on_each_processor(measure, jobs):
+    """For each job, its figure on each processor. Numba chooses one when a process starts."""
+    command = [sys.executable, __file__, "--measure", measure.__name__, json.dumps(jobs)]
+    outputs = (
+        subprocess.check_output(command, env=os.environ | each) for each in PROCESSORS.values()
+    )
+    return zip(*map(json.loads, outputs), strict=True)
+
+
+def columns(*titles):
+    return [f"{title}, {name}" for title in titles for name in PROCESSORS]
+
+
 def main(names):
-    header("Case", "Nodes", "Fit, s", "Million sets/s", "Loop, sets/s", "Ratio", "Target")
-    for name in names:
+    header("Case", "Nodes", "Loop, sets/s", *columns("Million sets/s", "Ratio"), "Target")
+    for name, seconds in zip(names, on_each_processor(exhaustive_seconds, names), strict=True):
         nodes, rows, states, lag, parents, ones, target = CASES[name]
         data = noise(nodes, rows, states, ones)
-        seconds, _ = best_time(lambda: exhaustive_fit(data, lag, parents))  # noqa: B023
-        rate = nodes * sum(math.comb(nodes - 1, size + 1) for size in range(parents)) / seconds
-        if name == "binary":
-            memory, against_pyinform = peak_megabytes(), rate / pyinform_rate(data)
+        sets = nodes * sum(math.comb(nodes - 1, size + 1) for size in range(parents))
         loop = bincount_rate(data, states, lag, parents)
-        row(
-            name,
-            nodes,
-            f"{seconds:.3f}",
-            f"{rate / 1e6:.2f}",
-            f"{loop:,.0f}",
-            f"{rate / loop:,.0f}",
-            target,
-        )
-    if "binary" in names:
-        print(f"\nbinary: {against_pyinform:,.0f} times pyinform; peak memory {memory:.0f} MB")
+        rates = (f"{sets / each / 1e6:.2f}" for each in seconds)
+        ratios = (f"{sets / each / loop:,.0f}" for each in seconds)
+        row(name, nodes, f"{loop:,.0f}", *rates, *ratios, target)
+
+
+def pyinform():
+    data, sets = noise(100, 10_000, 2), 100 * sum(math.comb(99, size) for size in (1, 2, 3))
+    rate, memory = sets / exhaustive_seconds("binary"), peak_megabytes()
+    print(f"binary: {rate / pyinform_rate(data):,.0f} times pyinform; peak memory {memory:.0f} MB")
+
+
+def defaults():
+    """Boolean gates, where the fit chooses its own edges."""
+    jobs = [(20, 10_000, {}), (20, 10_000, {"lag": 1, "max_parents": 4}), (18, 8000, {})]
+    header("Nodes", "Rows", "Settings", *columns("Seconds"))
+    for job, seconds in zip(jobs, on_each_processor(default_seconds, jobs), strict=True):
+        settings = ", ".join(f"{name}={value}" for name, value in job[2].items())
+        row(*job[:2], settings or "none", *(f"{each:.3f}" for each in seconds))
+
+
+def first():
+    program = "import sparsedig as sd; sd.fit(sd.simulate.boolean(20, rows=10_000).recording)"
+    with tempfile.TemporaryDirectory() as empty:
+        seconds = run_process("env", f"NUMBA_CACHE_DIR={empty}", sys.executable, "-c", program)[0]
+    print(f"The first binary fit, which compiles: {seconds:.1f} s")
 
 
 def threads():
@@ -127,9 +180,14 @@ def large():
 
 
 if __name__ == "__main__":
-    wanted = sys.argv[1:] or [*CASES, "threads", "large"]
-    if cases := [name for name in wanted if name in CASES]:
+    if sys.argv[1:2] == ["--measure"]:
+        print(json.dumps([globals()[sys.argv[2]](job) for job in json.loads(sys.argv[3])]))
+        sys.exit()
+    sections = {each.__name__: each for each in (pyinform, defaults, first, threads, large)}
+    wanted = sys.argv[1:] or [*CASES, *sections]
+    print(f"The host is {get_host_cpu_name()}, with {LANES} lanes.")
+    if cases := [name for name in CASES if name in wanted + QUICK * ("quick" in wanted)]:
         main(cases)
-    for job in (threads, large):
-        if job.__name__ in wanted:
-            job()
+    for name, section in sections.items():
+        if name in wanted:
+            section()

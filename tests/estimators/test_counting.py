@@ -8,7 +8,7 @@ import pytest
 from helpers import scorer_for, symbols
 
 import sparsedig as sd
-from sparsedig.estimators.counting import lanes
+from sparsedig.estimators.counting import bitwise, lanes
 from sparsedig.estimators.counting.tables import count_weights
 from sparsedig.estimators.scorer import Branch, Scorer
 from sparsedig.jit import kernel
@@ -128,6 +128,40 @@ def test_equal_entropies_are_equal_to_the_last_bit():
     assert whole == (weights[21] - weights[7] - weights[14]) + (
         weights[69] - weights[23] - weights[46]
     )
+
+
+def test_bitwise_overlap_counts_runs_of_every_length():
+    @kernel
+    def overlaps(masks, bits, found):
+        for words in range(len(found)):
+            lanes.store(found, words * lanes.LANES, bitwise.overlap(masks, 1, 2, bits, 0, words))
+
+    random, found = np.random.default_rng(0), np.empty((50, lanes.LANES), np.float32)
+    masks = random.integers(2**32, size=100, dtype=np.uint32)
+    bits = random.integers(2**32, size=found.shape, dtype=np.uint32)
+    masks[:60] = bits[:, 0] = 2**32 - 1  # the most that a byte's count can be
+    overlaps(masks, bits, found)
+    each = np.unpackbits((bits & masks[1::2, None])[..., None].view(np.uint8), axis=2).sum(axis=2)
+    assert np.array_equal(found, each.cumsum(axis=0) - each)
+
+
+def test_bitwise_transposition_packs_the_rows_that_a_mask_selects():
+    @kernel
+    def packed(masks, words, rows, bits):
+        stop = 0
+        for word, mask in enumerate(masks):
+            stop = bitwise.store_places(rows, stop, word * lanes.WORD, mask)
+        bitwise.transpose(words, rows, 3, bits, 0, lanes.LANES)
+        return stop
+
+    random = np.random.default_rng(1)
+    wanted, planes = random.random(160) < np.repeat([0.5, 0, 1, 0.1, 0.9], 32), np.arange(64)
+    values = random.random((160, 64)) < 0.5
+    words = np.packbits(values[:, planes % 8 * 8 + planes // 8], bitorder="little").view(np.uint64)
+    rows, bits = np.zeros(168, np.uint32), np.zeros(64, np.uint32)
+    stop = packed(np.packbits(wanted, bitorder="little").view(np.uint32), words, rows, bits)
+    assert np.array_equal(rows[:stop], np.flatnonzero(wanted))
+    assert np.array_equal(bits, np.packbits(values[rows[3:35]].T, bitorder="little").view("u4"))
 
 
 def test_the_rough_logarithm_keeps_its_stated_error():

@@ -217,6 +217,15 @@ def test_ties_break_alike_for_any_number_of_workers(estimator, search):
     assert one.certificate == two.certificate
 
 
+def test_a_default_fit_finds_gates_and_leaves_a_long_proof_to_those_who_ask():
+    data = sd.simulate.boolean(16, rows=2000, seed=0).recording.values.copy()
+    data[1:, 0] = data[:-1, 3] ^ data[:-1, 8] ^ data[:-1, 14]
+    default = sd.fit(data, lag=1, workers=1)
+    assert default.parents[0] == (3, 8, 14)
+    assert not default.certificate.optimal and 3 <= default.certificate.exact_parents < 8
+    assert sd.fit(data, len(default.edges), lag=1, workers=1).certificate.optimal
+
+
 def starve(monkeypatch, work):
     """Make a small problem run out of work, as a large one would."""
     for name in ("FULL_PROOF", "LIMITED_PROOF", "MIN_BUDGET", "MAX_BUDGET"):

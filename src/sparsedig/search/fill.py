@@ -18,9 +18,13 @@ from sparsedig.search.work import ENDLESS, remaining_work, row_work, size_notice
 # Amounts of work, in the scorers' rough nanoseconds.
 FULL_PROOF = 3e9  # always spent if that finishes the search
 LIMITED_PROOF = 4e10  # the same, where the user has limited the in-degree
+UNASKED_PROOF = 1e8  # the same, for scoring every set where no proof was asked for
 PASSES = 200  # otherwise the budget is this many passes over all single parents,
 MIN_BUDGET, MAX_BUDGET = 3e8, 2e10  # within these limits
 MOVING_SHARE = 0.5  # local moves then get this much of a budget
+# With no proof asked for, sets are scored to find parents that tell nothing alone. Gates have few
+# inputs, so the sets of each larger size get only this much of a budget.
+GATE_INPUTS, WIDE_SHARE = 3, 0.1
 WORTH_ANNOUNCING = 1e10
 
 
@@ -30,10 +34,13 @@ class Search:
     Args:
         mode: `"auto"`, `"exact"` or `"greedy"`.
         limited: Whether the user has limited the in-degree, and so expects a complete search.
+        asked: Whether the answer is the optimum itself, and not a start for tests or for a choice.
     """
 
-    def __init__(self, runner: Runner, mode: str, limited: bool = False) -> None:
-        self.runner, self.mode = runner, mode
+    def __init__(
+        self, runner: Runner, mode: str, limited: bool = False, asked: bool = True
+    ) -> None:
+        self.runner, self.mode, self.asked = runner, mode, asked or limited or mode == "exact"
         self.proof_budget = LIMITED_PROOF if limited else FULL_PROOF
         self.stopped, self.spent = False, 0.0
         self._grace = Grace(runner.deadline)
@@ -42,7 +49,7 @@ class Search:
     @classmethod
     def for_options(cls, runner: Runner, options: Options) -> Self:
         limited = options.max_parents is not None or options.in_degree is not None
-        return cls(runner, options.search, limited)
+        return cls(runner, options.search, limited, asked=not options.chooses_k)
 
     def fill(self, table: ParentTable, goal: Goal) -> None:
         """Leave the table with a feasible answer, and as much proof as the mode allows."""
@@ -53,11 +60,12 @@ class Search:
             self.grow(table, goal)
             return
         # Enumeration needs no head start, unless it is long enough to be stopped.
-        everything = remaining_work(table, table.open_cells(goal.floors(table)), FULL_PROOF)
-        if scorer.prunes or everything > FULL_PROOF:
+        quick = min(FULL_PROOF, self._enough_to_finish(scorer))
+        cells = table.open_cells(goal.floors(table))
+        if grows := scorer.prunes or remaining_work(table, cells, quick) > quick:
             self.grow(table, goal)
         try:
-            self._prove(table, goal, grows=scorer.prunes or everything > FULL_PROOF)
+            self._prove(table, goal, grows)
             self._polish(table, goal)
         except Stopped:
             self.stopped = True
@@ -67,6 +75,10 @@ class Search:
         """The work that may go into a search that it cannot finish."""
         one_pass = table.scorer.cost(table.choices[int(table.most.argmax())].branch(1))
         return min(max(PASSES * len(table.choices) * one_pass, MIN_BUDGET), MAX_BUDGET)
+
+    def _enough_to_finish(self, scorer: Scorer) -> float:
+        is_wanted = self.asked or scorer.prunes
+        return self.proof_budget if is_wanted else min(self.proof_budget, UNASKED_PROOF)
 
     def _cache(self, table: ParentTable) -> TableCache:
         if self._last_cache is None or self._last_cache.table is not table:
@@ -121,20 +133,24 @@ class Search:
     def _prove(self, table: ParentTable, goal: Goal, grows: bool) -> None:
         """Close the open cells, smallest sets first, while the budget lasts."""
         budget, announced = math.inf if self.mode == "exact" else self.budget(table), False
+        enough = self._enough_to_finish(table.scorer)
         while (cells := table.open_cells(floors := goal.floors(table))).any():
-            if (
-                budget < math.inf
-                and remaining_work(table, cells, self.proof_budget) <= self.proof_budget
-            ):
+            if budget < math.inf and remaining_work(table, cells, enough) <= enough:
                 budget = math.inf
             if budget == math.inf and grows and not announced:
                 announced = self._announce(table, cells)
-            if not table.scorer.prunes and self._sweep(table, cells, budget - self.spent):
+            left = budget - self.spent
+            wide = left if self.asked or table.scorer.prunes else min(left, WIDE_SHARE * budget)
+            if not table.scorer.prunes and self._sweep(table, cells, wide):
                 continue
             size = int(cells.any(axis=0).argmax())
             rows = np.flatnonzero(cells[:, size]).tolist()
-            solve = self._branch_and_bound if table.scorer.prunes else self._enumerate
-            if not solve(table, size, {row: floors.item(row, size) for row in rows}, budget):
+            if table.scorer.prunes:
+                cell_floors = {row: floors.item(row, size) for row in rows}
+                is_closed = self._branch_and_bound(table, size, cell_floors, budget)
+            else:
+                is_closed = self._enumerate(table, size, rows, wide if size > GATE_INPUTS else left)
+            if not is_closed:
                 return
             if grows:
                 self.grow(table, goal)
@@ -157,16 +173,14 @@ class Search:
             table.upper[row] = table.lower[row]
         return True
 
-    def _enumerate(
-        self, table: ParentTable, size: int, floors: dict[int, float], budget: float
-    ) -> bool:
-        """Score every set of one size for some rows, if all of that fits the budget."""
-        total = sum(table.scorer.cost(table.choices[row].branch(size)) for row in floors)
-        if self.spent + total > budget:
+    def _enumerate(self, table: ParentTable, size: int, rows: list[int], left: float) -> bool:
+        """Score every set of one size for some rows, if the work that is left covers them all."""
+        total = sum(table.scorer.cost(table.choices[row].branch(size)) for row in rows)
+        if total > left:
             return False
         self.spent += total
         self.runner.progress.stage(f"Scoring sets of {size}", total)
-        enumerate_cells(self._cache(table), size, list(floors), total)
+        enumerate_cells(self._cache(table), size, rows, total)
         return True
 
     def _branch_and_bound(

@@ -54,7 +54,7 @@ def _best(scorer: Scorer, choices: list[Choices], runner: Runner) -> list[tuple[
     """Each target's best set over all sizes, after its criterion."""
     table = ParentTable(scorer, choices, MAX_PROPOSED)
     goal = L0Penalty(table, 1 / len(choices) ** 2)
-    search = Search(runner, "auto" if scorer.hides_parents else "greedy")
+    search = Search(runner, "auto" if scorer.hides_parents else "greedy", asked=False)
     search.fill(table, goal)
     return [
         max((log_weight(scorer, each, parents), parents) for parents in sets.values())

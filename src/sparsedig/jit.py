@@ -14,13 +14,15 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.serialize import dumps
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a serial function that releases the GIL, cached on disk wherever that is possible."""
     # Numba only watches a kernel's own file. Naming the cache after the whole folder keeps it
     # fresh when a callee next door changes.
     function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename).parent):x}"
-    compiled: Any = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     compiled.compile = _without_collection()(compiled.compile)
     with suppress(RuntimeError):  # no folder is writable
         compiled._cache = _Cache(function)  # as `cache=True` does with Numba's own class
@@ -41,9 +43,8 @@ def _without_collection() -> Iterator[None]:
 
 def subroutine(function: Callable[..., Any], **options: bool) -> Any:
     """Compile a function that only kernels call. With no entry from Python, that is quicker."""
-    return numba.extending.register_jitable(
-        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
-    )(function)
+    options |= _OPTIONS | {"no_cpython_wrapper": True}
+    return numba.extending.register_jitable(**options)(function)
 
 
 def step(function: Callable[..., Any], inline: bool = False) -> Any:

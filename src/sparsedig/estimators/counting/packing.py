@@ -137,7 +137,7 @@ def sort_contexts(sources: Sources, planes: Planes, target: Target, parents: np.
     """Sort all rows, with a segment for each outcome of each context that occurs."""
     cells, contexts = cells_of(sources, target, parents)
     counts = tally(cells, contexts * target.outcomes)
-    occurring, segments = np.zeros(contexts, np.int64), 0
+    occurring, segments = np.zeros(contexts, np.int64), np.int64(0)
     for cell, count in enumerate(counts):
         if count and not occurring[cell // target.outcomes]:
             occurring[cell // target.outcomes] = 1

@@ -140,9 +140,9 @@ def best_set(
     fixed: Fixed,
 ) -> tuple[int, np.ndarray]:
     """The least loss in a branch of two or more slots, and the parents that have it."""
-    blocks, size, most = len(planes.first_groups) - 1, len(chosen) + slots, np.int64(2)
+    blocks, size = len(planes.first_groups) - 1, len(chosen) + slots
     allowed, narrowest = np.zeros(blocks, np.int64), np.full(blocks, 1 << 40)
-    slimmest = 1 << 40
+    slimmest, most = 1 << 40, planes.first_groups[1] + 1
     for source in candidates:
         block, lane = divmod(source + planes.shift, LANES)
         allowed[block] |= 1 << lane
@@ -170,7 +170,7 @@ def best_set(
         whole = sort_contexts(sources, planes, target, stem)
         pack(planes.matrix, whole, whole.segment_room, planes.first_groups[first_block])
         count_singles(whole, planes.first_groups[first_block], groups, np.int64(0))
-        segments, parts = whole.segment_room, most if slots > 2 else np.int64(1)
+        segments, parts = whole.segment_room, most if slots > 2 else 1
         scratch = tiles.make_scratch(whole, parts, most)
         totals = aligned((groups + blocks) * parts * segments * LANES, limit)
         if slots == 2:

@@ -199,7 +199,7 @@ def _pilot(
     level = DELAY_ALPHA / max(sum(len(each.candidates) for each in rows if each.most), 1)
     table = ParentTable(scorer, rows, MAX_PILOT_PARENTS)
     goal = L0Penalty(table, level)
-    search = Search(runner, "auto")
+    search = Search(runner, "auto", asked=False)
     if estimator.takes_states and scorer.hides_parents:  # as a gate's inputs can
         search.spent = (1 - PILOT_SHARE) * search.budget(table)
         search.fill(table, goal)

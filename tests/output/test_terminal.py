@@ -4,11 +4,13 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 from output_networks import AWKWARD_NAMES, random_network, single_graph
 
+import sparsedig as sd
 from sparsedig.cli.show import show
 from sparsedig.errors import InputError
 from sparsedig.output.exports.csv_table import to_csv
@@ -55,7 +57,34 @@ def test_show_gives_a_smaller_budget_in_any_format(saved, tmp_path):
     assert load(smaller) == NETWORK.at(7)
     assert result.stderr.count("Wrote") == 2
     assert json.loads(run_show(saved, "-k", 0, "--format", "json").stdout)["edges"] == []
-    assert run_show(saved, "-k", 0).stdout.startswith("0 edges among 12 nodes")
+    empty = run_show(saved, "-k", 0).stdout
+    assert empty.startswith("0 edges among 12 nodes")
+    assert "Proved" not in empty and "No link passed" not in empty
+
+
+def test_an_empty_graph_says_that_no_link_passed_and_what_to_try(tmp_path):
+    values = np.random.default_rng(0).standard_normal((300, 4))
+    noise = sd.fit(values, alpha=0.01, workers=1)
+    noise.save(tmp_path / "noise.json")
+    printed = run_show(tmp_path / "noise.json").output
+    assert printed.startswith("No link passed the test at a 1% error rate.\nThe likeliest links")
+    assert "--same-step" in printed and "same_step=True" in repr(noise)
+    assert "Proved" not in printed + repr(noise)
+    values[1:, 1] += values[:-1, 0]
+    for options in ({}, {"k": "likely"}, {"k": 0}):
+        assert "No link" not in repr(sd.fit(values, workers=1, **options).at(0))
+
+
+def test_show_styles_a_figure(tmp_path):
+    random_network(6, 3).save(saved := tmp_path / "net.json")
+    styled = (saved, "--delays", "--hide-isolated", "--group", "early=G[12]")
+    run_show(*styled, "-o", tmp_path / "net.svg")
+    drawn = (tmp_path / "net.svg").read_text()
+    assert ">early<" in drawn and "numbers: delay" in drawn and ">G6<" not in drawn
+    with pytest.raises(InputError, match="change a figure"):
+        run_show(*styled)
+    with pytest.raises(InputError, match="matches no node"):
+        run_show(saved, "--group", "late=H*", "-o", tmp_path / "net.svg")
 
 
 def test_show_refuses_before_it_writes(saved, tmp_path):

@@ -1,13 +1,13 @@
 """Say in plain words what a result is, what was proved of it, and how it was made."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from sparsedig.errors import counted
+from sparsedig.keywords import option
 from sparsedig.results import Budget, Family, Network
 from sparsedig.results.names import node_names, visible
 from sparsedig.results.tables import is_missing
@@ -28,44 +28,12 @@ _NUMBER_FORMATS: dict[object, str] = {
     "correlation": ".2f",
     "lag": ".0f",
     "delay": ".6g",
+    "delay_ms": ".3g",
     "mean": ".1f",
     "std": ".1f",
 }
 _PAIRS_NAMED, _CANDIDATES_NAMED = 3, 3
 _DURATIONS = {"days": 86400.0, "h": 3600.0, "min": 60.0, "s": 1.0, "ms": 1e-3, "µs": 1e-6}
-_SETTING_TITLES = {
-    "k": "Edges asked for",
-    "in_degree": "Parents for each node",
-    "connected": "One root reaches every node",
-    "same_step": "Edges of lag 0 allowed",
-    "estimator": "Estimator",
-    "lag": "Steps of each source's past",
-    "max_lag": "Longest delay sought, in steps",
-    "target_lag": "Steps of each target's own past",
-    "correction": "Corrected for small-sample bias",
-    "max_parents": "Most parents allowed",
-    "alpha": "False-discovery rate",
-    "additive": "Targets whose parents add up",
-    "adjust": "Looked for outliers, trends, seasons and hidden factors",
-    "adjusted_for": "Allowed for",
-    "rows": "Rows used",
-    "structure": "Kind of graph",
-    "targets": "The only nodes with parents",
-    "sources": "The only nodes that may be parents",
-    "interventions": "Set from outside, by trial",
-    "require": "Required edges",
-    "forbid": "Forbidden edges",
-    "covariates": "Given for every target",
-    "bins": "Bins for each series",
-    "binning": "Bins cut by",
-    "ordinal": "Values in each ordinal pattern",
-    "knots": "Knots in each curve",
-    "products": "Products of two series allowed",
-    "neighbours": "Nearest neighbours",
-    "step_seconds": "Seconds in one step",
-    "bootstrap": "Resamples for stability",
-    "seed": "Random seed",
-}
 
 
 def summary(budget: Budget, node_count: int) -> str:
@@ -101,6 +69,8 @@ def is_full(graph: Network) -> bool:
 
 def method_line(graph: Network, budget: Budget) -> str:
     """How far one of a result's graphs can be trusted: its certificate, if it had a search."""
+    if not budget.k:
+        return empty_finding(graph) or "With k = 0, there is no edge to show."
     if is_full(graph):
         return "Each edge was tested given all other nodes; nothing was maximised."
     if graph.settings.get("structure") == "population":
@@ -113,6 +83,49 @@ def method_line(graph: Network, budget: Budget) -> str:
     return line
 
 
+def empty_finding(graph: Network) -> str:
+    """That nothing was found, unless the graph has edges or is empty because k was set to 0."""
+    settings = graph.settings
+
+    def left_out(column: str) -> list[Any]:
+        return [value for each in graph.left_out for value in each.columns.get(column, ())]
+
+    if graph.k or not isinstance(settings.get("alpha"), float):
+        return ""
+    if settings.get("k") == "likely":
+        is_cut = any(chance > 0.5 for chance in left_out("probability"))
+        return "" if is_cut else "No link is more likely than not."
+    # After `at(0)`, the edges that passed are among the candidates, or at least have profiles.
+    is_known = "probability" in graph.edge_columns or (graph.specification and not graph.profiles)
+    is_tested = (settings.get("k") == "auto" and is_known) or "structure" in settings
+    if not is_tested or any(left_out("significant")):
+        return ""
+    return f"No link passed the test at a {percent(settings['alpha'])} error rate."
+
+
+def advice(graph: Network) -> list[str]:
+    """What to try when no link was found."""
+    settings = graph.settings
+    lines = ["Record for longer, or add trials: a weak link needs more rows to show."]
+    if "structure" not in settings:
+        lines.append(
+            f"To get leads, set a number of edges with {option('k')}, and test them on new data."
+        )
+        if "step_seconds" not in settings and not settings.get("same_step"):
+            lines.append(f"If links may act within one step, use {option('same_step', True)}.")
+    if reach := settings.get("max_lag"):
+        lines.append(f"If they may take over {visible(reach)} steps, raise {option('max_lag')}.")
+    return lines
+
+
+def noise_count(family: Family) -> int:
+    return sum(not is_missing(each) and not each for each in family.columns.get("significant", ()))
+
+
+def noise_line(weak: int, k: int) -> str:
+    return f"{weak:,} of {counted(k, 'edge')} {'does' if weak == 1 else 'do'} not beat noise"
+
+
 def _rounded_up(gap: float) -> float:
     """Three digits of a bound, which must stay a bound."""
     if gap < 1e-300:
@@ -121,25 +134,17 @@ def _rounded_up(gap: float) -> float:
     return math.ceil(round(gap / last_digit, 9)) * last_digit
 
 
-def setting_rows(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """A title and a value for each option that was in force."""
-    return [
-        (_SETTING_TITLES.get(name, visible(name).replace("_", " ").capitalize()), _setting(value))
-        for name, value in settings.items()
-        if value is not None and not name.startswith("clock_")
-    ]
+def percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
 
 
-def _setting(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, Mapping):
-        return ", ".join(f"{visible(name)}: {_setting(each)}" for name, each in value.items())
-    if isinstance(value, list | tuple):
-        if len(value) > 12 and all(type(each) is int for each in value):
-            return f"{min(value)} to {max(value)}"
-        return ", ".join(map(visible, value)) or "none"
-    return "automatic" if value == "auto" else visible(value)
+def sign_names(graph: Network) -> tuple[str, str]:
+    is_spikes = "step_seconds" in graph.settings
+    return ("excitatory", "inhibitory") if is_spikes else ("positive", "negative")
+
+
+def column_title(column: str) -> str:
+    return "delay (ms)" if column == "delay_ms" else visible(column)
 
 
 def cell_text(column: object, value: Any) -> str:
@@ -167,6 +172,23 @@ def duration_unit(seconds: float) -> tuple[float, str]:
     return _DURATIONS[unit], unit
 
 
+def delay_unit(graph: Network) -> tuple[float, str]:
+    """The length of a step in a handy unit, and the title of an axis in that unit."""
+    step, unit = graph.settings.get("clock_step", 1), graph.settings.get("clock_unit", "steps")
+    if unit in ("duration", "seconds"):
+        seconds, unit = duration_unit(step)
+        step /= seconds
+    return step, "Delay" if unit == "number" else f"Delay ({visible(unit)})"
+
+
+def delay_column(graph: Network) -> str | None:
+    """The column of a `shown` network that tells its edges' delays best."""
+    in_clock = [each for each in graph.edge_columns if each.split(" (")[0] == "delay"]
+    return next(
+        (each for each in ("delay_ms", *in_clock, "lag") if each in graph.edge_columns), None
+    )
+
+
 def shown(graph: Network) -> Network:
     """The network for a person to read: `delay` in a handy unit, unless it repeats a column."""
     if "delay" not in graph.edge_columns:
@@ -185,7 +207,12 @@ def shown(graph: Network) -> Network:
         return replace(old, columns={new: columns.get(each, ()) for each, new in titles.items()})
 
     budgets = (replace(each, changes=tuple(map(family, each.changes))) for each in graph.budgets)
-    return replace(graph, budgets=tuple(budgets), edge_columns=tuple(titles.values()))
+    return replace(
+        graph,
+        budgets=tuple(budgets),
+        left_out=tuple(map(family, graph.left_out)),
+        edge_columns=tuple(titles.values()),
+    )
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
@@ -215,19 +242,21 @@ def candidates_line(graph: Network) -> str:
 
 
 def closing_lines(graph: Network) -> list[str]:
-    """What follows a table of edges. The certificate is last."""
-    flags = [flag for each in graph.families for flag in each.columns.get("significant", ())]
-    weak = sum(not is_missing(flag) and not flag for flag in flags)
-    caution = f"{counted(weak, 'edge')} {'does' if weak == 1 else 'do'} not beat noise"
+    """What follows a table of edges. The certificate is last, where there is an edge to prove."""
+    candidates = [candidates_line(graph)] if graph.left_out else []
+    pairs = [pairs_line(graph)] if graph.pairs else []
+    if finding := empty_finding(graph):
+        return [finding, *candidates, *pairs, "What to try:", *(f"- {n}" for n in advice(graph))]
+    weak = sum(map(noise_count, graph.families))
     open_ended = sum(
         not flag for each in graph.families for flag in each.columns.get("oriented", ())
     )
     either_way = f"The data cannot tell which way {counted(open_ended, 'same-step edge')} run"
     return [
         summary(graph.budgets[-1], len(graph.nodes)),
-        *([candidates_line(graph)] if graph.left_out else []),
-        *([f"{caution} (significant: no)."] if weak else []),
+        *candidates,
+        *([f"{noise_line(weak, graph.k)} (significant: no)."] if weak else []),
         *([f"{either_way}{'s' * (open_ended == 1)} (oriented: no)."] if open_ended else []),
-        *([pairs_line(graph)] if graph.pairs else []),
+        *pairs,
         method_line(graph, graph.budgets[-1]),
     ]

@@ -328,7 +328,15 @@ class Network:
         return dict(zip(self.nodes, map(tuple, build_scene(self).centres.tolist()), strict=True))
 
     def plot(
-        self, ax: "Axes | None" = None, *, positions: Positions | None = None, legend: bool = True
+        self,
+        ax: "Axes | None" = None,
+        *,
+        positions: Positions | None = None,
+        legend: bool = True,
+        delays: bool = False,
+        groups: Mapping[Hashable, Hashable] | None = None,
+        colours: Mapping[Hashable, Any] | None = None,
+        isolated: bool = True,
     ) -> "Axes":
         """Draw the network: width for bits, colour for sign, dashes where noise explains an edge.
 
@@ -340,6 +348,14 @@ class Network:
             An (x, y) for every node, in the data coordinates of `ax`.
         legend : bool, default True
             Whether to explain the widths and colours below the drawing.
+        delays : bool, default False
+            Whether to write each edge's delay on it, in the unit that the legend names.
+        groups : mapping, optional
+            The group of some or all nodes, such as their brain region. Each group has a colour.
+        colours : mapping, optional
+            A Matplotlib colour for some or all groups. Up to eight others get a pale one.
+        isolated : bool, default True
+            Whether to draw the nodes that have neither an edge nor a pair in `same_step`.
 
         Returns
         -------
@@ -354,10 +370,14 @@ class Network:
         >>> left, right = Figure().subplots(1, 2)
         >>> ax = net.plot(left)
         >>> ax = net.at(1).plot(right, positions=net.positions(), legend=False)
+        >>> groups = {"a": "input", "b": "output"}
+        >>> ax = net.at(1).plot(Figure().subplots(), groups=groups, isolated=False)
+        >>> [each.get_text() for each in ax.texts]
+        ['a', 'b']
         """
-        from sparsedig.output.figures.network import plot_network
+        from sparsedig.output.figures.network import Drawing, plot_network
 
-        return plot_network(self, ax, positions, legend)
+        return plot_network(self, ax, Drawing(positions, legend, delays, groups, colours, isolated))
 
     def plot_curve(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the information of each budget, and its upper bound where it is not proved.

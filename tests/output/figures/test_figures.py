@@ -12,7 +12,8 @@ from output_networks import AWKWARD_NAMES, random_network, single_graph
 
 from sparsedig.errors import InputError
 from sparsedig.output.figures import style
-from sparsedig.output.figures.routes import points_along
+from sparsedig.output.figures.labels import abridged
+from sparsedig.output.figures.routes import label_places, points_along
 from sparsedig.output.figures.scene import build_scene
 from sparsedig.results import Certificate, Family
 from sparsedig.results.names import visible
@@ -79,6 +80,12 @@ def test_an_edge_goes_around_a_node_in_its_way():
     assert (offsets > scene.half_sizes[1]).any(axis=1).all()
 
 
+def test_the_labels_of_crossing_edges_keep_apart():
+    curves = np.array([[(-60, 0), (0, 0), (60, 0)], [(0, -60), (0, 0), (0, 60)]], float)
+    (x, y), (other_x, other_y) = label_places(curves)
+    assert y == other_x == 0 and min(abs(x), abs(other_y)) > 15
+
+
 def test_width_is_bits_colour_is_sign_and_dashes_are_noise():
     columns = {"bits": (0.1, 0.4), "sign": (-1, 1), "significant": (False, True)}
     ax = single_graph("abc", [Family(2, (0, 1), 0.5, columns)]).plot(axes())
@@ -133,6 +140,55 @@ def test_names_stay_text_in_figures(tmp_path):
     ax = network.plot_matrix(axes())
     ax.figure.draw_without_rendering()
     assert "$x_$" in [label.get_text() for label in ax.get_yticklabels()]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_long_names_are_cut_but_keep_what_differs(seed):
+    random = np.random.default_rng(seed)
+    stem, places = random.choice(list("abcdefgh_"), 80), random.choice(80, 3, replace=False)
+    marks, names = list(itertools.product("XY", "PQ", "12")), []
+    for each in marks:
+        stem[places] = each
+        names.append("".join(stem))
+    for label, own in zip(abridged(names, 28), marks, strict=True):
+        assert len(label) <= 28 and set(own) <= set(label)
+    assert len({"".join(each) for each in build_scene(single_graph(names, [])).labels}) == 8
+
+
+def test_a_figure_for_a_paper():
+    columns = {"bits": (0.1, 0.4), "lag": (1, 3), "delay": (900.0, 2700.0)}
+    network = replace(
+        single_graph("azbcw", [Family(3, (0, 2), 0.5, columns)]),
+        settings={"clock_step": 900, "clock_unit": "duration", "covariates": ["w"]},
+    )
+    groups = {"a": "_$left$", "c": "right", "z": "unseen"}
+    ax = network.plot(axes(), delays=True, groups=groups, colours={"right": "navy"}, isolated=False)
+    assert [each.get_text() for each in ax.texts] == ["a", "b", "c", "15", "45"]
+    assert to_hex(ax.collections[2].get_facecolor()[2]) == "#000080"
+    assert to_hex(ax.texts[2].get_color()) == "#ffffff"
+    keys = [each.get_text() for each in ax.get_legend().get_texts()]
+    assert keys[1:] == ["numbers: delay (min)", "_$left$", "right"]
+    whole = network.plot(axes())
+    dashed = [dashes is not None for _, dashes in whole.collections[2].get_linestyle()]
+    assert dashed == [False] * 4 + [True]
+    assert whole.get_legend().get_texts()[-1].get_text() == "covariate"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"groups": {"nobody": 1}}, "groups names 'nobody'"),
+        ({"groups": ["a"]}, "must be a mapping"),
+        ({"groups": {"a": [1]}}, "one group"),
+        ({"groups": {"a": 1}, "colours": {2: "red"}}, "no node there"),
+        ({"groups": {"a": 1}, "colours": {1: "blurple"}}, "no colour"),
+        ({"groups": {each: each for each in "abcdefghi"}}, "Only 8 groups"),
+        ({"delays": True}, "no delays"),
+    ],
+)
+def test_bad_drawing_options_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        single_graph("abcdefghi", [Family(1, (0,), 1, {"bits": (1.0,)})]).plot(**options)
 
 
 def test_a_distant_bound_does_not_flatten_the_curve():

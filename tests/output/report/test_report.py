@@ -1,15 +1,19 @@
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
 import pytest
 from changing_series import ONE_BREAK
+from click.testing import CliRunner
 from matplotlib.image import imread
 from output_browser import CHROMIUM, NO_CHROMIUM, headless_browser
 from output_networks import AWKWARD_NAMES, random_network, single_graph
 
 import sparsedig as sd
+from sparsedig.cli.show import show
 from sparsedig.output.report.page import to_html
-from sparsedig.output.wording import certificate_line
+from sparsedig.output.wording import method_line
 from sparsedig.results import Family, Pair
 from sparsedig.results.names import visible
 
@@ -34,7 +38,7 @@ def browser():
 def open_report(browser, tmp_path):
     """Open a network's report. The test fails on any console message or outside request."""
     problems, requests = [], []
-    context = browser.new_context(offline=True)
+    context = browser.new_context(offline=True, has_touch=True)
     context.set_default_timeout(10_000)
     path = tmp_path / "report.html"
 
@@ -51,7 +55,7 @@ def open_report(browser, tmp_path):
     yield opened
     context.close()
     assert problems == []
-    assert [url for url in requests if not url.startswith(("blob:", "data:"))] == [path.as_uri()]
+    assert {url for url in requests if not url.startswith(("blob:", "data:"))} == {path.as_uri()}
 
 
 def pairs(network):
@@ -69,7 +73,9 @@ def test_the_slider_shows_each_budget_and_the_nodes_stay_put(open_report):
     for k in [*range(28, -1, -1), 17, 4, 28]:
         page.locator("#slider").fill(str(k))
         assert sorted(page.evaluate(DRAWN_EDGES)) == pairs(NETWORK.at(k))
-        assert page.text_content("#certificate") == certificate_line(NETWORK.budgets[k])
+        assert page.text_content("#certificate") == method_line(NETWORK, NETWORK.budgets[k])
+        weak = sum(~NETWORK.at(k).edges["significant"])
+        assert page.text_content("#noise").split(" of ")[0] == (str(weak) if weak else "")
     assert page.locator("tr.noise").count() == sum(~NETWORK.edges["significant"][:25])
     page.locator("#slider").fill("5")
     assert column(page, 1) == NETWORK.at(5).edges["source"].tolist()
@@ -144,6 +150,7 @@ def test_names_stay_text_on_the_page_and_in_downloads(open_report):
         page.click("#save-svg")
     image = ElementTree.parse(download.value.path())
     assert len(image.findall(".//*[@class='edge']")) == 9
+    assert "does not beat noise" in image.find(".//*[@id='legend']").itertext()
     assert [title.text for title in image.findall(".//*[@class='node']/{*}title")] == names
     with page.expect_download() as download:
         page.click("#save-png")
@@ -171,6 +178,138 @@ def test_a_narrow_window_shows_every_node_and_does_not_scroll_sideways(network, 
         assert 0 < left < right < 360
         for other in boxes[:number]:
             assert right < other[0] or left > other[2] or bottom < other[1] or top > other[3]
+
+
+def test_an_empty_graph_leads_with_candidates_and_advice(open_report):
+    noise = sd.fit(np.random.default_rng(0).standard_normal((300, 4)), workers=1)
+    page = open_report(noise)
+    assert page.inner_text("header").split() == [
+        "No",
+        "link",
+        "passed",
+        "the",
+        "test",
+        "at",
+        "a",
+        "5%",
+        "error",
+        "rate.",
+    ]
+    sources = page.locator("#network #candidates td:first-child").all_text_contents()
+    assert sources == list(map(str, noise.candidates["source"]))
+    assert "same_step=True" in page.text_content("#network #advice")
+    assert page.text_content("#paragraph p") == noise.methods().splitlines()[0]
+    page.press("#candidates a >> nth=0", "Enter")
+    assert "left out of the graph" in page.text_content("#selection")
+
+
+def test_a_click_on_an_edge_shows_its_evidence(open_report):
+    values = np.random.default_rng(0).standard_normal((500, 3))
+    values[2:, 1] -= 3 * values[:-2, 0]
+    table = pd.DataFrame(values, columns=["Zürich", "Bern", "rain"])
+    network = sd.fit(table, covariates=["rain"], forbid=[("Bern", "Zürich")], workers=1)
+    page = open_report(network)
+    box = page.locator("#drawing .edge").bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2 + 4)
+    assert page.text_content("#selection h2") == "Zürich → Bern"
+    slope = network.model.coefficients.set_index(["source", "target", "lag"]).loc[
+        "Zürich", "Bern", 2
+    ]
+    said = f"{slope.estimate:+.3g} (95% interval {slope.lower:.3g} to {slope.upper:.3g}) at lag 2"
+    assert said in page.text_content("#effect")
+    assert "probability1.00" in page.text_content("#values")
+    points = page.get_attribute("#profile polyline", "points").split()
+    assert len(points) == len(network.delay_profiles)
+    assert points[1].split(",")[0] == page.get_attribute("#profile circle", "cx")
+    assert "the past of rain" in page.text_content("#allowed p")
+    assert "Bern → Zürich" in page.locator("#method dd").all_text_contents()
+    page.fill("#search", "zurich")
+    assert page.locator("#matches button").all_text_contents() == ["Zürich"]
+    page.check("#delays")
+    page.uncheck("#isolated")
+    assert page.text_content("#delay-labels") == "2"
+    assert page.locator("#drawing .node:visible").count() == 2
+
+
+def test_spikes_show_their_delay_and_kind_on_a_laptop(open_report):
+    columns = {
+        "bits": (5.3e-5, 4e-5),
+        "probability": (1.0, 0.2),
+        "p_value": (3.4e-16, 1.0),
+        "significant": (True, False),
+        "lag": (2, 3),
+        "sign": (1, -1),
+        "bits_per_second": (0.053, 0.04),
+        "delay_ms": (2.854, 3.854),
+    }
+    network = single_graph(("unit_101", "unit_102", "unit_103"), [Family(2, (0, 1), 1.0, columns)])
+    page = open_report(replace(network, settings={"step_seconds": 0.001}), width=1366)
+    for text in ("3.85", "excitatory", "inhibitory"):
+        box = page.locator(f"#edges td >> text='{text}'").bounding_box()
+        assert box["x"] + box["width"] < 1366 - 15
+    page.click('#drawing [data-node="2"]')
+    assert page.text_content("#parents h3") == "Parents: 2, of which 1 may be noise"
+    assert "inhibitory, p = 1, probability 0.20" in page.text_content("#parents .noise")
+
+
+def test_a_found_node_and_its_neighbours_stay_in_view(open_report):
+    network = random_network(100, 60)
+    page = open_report(network)
+    frame, boxes = page.locator("#drawing").bounding_box(), page.evaluate(NODE_BOXES)
+    node = min((source for source, _ in pairs(network)), key=lambda each: boxes[each][0])
+    page.fill("#search", network.nodes[node])
+    page.press("#search", "Enter")
+    for near in ({n for pair in pairs(network) if node in pair for n in pair}, *[{node}] * 4):
+        page.click("#zoom-in")
+        for left, top, right, bottom in np.array(page.evaluate(NODE_BOXES))[list(near)]:
+            assert frame["x"] < left < right < frame["x"] + frame["width"]
+            assert frame["y"] < top < bottom < frame["y"] + frame["height"]
+
+
+def test_a_finger_pans_pinches_and_brings_details_into_view(open_report):
+    page = open_report(NETWORK, width=360)
+    page.set_viewport_size({"width": 360, "height": 640})
+    session, frame = page.context.new_cdp_session(page), page.locator("#drawing").bounding_box()
+
+    def gesture(*steps):
+        for at, fingers in enumerate([*steps, []]):
+            points = [{"x": x, "y": frame["y"] + y, "id": n} for n, (x, y) in enumerate(fingers)]
+            kind = "touchEnd" if not fingers else "touchMove" if at else "touchStart"
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        return np.array(page.evaluate(NODE_BOXES))
+
+    before = np.array(page.evaluate(NODE_BOXES))
+    moved = gesture(*([(100, y)] for y in (120, 100, 80)))
+    assert page.evaluate("scrollY") == 0
+    np.testing.assert_allclose(moved[:, 1], before[:, 1] - 40, atol=1)
+    spread = gesture(*([(100, 100), (x, 100)] for x in (160, 190, 220)))
+    assert np.ptp(spread[:, 0]) == pytest.approx(2 * np.ptp(before[:, 0]), rel=0.02)
+    page.click("#zoom-fit")
+    page.tap('#drawing [data-node="2"]')
+    page.wait_for_selector("#parents")
+    box = page.locator("#selection").bounding_box()
+    assert 0 <= box["y"] < box["y"] + box["height"] <= 641
+
+
+def test_a_reload_keeps_k_and_a_print_has_every_row_on_white(open_report):
+    page = open_report(NETWORK)
+    page.locator("#slider").fill("27")
+    page.reload()
+    assert sorted(page.evaluate(DRAWN_EDGES)) == pairs(NETWORK.at(27))
+    ink = "getComputedStyle(document.querySelector('#drawing .node text')).fill"
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate(ink) == "rgb(230, 237, 243)"
+    page.emulate_media(media="print")
+    page.wait_for_selector("#edges tbody tr:nth-child(27)")
+    assert page.evaluate(ink) == "rgb(31, 35, 40)"
+
+
+def test_a_command_names_its_data_without_the_folder(tmp_path):
+    NETWORK.save(tmp_path / "a&b.json")
+    CliRunner().invoke(show, [str(tmp_path / "a&b.json"), "-o", str(tmp_path / "out.html")])
+    report = (tmp_path / "out.html").read_text("utf-8")
+    assert "<title>a&amp;b.json · 28 edges" in report
+    assert str(tmp_path) not in report
 
 
 def test_the_same_result_gives_the_same_file():

@@ -16,7 +16,8 @@ from sparsedig.output.changes_wording import NO_DIFFERENCE
 from sparsedig.output.figures import style
 from sparsedig.output.figures.canvas import new_axes, plain_text
 from sparsedig.output.figures.combined import difference_graph
-from sparsedig.output.figures.network import network_figure, plot_network
+from sparsedig.output.figures.labels import abridged
+from sparsedig.output.figures.network import Drawing, network_figure, plot_network
 from sparsedig.results.changes import Changes, Comparison, Timeline
 from sparsedig.results.names import node_names, shortened, visible
 from sparsedig.results.network import Positions
@@ -40,7 +41,7 @@ def changes_figure(result: Changes) -> Figure:
 
 
 def plot_difference(result: Comparison, ax: Axes | None, positions: Positions | None) -> Axes:
-    ax = plot_network(difference_graph(result), ax, positions, legend=False)
+    ax = plot_network(difference_graph(result), ax, Drawing(positions, legend=False))
     _explain_difference(ax, result)
     return ax
 
@@ -90,7 +91,7 @@ def _drawn(result: Timeline, edges: Iterable[tuple[Hashable, Hashable]] | None) 
 def plot_timeline(
     result: Timeline, ax: Axes | None, edges: Iterable[tuple[Hashable, Hashable]] | None
 ) -> Axes:
-    drawn, names = _drawn(result, edges), [shortened(each, 20) for each in node_names(result.nodes)]
+    drawn, names = _drawn(result, edges), abridged(node_names(result.nodes), 20)
     ax, bounds = new_axes(_size(len(drawn))) if ax is None else ax, _cell_bounds(result)
     strengths = result.by_part("strength")[:, drawn].T
     if drawn:

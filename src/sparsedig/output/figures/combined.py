@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,26 @@ def network_of(nodes: tuple[Hashable, ...], table: Mapping[str, np.ndarray]) -> 
         families.append(Family(target, columns.pop("source"), 0.0, columns))
     budget = Budget(len(table["target"]), 0.0, Certificate(False, math.inf, 0), tuple(families))
     return Network(nodes, (budget,))
+
+
+def without_isolated(graph: Network) -> Network:
+    """The last graph among the nodes that have an edge or a pair, if any has."""
+    linked = {node for each in graph.families for node in (each.target, *each.parents)}
+    linked |= {node for pair in graph.pairs for node in pair[:2]}
+    if not linked:
+        return graph
+    new = {node: place for place, node in enumerate(sorted(linked))}
+    families = tuple(
+        replace(each, target=new[each.target], parents=tuple(new[node] for node in each.parents))
+        for each in graph.families
+    )
+    return Network(
+        tuple(graph.nodes[node] for node in new),
+        (replace(graph.budgets[-1], changes=families),),
+        graph.settings,
+        edge_columns=graph.edge_columns,
+        pairs=tuple(p._replace(first=new[p.first], second=new[p.second]) for p in graph.pairs),
+    )
 
 
 def difference_graph(result: Comparison) -> Network:

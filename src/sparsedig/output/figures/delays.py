@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from sparsedig.errors import InputError
 from sparsedig.output.figures.canvas import new_axes, plain_text
-from sparsedig.output.wording import duration_unit
+from sparsedig.output.wording import delay_unit
 from sparsedig.results import Network
 from sparsedig.results.names import node_names
 from sparsedig.results.tables import edge_records
@@ -28,10 +28,7 @@ def plot_delays(
     pairs = list(known)[:MAX_DRAWN] if edges is None else [(each[0], each[1]) for each in edges]
     if absent := [each for each in pairs if each not in known]:
         raise InputError(f"{absent[0]!r} is not an edge of this graph, as (source, target).")
-    step, unit = graph.settings.get("clock_step", 1), graph.settings.get("clock_unit", "steps")
-    if unit == "duration":
-        seconds, unit = duration_unit(step)
-        step /= seconds
+    step, title = delay_unit(graph)
     ax, names = new_axes((5.6, 3.2)) if ax is None else ax, node_names(graph.nodes)
     lines, labels = [], []
     for source, target, lag in map(known.__getitem__, pairs):
@@ -40,7 +37,7 @@ def plot_delays(
         lines += ax.plot(step * np.arange(1, len(profile) + 1), profile, "o-", markevery=marked)
         labels.append(f"{names[source]} → {names[target]}")
     ax.axhline(0, color="0.8", linewidth=0.8, zorder=0)
-    ax.set(xlabel="Delay" if unit == "number" else f"Delay ({unit})", ylabel="Correlation")
+    ax.set(xlabel=title, ylabel="Correlation")
     ax.spines[["top", "right"]].set_visible(False)
     # A label that starts with an underscore would be left out, so they are set afterwards.
     legend = ax.legend(lines, ["-"] * len(lines), frameon=False, fontsize="small")

@@ -1,12 +1,51 @@
 """Fit a node's name into a box. Nodes are drawn as these boxes, so no label needs placing."""
 
+import re
 import textwrap
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
 
 FONT_SIZE = 12.0
 LINE_HEIGHT = 14.0
+DELAY_SCALE = 0.8  # of the font's size, for the label of an edge
 _LINE_LENGTH = 20
 _PADDING = 5.0
+MAX_LENGTH = 56
+
+
+def abridged(names: Sequence[str], most: int = MAX_LENGTH) -> list[str]:
+    """Cut long names down to their ends and the places where they part from the others.
+
+    >>> abridged(["a_long_name_of_1_north_station", "a_long_name_of_2_north_station"], 18)
+    ['a_lo…_of_1_no…tion', 'a_lo…_of_2_no…tion']
+    """
+    trie: dict[str, Any] = {}
+    for name in names:
+        branch = trie
+        for character in name if len(name) > most else ():
+            branch = branch.setdefault(character, {})
+    labels = [_around_forks(name, trie, most) if len(name) > most else name for name in names]
+    counts = Counter(labels)
+    return [each if counts[each] == 1 else name for each, name in zip(labels, names, strict=True)]
+
+
+def _around_forks(name: str, branch: dict[str, Any], most: int) -> str:
+    anchors = [0]
+    for place, character in enumerate(name):
+        anchors += [place] * (len(branch) > 1)
+        branch = branch[character]
+    anchors.append(len(name))
+    for reach in range(most // 2, 0, -1):
+        label, done = "", 0
+        for anchor in anchors:
+            start, stop = anchor - reach, anchor + reach
+            label += f"…{name[start:stop]}" if start > done + 1 else name[done:stop]
+            done = stop
+        if len(label) <= most:
+            break
+    return label
 
 
 def wrapped(name: str) -> list[str]:
@@ -18,11 +57,9 @@ def wrapped(name: str) -> list[str]:
     if len(name) <= _LINE_LENGTH:
         return [name]
     # Names hold no tabs by now, so a tab can mark a place to break.
-    marked = name.replace("_", "_\t").replace("/", "/\t")
+    marked = re.sub(r"[_/…]|\.(?!\d)", "\\g<0>\t", name)
     lines = textwrap.wrap(marked, _LINE_LENGTH, expand_tabs=False, replace_whitespace=False)
-    lines = [line.replace("\t", "") for line in lines] or [""]
-    # The end of a name is often all that tells it from the others.
-    return lines if len(lines) <= 3 else [lines[0], f"{lines[1]}…", name[-_LINE_LENGTH:].lstrip()]
+    return [line.replace("\t", "") for line in lines] or [""]
 
 
 def half_size(lines: list[str]) -> tuple[float, float]:

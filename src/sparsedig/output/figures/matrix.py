@@ -6,14 +6,15 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, Normalize
 
 from sparsedig.output.figures.canvas import new_axes, plain_text
+from sparsedig.output.figures.labels import abridged
 from sparsedig.results import Network
-from sparsedig.results.names import node_names, shortened, visible
+from sparsedig.results.names import node_names, visible
 from sparsedig.results.tables import adjacency
 
 
 def plot_matrix(graph: Network, ax: Axes | None, column: str) -> Axes:
     matrix = adjacency(graph, column, fill=np.nan).to_numpy()
-    names = [shortened(name, 28) for name in node_names(graph.nodes)]
+    names = abridged(node_names(graph.nodes), 28)
     if ax is None:
         side = float(np.clip(0.16 * len(names), 2.5, 9)) + 0.06 * max(map(len, names))
         ax = new_axes((side + 1.5, side + 0.5))

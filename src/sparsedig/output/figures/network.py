@@ -1,29 +1,48 @@
 """Draw the network with Matplotlib."""
 
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import Collection, PatchCollection, PathCollection, PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import FancyBboxPatch
+from matplotlib.patches import FancyBboxPatch, Patch
 from matplotlib.path import Path
 from matplotlib.text import Text
 
+from sparsedig.errors import InputError
+from sparsedig.output import wording
 from sparsedig.output.figures import style
 from sparsedig.output.figures.canvas import new_axes, plain_text
-from sparsedig.output.figures.labels import FONT_SIZE
+from sparsedig.output.figures.combined import without_isolated
+from sparsedig.output.figures.groups import group_keys, is_dark
+from sparsedig.output.figures.labels import DELAY_SCALE, FONT_SIZE
+from sparsedig.output.figures.legend import Key, delay_key, legend_keys
+from sparsedig.output.figures.routes import label_places
 from sparsedig.output.figures.scene import Scene, build_scene
-from sparsedig.output.wording import NOT_ORIENTED, NOT_SIGNIFICANT, SAME_STEP
 from sparsedig.results import Network
 from sparsedig.results.network import Positions
 from sparsedig.results.tables import edge_records
 
 # A new figure has 9-point labels, and grows with the graph up to a poster's size.
 _INCHES_PER_UNIT = 0.75 / 72
+_DASHES = (0, (4, 3))
 _SMALLEST, _LARGEST = np.array([3.4, 1.6]), 30.0
+
+
+class Drawing(NamedTuple):
+    """The options of `Network.plot`."""
+
+    positions: Positions | None = None
+    legend: bool = True
+    delays: bool = False
+    groups: Mapping[Hashable, Hashable] | None = None
+    colours: Mapping[Hashable, Any] | None = None
+    isolated: bool = True
 
 
 class _Label(Text):
@@ -52,18 +71,19 @@ def _points_per_unit(ax: Any, unit: float) -> float:
     return float(abs(step[0] - origin[0]) * 72 / ax.figure.dpi)
 
 
-def plot_network(
-    graph: Network, ax: Axes | None, positions: Positions | None, legend: bool
-) -> Axes:
-    scene = build_scene(graph, positions)
-    return _draw(graph, scene, new_axes(_figure_size(scene)) if ax is None else ax, legend)
+def plot_network(graph: Network, ax: Axes | None, drawing: Drawing) -> Axes:
+    return _draw(graph, drawing, new_axes if ax is None else lambda _: ax)
 
 
-def network_figure(graph: Network) -> Figure:
+def network_figure(graph: Network, drawing: Drawing | None = None) -> Figure:
     """A figure that pyplot does not know of, so it needs no display and is never shown."""
-    scene = build_scene(graph)
-    figure = Figure(figsize=_figure_size(scene), layout="constrained")
-    _draw(graph, scene, figure.add_subplot(), legend=True)
+    figure = Figure(layout="constrained")
+
+    def sized_axes(size: tuple[float, float]) -> Axes:
+        figure.set_size_inches(size)
+        return figure.add_subplot()
+
+    _draw(graph, drawing or Drawing(), sized_axes)
     return figure
 
 
@@ -73,7 +93,16 @@ def _figure_size(scene: Scene) -> tuple[float, float]:
     return width + 0.1, height + 0.55
 
 
-def _draw(graph: Network, scene: Scene, ax: Axes, legend: bool) -> Axes:
+def _draw(graph: Network, drawing: Drawing, axes: Callable[[tuple[float, float]], Axes]) -> Axes:
+    groups = group_keys(graph, drawing.groups, drawing.colours)
+    graph = graph if drawing.isolated else without_isolated(graph)
+    if drawing.delays:
+        graph = wording.shown(graph)
+    delay = wording.delay_column(graph) if drawing.delays and graph.k else None
+    if drawing.delays and graph.k and not delay:
+        raise InputError("This result has no delays to label its edges with.")
+    scene = build_scene(graph, drawing.positions)
+    ax = axes(_figure_size(scene))
     had_content = ax.has_data()
     # Weakest first, so that strong edges lie on top.
     edges = edge_records(graph)[::-1]
@@ -83,7 +112,12 @@ def _draw(graph: Network, scene: Scene, ax: Axes, legend: bool) -> Axes:
         looks = [style.PAIR] * len(scene.lines) + styles
         for artist in _arrows(np.array(curves), looks, scene.unit):
             ax.add_collection(artist, autolim=False)
-    _draw_nodes(ax, scene, linked={node for ends in (*scene.routes, *scene.lines) for node in ends})
+    own_groups = [groups.get(node) for node in graph.nodes]
+    _draw_nodes(ax, scene, own_groups, style.covariates(graph))
+    if delay:
+        places = label_places(np.array(curves))[len(scene.lines) :]
+        for place, (*_, columns) in zip(places, edges, strict=True):
+            _draw_delay(ax, place, wording.cell_text(delay, columns.get(delay)), scene.unit)
 
     corners = scene.bounds()
     ax.set_aspect("equal")
@@ -96,9 +130,11 @@ def _draw(graph: Network, scene: Scene, ax: Axes, legend: bool) -> Axes:
         corners += np.outer([-0.5, 0.5], shortfall)
         ax.set(xlim=corners[:, 0] * scene.unit, ylim=corners[:, 1] * scene.unit)
         ax.set_axis_off()
-    if legend and curves:
-        strongest = max((style.strength(columns) for *_, columns in edges), default=0.0)
-        _draw_legend(ax, styles, strongest, bool(scene.lines))
+    strongest = max((style.strength(columns) for *_, columns in edges), default=0.0)
+    keys = legend_keys(graph, styles, strongest) + ([delay_key(delay)] if delay else [])
+    keys += [each for each in dict.fromkeys(groups.values()) if each in own_groups]
+    if drawing.legend and keys:
+        _draw_legend(ax, keys)
     return ax
 
 
@@ -107,7 +143,7 @@ def _arrows(curves: np.ndarray, styles: list[style.EdgeStyle], unit: float) -> l
     lengths = np.maximum(np.linalg.norm(tips - controls, axis=1, keepdims=True), 1e-9)
     back = (controls - tips) / lengths * np.array([[each.head] for each in styles])
     side = 0.4 * back[:, ::-1] * [-1, 1]
-    colours = [each.colour for each in styles]
+    colours = [to_rgba(n.colour, style.NOISE_OPACITY if n.dashed else 1) for n in styles]
     heads = PolyCollection(
         list(np.stack([tips, tips + back + side, tips + back - side], axis=1) * unit),
         facecolors=["white" if each.dashed else each.colour for each in styles],
@@ -120,14 +156,29 @@ def _arrows(curves: np.ndarray, styles: list[style.EdgeStyle], unit: float) -> l
         [Path(each, codes) for each in np.stack([starts, controls, tips + 0.9 * back], 1) * unit],
         facecolors="none",
         edgecolors=colours,
-        linestyles=[(0, (4, 3)) if each.dashed else "solid" for each in styles],
+        linestyles=[_DASHES if each.dashed else "solid" for each in styles],
         zorder=2.1,
     )
     shafts.unit, shafts.widths = unit, np.array([each.width for each in styles])
     return [shafts, heads]
 
 
-def _draw_nodes(ax: Axes, scene: Scene, linked: set[int]) -> None:
+def _draw_delay(ax: Axes, place: np.ndarray, text: str, unit: float) -> None:
+    paper = {"boxstyle": "round,pad=0.12", "facecolor": style.PAPER, "linewidth": 0}
+    x, y = place * unit
+    label = _Label(x, y, text, color=style.INK, ha="center", va="center", bbox=paper, zorder=2.25)
+    label.unit = unit * DELAY_SCALE
+    label.set(in_layout=False, clip_on=True)
+    ax.add_artist(label)
+
+
+def _draw_nodes(ax: Axes, scene: Scene, groups: list[Key | None], covariates: set[int]) -> None:
+    linked = {node for ends in (*scene.routes, *scene.lines) for node in ends}
+    fills = [
+        group.fill if group else style.NODE_FILL if node in linked else style.PAPER
+        for node, group in enumerate(groups)
+    ]
+    is_given = [node in covariates for node in range(len(groups))]
     centres, half_sizes = scene.centres * scene.unit, scene.half_sizes * scene.unit
     rounding = f"round,pad=0,rounding_size={5 * scene.unit}"
     boxes = PatchCollection(
@@ -135,47 +186,44 @@ def _draw_nodes(ax: Axes, scene: Scene, linked: set[int]) -> None:
             FancyBboxPatch(corner, width, height, boxstyle=rounding)
             for corner, (width, height) in zip(centres - half_sizes, 2 * half_sizes, strict=True)
         ],
-        facecolors=[style.NODE_FILL if node in linked else "white" for node in range(len(centres))],
-        edgecolors=style.NODE_BORDER,
+        facecolors=fills,
+        edgecolors=[style.INK if each else style.NODE_BORDER for each in is_given],
+        linestyles=[_DASHES if each else "solid" for each in is_given],
         linewidths=0.5,
         zorder=2.3,
     )
     ax.add_collection(boxes, autolim=False)
     properties = plain_text(line for lines in scene.labels for line in lines)
     for node, ((x, y), lines) in enumerate(zip(centres, scene.labels, strict=True)):
-        colour = style.INK if node in linked else style.ISOLATED_INK
+        colour = style.INK if node in linked or groups[node] else style.ISOLATED_INK
+        colour = style.PAPER if is_dark(fills[node]) else colour
         label = _Label(x, y, "\n".join(lines), color=colour, ha="center", va="center", **properties)
         label.unit = scene.unit
         label.set(in_layout=False, clip_on=True)
         ax.add_artist(label)
 
 
-def _draw_legend(
-    ax: Axes, styles: list[style.EdgeStyle], strongest: float, has_pairs: bool
-) -> None:
-    def key(label: str, colour: str = style.UNSIGNED, **line: Any) -> Line2D:
-        return Line2D([], [], label=label, color=colour, solid_capstyle="butt", **line)
+def _handle(key: Key) -> Patch | Line2D:
+    line: dict[str, Any] = {"linewidth": 0.75 * key.width, "linestyle": "--" if key.dashed else "-"}
+    if key.fill:
+        return Patch(facecolor=key.fill, edgecolor=key.colour, **line)
+    return Line2D([], [], color=key.colour, solid_capstyle="butt", **line)
 
-    colours = {each.colour for each in styles}
-    keys = [key(f"widest: {strongest:.2g} bits", linewidth=3)] if styles else []
-    if colours - {style.UNSIGNED}:
-        keys += [
-            key(name, colour) for colour, name in style.SIGN_NAMES.items() if colour in colours
-        ]
-    if any(each.dashed for each in styles):
-        keys.append(key(NOT_SIGNIFICANT, linestyle="--", linewidth=1))
-    if not all(each.oriented for each in styles):
-        keys.append(key(NOT_ORIENTED, linewidth=0))
-    if has_pairs:
-        keys.append(key(SAME_STEP, style.PAIR.colour, linewidth=style.PAIR.width))
+
+def _draw_legend(ax: Axes, keys: list[Key]) -> None:
+    labels = [each.label for each in keys]
     inches = ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
-    ax.legend(
-        handles=keys,
+    # A label that starts with an underscore would be left out, so they are set afterwards.
+    legend = ax.legend(
+        list(map(_handle, keys)),
+        ["-"] * len(keys),
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
-        ncols=max(1, int(inches / 1.05)),
+        ncols=max(1, int(inches / (0.35 + 0.055 * max(map(len, labels))))),
         frameon=False,
         fontsize=8,
         handlelength=1.5,
         columnspacing=1.2,
     )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **plain_text(labels))

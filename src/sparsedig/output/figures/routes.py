@@ -11,6 +11,7 @@ _BENDS = np.array([0, 0.16, -0.16, 0.3, -0.3, 0.46, -0.46])
 _MIN_BEND_LENGTH = 75.0
 _CLEARANCE = 5.0
 _ARROWHEAD_ROOM = 11.0
+_LABEL_ROOM = 20.0
 # Past this many edges crossings cannot be avoided, and trying would only take time.
 _MAX_TO_STEER = 1000
 
@@ -49,6 +50,19 @@ def points_along(curves: np.ndarray, count: int) -> np.ndarray:
     """Sample curves of shape (..., 3, 2) into (..., count, 2)."""
     t = np.linspace(0, 1, count)
     return np.column_stack([(1 - t) ** 2, 2 * t * (1 - t), t**2]) @ curves
+
+
+def label_places(curves: np.ndarray) -> np.ndarray:
+    """A point on each curve for a short label: near its middle, clear of its ends and of others."""
+    samples = points_along(curves.reshape(-1, 3, 2), 21)
+    options, own = samples[:, 5:15], np.arange(len(samples))
+    if not 0 < len(samples) <= _MAX_TO_STEER:
+        return samples[:, 9]
+    distances, nearest = KDTree(samples.reshape(-1, 2)).query(options, k=16)
+    foreign = np.where(nearest // 21 != own[:, None, None], distances, np.inf).min(axis=-1)
+    tail, tip = (np.linalg.norm(options - samples[:, [end]], axis=-1) for end in (0, -1))
+    room = np.minimum.reduce([foreign, tail, tip - _ARROWHEAD_ROOM]).clip(max=_LABEL_ROOM)
+    return options[own, (room - 0.2 * np.abs(np.arange(5, 15) - 9)).argmax(axis=1)]
 
 
 def _curves(

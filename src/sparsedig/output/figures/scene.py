@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sparsedig.errors import InputError, listed
-from sparsedig.output.figures.labels import half_size, wrapped
+from sparsedig.output.figures.labels import abridged, half_size, wrapped
 from sparsedig.output.figures.layout import GAP, place
 from sparsedig.output.figures.routes import points_along, route
 from sparsedig.results import Network
@@ -50,7 +50,7 @@ def build_scene(
     other_edges: Iterable[tuple[int, int]] = (),
 ) -> Scene:
     """Lay out the graph, and route its edges and `other_edges`, which do not move the nodes."""
-    labels = [wrapped(name) for name in node_names(graph.nodes)]
+    labels = [wrapped(name) for name in abridged(node_names(graph.nodes))]
     half_sizes = np.array([half_size(lines) for lines in labels])
     own = [(source, target) for source, target, _ in edge_records(graph)]
     together = [pair[:2] for pair in graph.pairs[: LINES_PER_NODE * len(labels)]]

@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsedig.results import Network
+from sparsedig.results.names import visible
 from sparsedig.results.tables import is_missing, is_oriented
 
 # Okabe and Ito's vermilion and blue stay distinct under each kind of colour blindness.
 POSITIVE, NEGATIVE, UNSIGNED = "#d55e00", "#0072b2", "#59636e"
-SIGN_NAMES = {POSITIVE: "positive", NEGATIVE: "negative", UNSIGNED: "no sign"}
+SIGN_COLOURS = (POSITIVE, NEGATIVE, UNSIGNED)
 INK, NODE_FILL, NODE_BORDER, ISOLATED_INK = "#1f2328", "#f3f5f7", "#8c959f", "#6e7781"
+PAPER = "#ffffff"
 THINNEST, THICKEST = 0.8, 4.0
+NOISE_OPACITY = 0.5
 
 
 class EdgeStyle(NamedTuple):
@@ -30,6 +33,27 @@ class EdgeStyle(NamedTuple):
 
 # A pair that moves together within a step. It is no edge, so it is paler than any.
 PAIR = EdgeStyle("#b6bec7", 1.4, dashed=False, oriented=False)
+
+
+# What the report shows in the place of each colour in dark mode. Saved images stay light.
+DARK = {
+    POSITIVE: "#f58a3c",
+    NEGATIVE: "#56b4e9",
+    UNSIGNED: "#9da7b3",
+    INK: "#e6edf3",
+    ISOLATED_INK: "#9198a1",
+    NODE_FILL: "#262c36",
+    PAPER: "#0d1117",
+    PAIR.colour: "#4b5561",
+}
+
+
+def covariates(graph: Network) -> set[int]:
+    """The positions of the nodes that every target was conditioned on."""
+    given = graph.settings.get("covariates")
+    # The settings hold labels in JSON's types.
+    names = {visible(tuple(each) if isinstance(each, list) else each) for each in given or ()}
+    return {node for node, name in enumerate(graph.nodes) if names and visible(name) in names}
 
 
 def edge_styles(edges: Sequence[Mapping[str, Any]]) -> list[EdgeStyle]:

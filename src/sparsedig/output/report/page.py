@@ -8,25 +8,27 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from sparsedig.output import wording
-from sparsedig.output.report.page_data import page_data
+from sparsedig.output.figures.style import DARK
+from sparsedig.output.report.page_data import findings, page_data
 from sparsedig.results import Network
 from sparsedig.results.document import json_value
 
 _SCRIPTS = (
     "elements.js",
     "drawing.js",
+    "images.js",
     "viewport.js",
     "curve.js",
     "table.js",
     "views.js",
+    "evidence.js",
     "main.js",
 )
 
 
 def to_html(graph: Network) -> str:
-    title = wording.summary(graph.budgets[-1], len(graph.nodes))
-    return page_of(page_data(graph) | {"title": title})
+    contents = page_data(graph) | findings(graph)
+    return page_of(contents | {"title": contents["budgets"][-1]["summary"]})
 
 
 def page_of(contents: dict[str, Any]) -> str:
@@ -34,9 +36,18 @@ def page_of(contents: dict[str, Any]) -> str:
     script = "\n".join((assets / name).read_text("utf-8") for name in _SCRIPTS)
     # With no "<" in the data, no name can close its element or open a comment.
     data = json.dumps(json_value(contents), separators=(",", ":")).replace("<", "\\u003c")
+    title = contents["title"].removesuffix(".")
+    # The drawing's colours are attributes, which a rule overrides on the page but not in a copy.
+    dark = "".join(
+        f'[{part}="{light}"]{{{part}:{colour}}}'
+        for light, colour in DARK.items()
+        for part in ("fill", "stroke")
+    )
     return Template((assets / "report.html").read_text("utf-8")).substitute(
-        title=html.escape(contents["title"].removesuffix(".")),
-        style=(assets / "report.css").read_text("utf-8"),
+        title=html.escape(title),
+        tab=html.escape(" · ".join(filter(None, [contents["source"], title]))),
+        style=(assets / "report.css").read_text("utf-8")
+        + f"@media screen and (prefers-color-scheme: dark) {{{dark}}}",
         data=data,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

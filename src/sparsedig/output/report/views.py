@@ -9,6 +9,8 @@ from sparsedig.output import wording
 from sparsedig.output.changes_wording import NO_DIFFERENCE, span_titles, summary_lines
 from sparsedig.output.figures import style
 from sparsedig.output.figures.combined import difference_graph, layout_graph, network_of
+from sparsedig.output.figures.legend import NO_SIGN
+from sparsedig.output.report.evidence import evidence
 from sparsedig.output.report.page_data import page_data
 from sparsedig.recording.clock import spell
 from sparsedig.results import Family, Network
@@ -49,11 +51,12 @@ def views_data(result: Changes) -> dict[str, Any]:
     if isinstance(result, Comparison):
         titles = [*map(visible, result.conditions), "Difference"]
         summaries.append(f"{titles[1]} less {titles[0]}.")
-        data["views"] = {"name": "Show", "titles": titles, "switch": True, "noise": NO_DIFFERENCE}
-        data["look"]["colours"][-1] = style.UNSIGNED, ""
+        data["views"] = {"name": "Show", "titles": titles, "switch": True}
+        data["look"]["noise"] = NO_DIFFERENCE
         short = dict(zip(columns[1:3], (shortened(each, 10) for each in titles), strict=False))
         data["columns"] = [
-            {"name": short.get(each, each), "help": _OF_DIFFERENCES[each]} for each in columns
+            {"key": each, "name": short.get(each, each), "help": _OF_DIFFERENCES[each]}
+            for each in columns
         ]
     else:
         assert isinstance(result, Timeline)
@@ -61,8 +64,16 @@ def views_data(result: Changes) -> dict[str, Any]:
         name = "Segment" if result.is_segmented else "Window"
         data["views"] = {"name": name, "titles": titles} | _traces(result)
     for view, title, summary in zip(data["budgets"], titles, summaries, strict=True):
-        view |= {"summary": finding, "certificate": f"{title}: {summary}"}
-    return data | {"title": finding}
+        view |= {"summary": finding, "certificate": f"{title}: {summary}", "noise": ""}
+    keys = [key for key in data["legend"] if key["label"] != NO_SIGN]
+    for key in keys:
+        if key["width"] == style.THICKEST:  # of strengths, which have no unit
+            key["label"] = "wider: larger"
+        elif key["label"] == wording.NOT_SIGNIFICANT:
+            key["label"] = data["look"]["noise"]
+    # The parts' own networks have these, and the whole does not.
+    absent = {"candidates": [], "advice": [], "methods": "", "evidence": evidence(views)}
+    return data | absent | {"title": finding, "legend": keys}
 
 
 def _look(strengths: np.ndarray) -> dict[str, np.ndarray]:

@@ -4,7 +4,7 @@ const chart = find("#curve");
 const plotArea = { left: 48, right: 424, top: 22, bottom: 148 };
 const fewestEdges = data.budgets[0].k;
 const mostEdges = data.budgets.at(-1).k;
-const [[markColour], [curveColour], [boundColour]] = data.look.colours;
+const [markColour, curveColour, boundColour] = data.look.colours;
 const [lowest, highest] = data.views?.range ?? data.curveRange;
 const mark = svg("circle", { r: 4.5, fill: markColour });
 const markLine = svg("line", { y1: plotArea.top, y2: plotArea.bottom, stroke: markColour });
@@ -32,15 +32,15 @@ function curveLine(key, attributes) {
   return svg("polyline", { points: points.join(" "), fill: "none", ...attributes });
 }
 
+const gridLines = (low, high, toY) =>
+  roundTicks(low, high, 0).flatMap((value) => [
+    svg("line", { class: "grid", x1: plotArea.left, x2: plotArea.right, y1: toY(value), y2: toY(value) }),
+    svg("text", { x: plotArea.left - 8, y: toY(value) + 4, "text-anchor": "end" }, String(value)),
+  ]);
+
 function drawCurve() {
   const { left, right, top, bottom } = plotArea;
-  for (const bits of roundTicks(lowest, highest, 0)) {
-    const y = chartY(bits);
-    chart.append(
-      svg("line", { x1: left, x2: right, y1: y, y2: y, stroke: "#e6eaef" }),
-      svg("text", { x: left - 8, y: y + 4, "text-anchor": "end" }, String(bits)),
-    );
-  }
+  chart.append(...gridLines(lowest, highest, chartY));
   if (data.views) {
     const ends = [[0, left, "start"], [1, right, "end"]];
     const tick = ([at, x, side]) =>

@@ -22,9 +22,12 @@ const html = (tag, attributes = {}, ...children) =>
 const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+// Names an edge in every budget. A click on anything with it as `data-edge` selects that edge.
+const pairKey = ({ source, target }) => `${source},${target}`;
+
 // A click on anything with `data-node` selects that node.
 function nodeButton(node) {
   const { name } = data.nodes[node];
-  const words = name.split(/(?<=[_/])/).flatMap((word) => [word, html("wbr")]);
-  return html("button", { class: "name", "data-node": node, title: name }, html("span", {}, words));
+  const words = name.split(/(?<=[_/.])/).flatMap((word) => [word, html("wbr")]);
+  return html("button", { class: name.length > 14 ? "name long" : "name", "data-node": node, title: name }, html("span", {}, words));
 }

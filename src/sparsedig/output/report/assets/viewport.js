@@ -16,7 +16,7 @@ function framing({ x, y, width, height }) {
   return { x: x + width / 2, y: y + height / 2, scale: Math.min(scale, LARGEST_FITTED_SCALE) };
 }
 
-const fitView = () => moveView({ ...framing(data.bounds), fitted: true });
+const fitView = () => moveView({ ...framing(shownBounds()), fitted: true });
 const pan = (x, y) => moveView({ x: view.x + x / view.scale, y: view.y + y / view.scale });
 
 // The point at this offset from the middle of the frame stays where it is.
@@ -26,32 +26,62 @@ function zoom(factor, x = 0, y = 0) {
   moveView({ scale, x: view.x + x * shift, y: view.y + y * shift });
 }
 
-// Bring a node into the frame at a legible size, unless it is there already.
-function reveal(node) {
-  const [x, y] = data.nodes[node].centre;
-  const inside =
-    Math.abs(x - view.x) * view.scale < drawing.clientWidth / 2 &&
-    Math.abs(y - view.y) * view.scale < drawing.clientHeight / 2;
-  if (!inside || view.scale < 0.65) moveView({ x, y, scale: Math.max(view.scale, 0.9) });
+function withNeighbours(node) {
+  const own = [...drawnEdges].filter(({ source, target }) => source === node || target === node);
+  return boundsOf([node, ...own.flatMap(({ source, target }) => [source, target])]);
 }
 
-let press = null;
+// Moves as little as it takes to hold the node and its neighbours, or the node once they outgrow the frame.
+function keepInView(node) {
+  const [across, down] = [drawing.clientWidth / view.scale, drawing.clientHeight / view.scale];
+  for (const { x, y, width, height } of [withNeighbours(node), boundsOf([node])]) {
+    const held = (at, start, length, room) =>
+      length > room ? start + length / 2 : clamp(at, start + length - room / 2, start + room / 2);
+    moveView({ x: held(view.x, x, width, across), y: held(view.y, y, height, down) });
+  }
+}
+
+// Puts a node and its neighbours in the middle of the frame, at a legible size if they fit.
+function reveal(node) {
+  const { x, y, scale } = framing(withNeighbours(node));
+  moveView({ x, y, scale: Math.min(scale, Math.max(view.scale, 0.9)) });
+}
+
+function zoomStep(factor) {
+  zoom(factor);
+  const node = state.selected ?? search()[0];
+  if (node !== undefined) keepInView(node);
+}
+
+// Where each finger, or the mouse, last was.
+const pointers = new Map();
 let dragged = false;
 drawing.addEventListener("pointerdown", (event) => {
-  press = event;
-  dragged = false;
+  if (event.isPrimary) pointers.clear();
+  pointers.set(event.pointerId, event);
+  dragged = pointers.size > 1;
 });
 drawing.addEventListener("pointermove", (event) => {
-  if (press?.pointerId !== event.pointerId || !event.buttons) return;
-  const [x, y] = [press.clientX - event.clientX, press.clientY - event.clientY];
+  const before = pointers.get(event.pointerId);
+  if (!before || !event.buttons) return;
+  const apart = (first, second) => Math.hypot(first.clientX - second.clientX, first.clientY - second.clientY);
   // A hand that trembles during a click has not dragged.
-  if (!dragged && Math.hypot(x, y) < 4) return;
+  if (!dragged && apart(before, event) < (event.pointerType === "touch" ? 10 : 4)) return;
   drawing.setPointerCapture(event.pointerId);
   dragged = true;
-  press = event;
-  pan(x, y);
+  pointers.set(event.pointerId, event);
+  const other = [...pointers.values()].find(({ pointerId }) => pointerId !== event.pointerId);
+  if (other) zoomAt(other, apart(event, other) / (apart(before, other) || 1));
+  else pan(before.clientX - event.clientX, before.clientY - event.clientY);
 });
-window.addEventListener("pointerup", () => (press = null));
+for (const type of ["pointerup", "pointercancel"]) {
+  window.addEventListener(type, (event) => pointers.delete(event.pointerId));
+}
+
+function zoomAt({ clientX, clientY }, factor) {
+  const { left, top, width, height } = drawing.getBoundingClientRect();
+  zoom(factor, clientX - left - width / 2, clientY - top - height / 2);
+}
 
 drawing.addEventListener(
   "wheel",
@@ -59,9 +89,7 @@ drawing.addEventListener(
     // Where the page itself scrolls, the plain wheel is left to do that.
     if (document.documentElement.scrollHeight > innerHeight + 1 && !event.ctrlKey) return;
     event.preventDefault();
-    const { left, top, width, height } = drawing.getBoundingClientRect();
-    const factor = Math.exp(-clamp(event.deltaY * (event.ctrlKey ? 10 : 2), -250, 250) / 1000);
-    zoom(factor, event.clientX - left - width / 2, event.clientY - top - height / 2);
+    zoomAt(event, Math.exp(-clamp(event.deltaY * (event.ctrlKey ? 10 : 2), -250, 250) / 1000));
   },
   { passive: false },
 );
@@ -71,9 +99,9 @@ const viewKeys = {
   ArrowRight: () => pan(60, 0),
   ArrowUp: () => pan(0, -60),
   ArrowDown: () => pan(0, 60),
-  "+": () => zoom(1.4),
-  "=": () => zoom(1.4),
-  "-": () => zoom(1 / 1.4),
+  "+": () => zoomStep(1.4),
+  "=": () => zoomStep(1.4),
+  "-": () => zoomStep(1 / 1.4),
   0: fitView,
 };
 drawing.addEventListener("keydown", (event) => {

@@ -35,7 +35,7 @@ function markView(k, selected) {
     const points = values.flatMap(ends).join(" ");
     const name = `${data.nodes[source].name} → ${data.nodes[target].name}`;
     const stroke = traceColours[at];
-    return [svg("polyline", { points, stroke }), legendKey(`2px solid ${stroke}`, name)];
+    return [svg("polyline", { points, stroke }), legendKey({ label: name, colour: stroke, width: 2 })];
   });
   traceLayer.replaceChildren(...drawn.map(([line]) => line));
   const more = own.length > drawn.length ? [`Of ${own.length}, these vary most.`] : [];

@@ -70,16 +70,18 @@ def _described(table: pd.DataFrame, lag: Any, is_line: bool) -> dict[str, Any]:
         return _listed(table, text)
     lags = table["lag"].to_numpy()
     lag = lag if lag in lags else lags[0]
-    table = table[lags == lag]
+    rows = np.flatnonzero(lags == lag)
     if not is_line:
+        table = table.iloc[rows]
         text = f"The target's change at lag {lag} for each value of the source, with a 95% band."
         return {"text": text, "chart": _chart(table, table["value"], "effect", "Source")}
     # The curve passes through 0 at the source's typical value, in its middle.
-    below, above = (table.iloc[len(table) // 2 + side] for side in (-1, 1))
-    slope, low, high = (
-        (above[first] - below[second]) / (above["value"] - below["value"])
-        for first, second in (("effect", "effect"), ("lower", "upper"), ("upper", "lower"))
+    around = rows[len(rows) // 2] + np.array([-1, 1])
+    value, effect, lower, upper = (
+        table[name].to_numpy()[around] for name in ("value", "effect", "lower", "upper")
     )
+    rises = np.array([effect[1] - effect[0], lower[1] - upper[0], upper[1] - lower[0]])
+    slope, low, high = rises / (value[1] - value[0])
     interval = f" (95% interval {low:.3g} to {high:.3g})" if np.isfinite(low) else ""
     return {
         "text": f"Near its typical value, one unit more of the source changes the target by "

@@ -25,7 +25,7 @@ _COLUMN_HELP = {
     "raw_p_value": "The chance that noise alone gives this one pair an edge this strong",
     "significant": "Whether the edge beats noise",
     "lag": "The delay, in steps, at which the source matters most",
-    "delay": "The same delay, on the recording's clock",
+    "delay": "The delay at which the source matters most, on the recording's clock",
     "delay_ms": "The time from a spike of the source to its effect",
     "sign": "Whether the source raises or lowers the target",
     "direction": "How sure it is that the edge points this way and not back, from 0.5 to 1",

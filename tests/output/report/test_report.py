@@ -269,6 +269,12 @@ def test_a_found_node_and_its_neighbours_stay_in_view(open_report):
 def test_a_finger_pans_pinches_and_brings_details_into_view(open_report):
     page = open_report(NETWORK, width=360)
     page.set_viewport_size({"width": 360, "height": 640})
+    # The tap comes first, since a browser may spend one on stopping a swipe.
+    page.tap('#drawing [data-node="2"]')
+    page.wait_for_selector("#parents")
+    box = page.locator("#selection").bounding_box()
+    assert 0 <= box["y"] < box["y"] + box["height"] <= 641
+    page.evaluate("scrollTo(0, 0)")
     session, frame = page.context.new_cdp_session(page), page.locator("#drawing").bounding_box()
 
     def gesture(*steps):
@@ -284,11 +290,6 @@ def test_a_finger_pans_pinches_and_brings_details_into_view(open_report):
     np.testing.assert_allclose(moved[:, 1], before[:, 1] - 40, atol=1)
     spread = gesture(*([(100, 100), (x, 100)] for x in (160, 190, 220)))
     assert np.ptp(spread[:, 0]) == pytest.approx(2 * np.ptp(before[:, 0]), rel=0.02)
-    page.click("#zoom-fit")
-    page.tap('#drawing [data-node="2"]')
-    page.wait_for_selector("#parents")
-    box = page.locator("#selection").bounding_box()
-    assert 0 <= box["y"] < box["y"] + box["height"] <= 641
 
 
 def test_a_reload_keeps_k_and_a_print_has_every_row_on_white(open_report):

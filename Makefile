@@ -3,6 +3,10 @@ UV := .tools/bin/uv
 RUN := .venv/bin
 # gpu.py needs an NVIDIA card, so it is run by hand.
 BENCHMARKS = $(filter-out benchmarks/gpu.py,$(shell grep -l __main__ benchmarks/*.py))
+# On x86, the counting kernels are tested again with the code that a processor without AVX-512 gets.
+AVX2 = $(if $(filter x86_64,$(shell uname -m)),NUMBA_CPU_NAME=haswell \
+	NUMBA_CPU_FEATURES=+avx2$(,)+fma$(,)+bmi2$(,)+popcnt NUMBA_CACHE_DIR=.pytest_cache/avx2)
+, := ,
 
 .PHONY: setup demo test lint bench
 
@@ -20,6 +24,8 @@ demo: $(UV)
 
 test: setup
 	$(RUN)/pytest -q -n 2 --dist worksteal
+	$(AVX2) $(RUN)/pytest -q tests/estimators/test_counting.py \
+		-k "bitwise or logarithm or (planes and not (four or six or ternary))"
 
 lint: setup
 	$(RUN)/ruff check .

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sparsedig.errors import InputError, counted
 from sparsedig.output.model_sentences import SPECIFICATION, Facts, in_words, sentences
 from sparsedig.output.references import REFERENCES
-from sparsedig.output.wording import duration_unit
+from sparsedig.output.wording import duration_unit, empty_finding
 from sparsedig.results import Network
 from sparsedig.results.names import visible
 from sparsedig.statistics.multiple_testing import CREDIBLE
@@ -97,6 +97,9 @@ def _graph(graph: Network) -> Iterator[str]:
         yield f"We sought the best graph in which each node has {_parents(degree)}{reach}."
     else:
         yield f"We sought the {edges} with the most directed information."
+    if not graph.k:  # there is nothing to prove of an empty graph
+        yield empty_finding(graph) or "The graph has no edges."
+        return
     certificate = graph.certificate
     if certificate.optimal:
         yield f"The graph of {edges} was proved to be the most informative allowed one of its size."

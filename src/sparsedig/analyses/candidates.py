@@ -12,7 +12,7 @@ MIN_LISTED, MAX_LISTED, WORTH_LISTING = 5, 100, -2.0
 
 def likeliest_pairs(odds: np.ndarray) -> list[tuple[int, int]]:
     """The `(source, target)` pairs to list, likeliest first, among log odds that are above −∞."""
-    flat = np.nan_to_num(odds, nan=-np.inf, neginf=-np.inf).ravel()
+    flat = np.fmax(odds, -np.inf, order="C").ravel()  # NaN counts as −∞
     places = np.flatnonzero(flat > WORTH_LISTING)
     if len(places) < MIN_LISTED < len(flat):
         places = np.flatnonzero(flat >= np.partition(flat, -MIN_LISTED)[-MIN_LISTED])
@@ -26,7 +26,7 @@ def likeliest_left_out(
     scorer: Scorer, graph: list[Parents], odds: np.ndarray
 ) -> list[tuple[int, Pick]]:
     """Each such source, and its target's family with it added."""
-    odds, found = odds.copy(), []
+    odds, found = odds.copy("K"), []
     for target, parents in enumerate(graph):
         odds[list(parents) if len(parents) < scorer.capacity else slice(None), target] = -np.inf
     for source, target in likeliest_pairs(odds):

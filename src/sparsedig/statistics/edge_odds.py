@@ -52,40 +52,49 @@ def edge_odds(
     scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
 ) -> Odds:
     """`starts` has a good parent set for each target."""
-    odds = np.full((len(choices),) * 2, -np.inf)
     weights: dict[tuple[int, int], float] = {}
     open_ended = [each for each in choices if each.most and len(each.candidates)]
-    if open_ended:
-        if (known := scorer.tests.log_odds()) is None:
-            known, weights = _learnt(scorer, open_ended, starts, runner)
-        for each in open_ended:
-            odds[each.candidates, each.target] = known[each.candidates, each.target]
+    if (known := scorer.tests.log_odds() if open_ended else np.empty(0)) is None:
+        known, weights = _learnt(scorer, open_ended, starts, runner)
+    odds = np.full((len(choices),) * 2, -np.inf, order="F")  # as it is read target by target
+    for each in open_ended:
+        odds[each.candidates, each.target] = known[each.candidates, each.target]
     for each in choices:
         odds[list(each.required), each.target] = np.inf
     return Odds(odds, weights)
 
 
-def _learnt(scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner) -> Odds:
+def _averaged(
+    scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner
+) -> tuple[np.ndarray, float, dict[int, list[Context]]]:
+    """Each pair's statistic, the inflation that was taken out, and what to test of each target.
+
+    The sets that were weighed take much memory, and are let go before the tests begin.
+    """
     nodes, weighed = len(starts), _visit(scorer, choices, starts, runner)
-    squares, signs = np.full((nodes, nodes), np.nan, "f4", "F"), np.zeros((nodes, nodes), np.int8)
-    sources, inflation, contexts = np.full(nodes, -math.log(nodes)), 1.0, {}
+    squares = np.full((nodes, nodes), np.nan, "f4", "F")
+    signs, contexts = np.zeros_like(squares, np.int8), np.zeros_like(squares, np.int16)
+    sources, inflation = np.full(nodes, -math.log(nodes)), 1.0
     for _ in range(ROUNDS):
         for target, sets in weighed.items():
-            squares[:, target], contexts[target] = sets.averaged(sources, inflation)
+            squares[:, target], contexts[:, target] = sets.averaged(sources, inflation)
         prior = fitted_prior(squares, signs, may_inflate=True)
         inflation = prior.inflation
-        odds, sources, _ = posterior(squares / inflation, signs, prior)
-    squares /= inflation
+        squares /= inflation
+        odds, sources, _ = posterior(squares, signs, prior)
 
     wanted = {}
-    for each in choices:
-        column = odds[:, each.target]
+    for target, sets in weighed.items():
+        column = odds[:, target]
         few = np.flatnonzero(column > WORTH_TESTING)
-        few = few[np.argsort(-column[few], kind="stable")][: len(starts[each.target]) + MAX_TESTED]
-        wanted[each.target] = [
-            weighed[each.target].context(node, contexts[each.target].item(node))
-            for node in few.tolist()
-        ]
+        few = few[np.argsort(-column[few], kind="stable")][: len(starts[target]) + MAX_TESTED]
+        wanted[target] = [sets.context(node, contexts.item(node, target)) for node in few.tolist()]
+    return squares, inflation, wanted
+
+
+def _learnt(scorer: Scorer, choices: list[Choices], starts: list[Parents], runner: Runner) -> Odds:
+    squares, inflation, wanted = _averaged(scorer, choices, starts, runner)
+    signs = np.zeros_like(squares, np.int8)
     if tested := _test(scorer, choices, wanted, runner):
         sources, targets, claims, tests, found = map(np.array, zip(*tested, strict=True))
         signs[sources, targets], least = (
@@ -107,8 +116,9 @@ def _learnt(scorer: Scorer, choices: list[Choices], starts: list[Parents], runne
             averages - claims, 0
         )
         np.maximum(squares, floors, out=squares)
+        del floors
     odds, _, weight = posterior(squares, signs, fitted_prior(squares, signs, may_inflate=False))
-    odds[:, [each.target for each in choices if each.target not in weighed]] = np.nan
+    odds[:, [each.target for each in choices if each.target not in wanted]] = np.nan
     return Odds(odds, {each[:2]: weight(*each[:2]) for each in tested})
 
 
@@ -137,7 +147,7 @@ def _test(
     tasks = [
         ((each, contexts, grace), scorer.tests.work * len(contexts))
         for each in choices
-        if (contexts := wanted[each.target])
+        if (contexts := wanted.get(each.target))
     ]
     runner.progress.stage("Testing likely edges", sum(cost for _, cost in tasks))
     return [each for _, found in runner.map(_tested, scorer, tasks) for each in found]

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from sparsedig.design.autoregression import by_blocks
+
 EFFECTS = np.array([1.5, 2.5, 3.5, 5.0, 7.5, 11.0])  # each with a spread of a fifth of itself
 STEP, BINS = 0.1, 140  # of the z-scores' sizes. The last bin takes all that are larger.
 MAX_SHARE, ITERATIONS = 0.5, 40
@@ -55,13 +57,23 @@ def _likelihood_ratios(inflation: float) -> tuple[np.ndarray, np.ndarray, np.nda
 
 def _cells(squares: np.ndarray, signs: np.ndarray) -> np.ndarray:
     """Each pair's place among `(signs, bins)`, or the place after those if it is NaN."""
-    bins = np.fmin(np.sqrt(squares) / STEP + 0.5, BINS - 1).astype(np.int16)
-    return np.where(np.isnan(squares), 3 * BINS, (signs + np.int16(1)) * BINS + bins)
+    bins = np.sqrt(squares)
+    bins /= STEP
+    bins += 0.5
+    cells = np.fmin(bins, BINS - 1, out=bins).astype(np.int16)
+    cells += (signs + np.int16(1)) * BINS
+    cells[np.isnan(squares)] = 3 * BINS
+    return cells
 
 
 def fitted_prior(squares: np.ndarray, signs: np.ndarray, may_inflate: bool) -> Prior:
     """Fit the prior to `[source, target]` squared z-scores by EM, for all inflations at once."""
-    counts = np.bincount(_cells(squares, signs).ravel(), minlength=3 * BINS + 1)[:-1]
+
+    def count(targets: slice) -> np.ndarray:
+        cells = _cells(squares[:, targets], signs[:, targets])
+        return np.bincount(cells.ravel("K"), minlength=3 * BINS + 1)[:-1]
+
+    counts = np.sum(by_blocks(count, squares.shape[1], len(squares)), axis=0)
     cells, nodes = np.flatnonzero(counts), max(counts.sum(), 1) ** 0.5
     counts, (sign, bins) = counts[cells], np.divmod(cells, BINS)
     inflations = INFLATIONS if may_inflate else INFLATIONS[:1]
@@ -105,8 +117,13 @@ def posterior(squares: np.ndarray, signs: np.ndarray, prior: Prior) -> Posterior
     """The odds are −∞ where the statistic is NaN."""
     cells, nodes, width = _cells(squares, signs), len(squares), 3 * BINS + 1
     sources = np.arange(nodes)[:, None]
-    counts = np.bincount((cells + width * sources).ravel(), minlength=nodes * width)
-    counts, factors = counts.reshape(nodes, width)[:, :-1], prior.log_bayes_factors().ravel()
+
+    def count(some: slice) -> np.ndarray:
+        places = cells[some] + width * sources[: len(cells[some])]
+        return np.bincount(places.ravel("K"), minlength=len(places) * width).reshape(-1, width)
+
+    counts = np.vstack(by_blocks(count, nodes, squares.shape[1]))[:, :-1]
+    factors = prior.log_bayes_factors().ravel()
     shares = expit(logit(prior.share) + np.log(RATIOS))[:, None]
     likelihoods = 1 - shares + shares * np.exp(factors)
     chances = _shares_of_sources(counts @ np.log(likelihoods).T, shares[:, 0] / prior.share)
@@ -115,10 +132,15 @@ def posterior(squares: np.ndarray, signs: np.ndarray, prior: Prior) -> Posterior
     table = np.pad(odds + factors, ((0, 0), (0, 1)), constant_values=-np.inf)
     # Within a bin and beyond the last, the log odds follow the slope of the Bayes factor.
     slopes = np.r_[np.ravel(np.gradient(factors.reshape(3, -1), STEP, axis=1)), 0.0]
-    offsets = np.nan_to_num(np.sqrt(squares)) - cells % BINS * STEP
-    found, mean = table[sources, cells] + slopes[cells] * offsets, chances @ shares[:, 0]
+    found, centres = np.empty(squares.shape, order="F"), np.arange(width) % BINS * STEP
 
-    pairs = counts.sum()
+    def look_up(targets: slice) -> None:
+        at = cells[:, targets].T.astype(np.intp)
+        offsets = np.nan_to_num(np.sqrt(squares[:, targets].T), copy=False) - centres.take(at)
+        found[:, targets] = (table.take(at + width * sources.T) + slopes.take(at) * offsets).T
+
+    by_blocks(look_up, squares.shape[1], 4 * nodes)
+    mean, pairs = chances @ shares[:, 0], counts.sum()
 
     def weight(source: int, target: int) -> float:
         if (cell := cells.item(source, target)) == 3 * BINS:

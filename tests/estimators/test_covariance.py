@@ -9,8 +9,11 @@ import pytest
 from helpers import numbers, scorer_for
 
 import sparsedig as sd
+from sparsedig.design.delays import Delays
 from sparsedig.estimators.covariance import sweeps
 from sparsedig.estimators.scorer import Branch, Scorer
+from sparsedig.execution import Runner
+from sparsedig.selection.lags import longest_lag
 
 
 class WithSquares(sd.Gaussian):
@@ -70,6 +73,65 @@ def test_partial_covariances_are_schur_complements():
         rest = given + [each + lag for each in parents if each != parent for lag in (0, sources)]
         precision = np.linalg.inv(whole[np.ix_(kept + rest, kept + rest)])
         assert partial == pytest.approx(np.linalg.inv(precision[:4, :4]))
+
+
+@pytest.mark.parametrize("count", [3, 7, 12])
+def test_halving_equals_leaving_out_each_parent(monkeypatch, count):
+    random, width, sources = np.random.default_rng(count), 3, 14
+    samples = random.normal(size=(width * sources + 2, 200)) + random.normal(size=200)
+    samples[5] = samples[2] - samples[3]
+    whole = np.corrcoef(samples)
+    system = sweeps.System(*map(np.copy, (whole[:-2, :-2], whole[-2:, :-2], whole[-2:, -2:])))
+    family = np.array([0, sources]), random.permutation(count) + 1, width, sources
+    monkeypatch.setattr(sweeps, "FEW_COLUMNS", 1000)
+    expected = sweeps.partial_covariances(system, *family)
+    monkeypatch.setattr(sweeps, "FEW_COLUMNS", 0)
+    assert sweeps.partial_covariances(system, *family) == pytest.approx(expected, abs=1e-9)
+
+
+def with_own_windows():
+    delays = Delays({(1, 0): (2, 3, 7), (4, 0): (5,), (6, 0): (1, 2)}, 10)
+    design = sd.Gaussian().design(sd.read(numbers(0, 300, 9)))
+    with Runner(1) as runner:
+        return sd.Gaussian().scorer(design.with_lags(1, design.own_lags, delays), True, runner)
+
+
+def test_extensions_are_the_same_from_a_corner_of_the_matrix(monkeypatch):
+    scorer, family = with_own_windows(), (0, (1, 2, 4), np.array([3, 6, 8]))
+    monkeypatch.setattr(sweeps, "GATHERING", 0)
+    assert scorer.extensions(*family) == pytest.approx(
+        Scorer.extensions(scorer, *family), abs=1e-12
+    )
+
+
+def test_removals_equal_the_values_of_the_smaller_sets():
+    scorer, family = with_own_windows(), (0, (1, 2, 4, 5, 6, 8), (1, 4, 5, 6, 8))
+    assert scorer.removals(*family) == pytest.approx(Scorer.removals(scorer, *family), abs=1e-12)
+
+
+def test_compact_samples_lack_only_void_rows():
+    scorer = with_own_windows()
+    columns, parents = scorer.inner.columns, scorer.design.sources_of(0, (1, 2, 4, 6))
+    whole, (samples, blocks) = (
+        columns.family_samples(0, parents),
+        columns.compact_samples(0, parents),
+    )
+    assert len(samples) < len(whole)
+    assert np.vstack([samples[blocks.ravel()], samples[-1:]]) == pytest.approx(whole)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "options", "lags"), [(16_001, {}, "1 lag "), (6000, {"lag": 3}, "3")]
+)
+def test_too_many_columns_are_refused_before_any_pair_is_listed(monkeypatch, nodes, options, lags):
+    monkeypatch.delattr("sparsedig.selection.selection.apply_knowledge")
+    with pytest.raises(sd.InputError, match=f"{nodes} nodes at {lags}.*limit is 16,000"):
+        values = np.random.default_rng(0).normal(size=(40, nodes))
+        sd.fit(sd.read(values, transpose=False), **options)
+
+
+def test_an_automatic_lag_stays_within_the_limit_of_columns():
+    assert [longest_lag(np.arange(500), each, False) for each in (8000, 8001)] == [2, 1]
 
 
 def test_several_responses_equal_least_squares():

@@ -5,6 +5,7 @@
 with a weight for each row.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -266,7 +267,13 @@ class Design:
     def term_values(self, values: np.ndarray, rows: np.ndarray, terms: list[Term]) -> np.ndarray:
         """Some terms of `(time, nodes)` or `(time, features, nodes)`, as `(rows, terms, ...)`."""
         nodes, lags = np.array(terms, np.int64).reshape(-1, 2).T
-        return values[self.earlier(rows[:, None], lags), ..., nodes]
+        if self.is_padded or not values.flags.c_contiguous:
+            return values[self.earlier(rows[:, None], lags), ..., nodes]
+        # One flat index is several times quicker than two.
+        cells = np.arange(math.prod(values.shape[1:])).reshape(values.shape[1:])
+        return values.take(
+            np.add.outer(rows * cells.size, (cells[..., nodes] - lags * cells.size).T)
+        )
 
     def term_columns(self, features: np.ndarray, rows: np.ndarray, terms: list[Term]) -> np.ndarray:
         """The features of some terms side by side, as `(rows, terms × features)`."""

@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsedig.design.design import Design
+from sparsedig.errors import InputError, counted
 from sparsedig.execution import Mapper
 
+MAX_COLUMNS = 16_000  # about 2 GB for each copy of the matrix
 PIECE_ROWS = 4096
 PIECE_CELLS = 1 << 20
 WORTH_SHARING = 1e8  # multiplications
@@ -18,6 +20,16 @@ class Lagged(NamedTuple):
 
     present: np.ndarray  # `[:, b, :]`, for `a` of 0
     past: np.ndarray  # `[a - 1, :, b - 1, :]`
+
+
+def check_columns(size: int, nodes: int, lags: int) -> None:
+    """Refuse a matrix of `size` columns if it is too large to hold."""
+    if size > MAX_COLUMNS:
+        remedy = "fewer nodes or a shorter lag" if lags > 1 else "fewer nodes"
+        raise InputError(
+            f"{nodes} nodes at {counted(lags, 'lag')} make {size:,} columns, "
+            f"and the limit is {MAX_COLUMNS:,}. Use {remedy}."
+        )
 
 
 def lagged_covariance(

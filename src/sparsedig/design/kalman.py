@@ -58,7 +58,7 @@ def estimate_states(model: StateSpace, collapsed: np.ndarray, ages: np.ndarray) 
     following = recur(steps, kinds, ages > 0, each_row(update, collapsed))
     predicted = np.roll(following, 1, axis=0) * (ages > 0)[:, None]
     surprises = each_row(gain, collapsed - predicted @ precision)
-    later = recur(steps.mT.copy(), *(each[::-1].copy() for each in (kinds, continues, surprises)))
+    later = recur(steps.mT, *(each[::-1].copy() for each in (kinds, continues, surprises)))
     spread, step = gain[-1] @ precision, steps[-1]
     for _ in range(10):  # sums 1,024 terms of a geometric series
         spread, step = spread + step.T @ spread @ step, step @ step
@@ -67,16 +67,23 @@ def estimate_states(model: StateSpace, collapsed: np.ndarray, ages: np.ndarray) 
     return States(predicted, smoothed, steady, steady - steady @ spread @ steady)
 
 
-@kernel
 def recur(
     matrices: np.ndarray, kinds: np.ndarray, carries: np.ndarray, inputs: np.ndarray
 ) -> np.ndarray:
     """Each input, plus the row's kind of matrix times the result before it where that `carries`."""
+    return _recur(np.ascontiguousarray(matrices.mT), kinds, carries, inputs)
+
+
+@kernel
+def _recur(
+    turned: np.ndarray, kinds: np.ndarray, carries: np.ndarray, inputs: np.ndarray
+) -> np.ndarray:
     result = inputs.copy()
     for row in range(1, len(result)):
         if carries[row]:
-            matrix, before = matrices[kinds[row]], result[row - 1]
-            for second in range(len(before)):
-                for first in range(len(before)):
-                    result[row, first] += matrix[first, second] * before[second]
+            kind = kinds[row]
+            for second in range(result.shape[1]):
+                before = result[row - 1, second]
+                for first in range(result.shape[1]):
+                    result[row, first] += turned[kind, second, first] * before
     return result

@@ -46,6 +46,10 @@ class DelayScorer(WrappingScorer):
     def extensions(self, target: int, chosen: Parents, candidates: np.ndarray) -> np.ndarray:
         return self.inner.extensions(target, *self._sources(target, chosen, candidates))
 
+    def removals(self, target: int, parents: Parents, dropped: Parents) -> np.ndarray:
+        sources = (self.design.sources_of(target, each) for each in (parents, dropped))
+        return self.inner.removals(target, *sources)
+
     def pairs(self, target: int, chosen: Parents, candidates: np.ndarray) -> np.ndarray:
         given, sources = self._sources(target, chosen, candidates)
         places = np.argsort(np.argsort(sources))

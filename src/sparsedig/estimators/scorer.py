@@ -152,6 +152,10 @@ class Scorer(ABC):
         sets = (tuple(sorted((*chosen, candidate))) for candidate in candidates.tolist())
         return np.array([self.information(target, parents) for parents in sets])
 
+    def removals(self, target: int, parents: Parents, dropped: Parents) -> np.ndarray:
+        """The value of `parents` without each of `dropped` in turn."""
+        return np.array([self.information(target, without(parents, each)) for each in dropped])
+
     def pairs(self, target: int, chosen: Parents, candidates: np.ndarray) -> np.ndarray:
         """The value of `chosen` with each two candidates: symmetric, −∞ on the diagonal."""
         values = np.full((len(candidates), len(candidates)), -np.inf)

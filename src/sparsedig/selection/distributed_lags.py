@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from sparsedig.estimators.tails import chi_square_log_p, f_log_p
 
 # A source that has earned its place gets a further lag at this level, beside what that lag costs.
 FURTHER_LAG = 0.02
+# An inverse is downdated from this many columns, unless their variance inflation would spoil it.
+MIN_DOWNDATED, MAX_INFLATION = 24, 1e4
 
 
 class Rule(NamedTuple):
@@ -66,16 +68,38 @@ class DistributedLags:
         self._nuisance = list(range(len(terms) * self._each, len(gram) - responses))
         self._present = slice(len(gram) - responses, None)
         self._responses = int(np.count_nonzero(self._scale[self._present]))
+        self._inverted: tuple[list[int], np.ndarray] = ([], np.empty((0, 0)))
 
     def _places(self, terms: Sequence[Term]) -> list[int]:
         each = self._each
-        places = [self._terms[term] * each + feature for term in terms for feature in range(each)]
+        places = list(map(self._terms.__getitem__, terms))
+        if each > 1:
+            places = [place * each + feature for place in places for feature in range(each)]
         return places + self._nuisance
+
+    def _precision(self, places: list[int]) -> np.ndarray:
+        """Elimination asks for the last columns again or for fewer, which takes no new inverse."""
+        before, precision = self._inverted
+        if places == before:
+            return precision
+        wanted = set(places)
+        stays = np.array([each in wanted for each in before], bool)
+        if (
+            len(places) >= MIN_DOWNDATED
+            and list(compress(before, stays)) == places
+            and precision.diagonal()[self._scale[before] > 0].max(initial=0) < MAX_INFLATION
+        ):
+            gone = precision[~stays]
+            side = gone[:, stays]
+            precision = precision[stays][:, stays] - side.T @ np.linalg.solve(gone[:, ~stays], side)
+        else:
+            precision = np.linalg.inv(self._gram[places][:, places])
+        self._inverted = places, precision
+        return precision
 
     def _fit(self, places: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The precision of some columns, their slopes, and the residuals' covariance."""
-        rows = self._gram[places]
-        precision, cross = np.linalg.inv(rows[:, places]), rows[:, self._present]
+        precision, cross = self._precision(places), self._gram[places, self._present]
         slopes = precision @ cross
         return precision, slopes, self._gram[self._present, self._present] - cross.T @ slopes
 
@@ -90,6 +114,26 @@ class DistributedLags:
 
     def log_p(self, terms: Sequence[Term], groups: np.ndarray) -> list[float]:
         """The F test of each row of `groups`, which are places among `terms`, given the rest."""
+        walds, degrees, residual_df = self._walds(terms, groups)
+        tests = zip(walds.tolist(), degrees.tolist(), strict=True)
+        return [f_log_p(wald, each, residual_df) for wald, each in tests]
+
+    def _weakest(self, terms: Sequence[Term], places: list[int]) -> tuple[float, int]:
+        """The largest `log_p` of some single places, and the last place that has it."""
+        at = np.array(places)
+        walds, degrees, residual_df = self._walds(terms, at[:, None])
+        # Among tests with the same degrees, only the least statistics can have it.
+        rivals = np.zeros(len(at), bool)
+        for each in set(degrees.tolist()):
+            alike = degrees == each
+            rivals |= alike & ~(walds > max(walds[alike].min(), 0) * 1.001 + 1e-6)
+        tests = zip(*(each[rivals].tolist() for each in (walds, degrees, at)), strict=True)
+        return max((f_log_p(wald, each, residual_df), place) for wald, each, place in tests)
+
+    def _walds(
+        self, terms: Sequence[Term], groups: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, int]:
+        """The statistics of `log_p`, their degrees of freedom, and the residuals'."""
         places = self._places(terms)
         precision, slopes, left = self._fit(places)
         live = self._scale[places] > 0
@@ -98,10 +142,7 @@ class DistributedLags:
         explained = np.linalg.solve(precision[at[:, :, None], at[:, None]], slopes[at])
         weighted = slopes @ np.linalg.inv(left + NEGLIGIBLE * np.eye(len(left)))
         walds = residual_df * (explained * weighted[at]).sum(axis=(1, 2))
-        return [
-            f_log_p(wald, width * self._responses, residual_df * self._responses)
-            for wald, width in zip(walds.tolist(), live[at].sum(axis=1).tolist(), strict=True)
-        ]
+        return walds, live[at].sum(axis=1) * self._responses, residual_df * self._responses
 
     def supported(
         self, given: list[Term], terms: list[Term], protected: Collection[Term], rule: Rule
@@ -109,19 +150,17 @@ class DistributedLags:
         """Backward elimination: of the lags that do not pay their cost, and then of the sources."""
         terms = sorted(terms)
         while free := [place for place, term in enumerate(terms) if term not in protected]:
-            log_p = self.log_p(terms + given, np.array(free)[:, None])
             # Taking a lag out of the middle of a run makes a window dearer, not cheaper.
-            ends = [
-                (value, place)
-                for value, place in zip(log_p, free, strict=True)
-                if not _is_inside(terms, place)
-            ]
-            if ends and max(ends)[0] > math.log(FURTHER_LAG):  # it fails whatever it costs
-                del terms[max(ends)[1]]
-            elif failing := self._failing(given, terms, dict(zip(free, log_p, strict=True)), rule):
-                terms = [term for place, term in enumerate(terms) if place not in failing]
-            else:
+            held = set(terms)
+            if ends := [place for place in free if not _is_inside(terms[place], held)]:
+                value, place = self._weakest(terms + given, ends)
+                if value > math.log(FURTHER_LAG):  # it fails whatever it costs
+                    del terms[place]
+                    continue
+            log_p = dict(zip(free, self.log_p(terms + given, np.array(free)[:, None]), strict=True))
+            if not (failing := self._failing(given, terms, log_p, rule)):
                 break
+            terms = [term for place, term in enumerate(terms) if place not in failing]
         return terms
 
     def _failing(
@@ -166,9 +205,9 @@ class DistributedLags:
         return 1 + akaike_order(statistics, (counts - counts[0]) * self._responses, log_level)
 
 
-def _is_inside(terms: list[Term], place: int) -> bool:
-    node, lag = terms[place]
-    return terms[max(place - 1, 0) : place + 2] == [(node, lag - 1), (node, lag), (node, lag + 1)]
+def _is_inside(term: Term, held: set[Term]) -> bool:
+    node, lag = term
+    return (node, lag - 1) in held and (node, lag + 1) in held
 
 
 def akaike_order(statistics: np.ndarray, degrees: np.ndarray, log_level: float) -> int:

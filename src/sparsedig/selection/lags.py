@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sparsedig.design import gram
 from sparsedig.design.delays import Delays
 from sparsedig.design.design import Design, Parents
 from sparsedig.design.least_squares import reciprocal
@@ -78,6 +79,7 @@ def longest_lag(history: np.ndarray, nodes: int, takes_states: bool) -> int:
         lag_keeping(history, KEPT_SHARE),
         int(np.count_nonzero(history > 0)) // ROWS_PER_LAG,
         max(MAX_COLUMNS // nodes, 2),
+        MAX_LAG if takes_states else gram.MAX_COLUMNS // nodes,
         MAX_CELLS // (nodes * len(history)),
     )
     return max(int(longest), 1)

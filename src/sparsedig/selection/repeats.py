@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sparsedig.design.autoregression import autoregression, by_series
+from sparsedig.design.autoregression import autoregression, by_blocks, by_series
 from sparsedig.design.least_squares import reciprocal
 from sparsedig.design.nuisance import Sampling, Span
 from sparsedig.design.rows import ranges, runs, thinned
@@ -116,13 +116,18 @@ def _straight_lines(values: np.ndarray, ages: np.ndarray) -> dict[int, Runs]:
 
     if values.dtype.kind != "f":
         return {}
-    coarse = straight(values[::STRIDE])
+
+    def seems_straight(nodes: slice) -> np.ndarray:
+        coarse = straight(values[::STRIDE, nodes])
+        return (coarse[1:] & coarse[:-1]).any(axis=0)
+
+    suspects = np.concatenate(by_blocks(seems_straight, values.shape[1], len(values) // STRIDE + 1))
     return {
         node: [
             (start + 1, stop)
             for start, stop in _long_runs(straight(values[:, node]) & (ages[2:] > 1))
         ]
-        for node in np.flatnonzero((coarse[1:] & coarse[:-1]).any(axis=0)).tolist()
+        for node in np.flatnonzero(suspects).tolist()
     }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsedig.design.delays import Delays, Window
 from sparsedig.design.design import Design
+from sparsedig.design.gram import check_columns
 from sparsedig.design.interventions import with_interventions
 from sparsedig.design.nuisance import factor_prediction, with_factors
 from sparsedig.errors import InputError, counted, listed, warn
@@ -116,6 +117,10 @@ def select(
     """
     candidates = candidates_for(recording, options)
     usable = candidates.nodes
+    if candidates.estimator.is_linear and options.sources is None:
+        # Even the lists of possible parents grow with the square of the nodes.
+        depth = max(1 if each == "auto" else int(each) for each in (options.lag, options.own_lag))
+        check_columns(len(usable) * depth, len(usable), depth)
     knowledge, estimator = apply_knowledge(recording, usable, options), candidates.estimator
     raw = replace(
         estimator.design(estimator.encoded(recording.select(usable))),

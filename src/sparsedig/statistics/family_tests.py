@@ -86,7 +86,8 @@ class FamilyTests:
     def final(self, parents: Parents) -> Evidence:
         """The stricter of `joint` and `checked`."""
         if parents not in self._final:
-            joint, checked = self.joint(parents), self.checked(parents)
+            # First, while the estimator still has this set at hand and not its subsets.
+            checked, joint = self.checked(parents), self.joint(parents)
             log_p = list(map(max, joint.log_p, checked.log_p))
             self._final[parents] = Evidence(log_p, checked.columns, checked.log_p)
         return self._final[parents]

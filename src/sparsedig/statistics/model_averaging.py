@@ -155,7 +155,7 @@ class _Walk:
         ]
         if free and (weight > self.top - NEGLIGIBLE):
             smaller, nodes = [without(parents, each) for each in free], np.array(free)
-            values = np.array([scorer.information(target, each) for each in smaller])
+            values = scorer.removals(target, parents, tuple(free))
             dropped = degrees - scorer.degrees(target, width - scorer.widths[nodes])
             losses = self._statistics(value - values, dropped, nodes)
             for each, left, loss in zip(smaller, values.tolist(), losses.tolist(), strict=True):

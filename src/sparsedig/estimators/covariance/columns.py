@@ -6,15 +6,13 @@ import numpy as np
 
 from sparsedig.design.autoregression import by_series
 from sparsedig.design.design import Design, Parents
-from sparsedig.design.gram import covariance_with_lags, design_covariance
+from sparsedig.design.gram import check_columns, covariance_with_lags, design_covariance
 from sparsedig.design.least_squares import reciprocal
-from sparsedig.errors import InputError
 from sparsedig.estimators.covariance.moments import Moments
 from sparsedig.estimators.covariance.orthogonal import orthogonalise
 from sparsedig.estimators.covariance.whitening import in_basis, whiten
 from sparsedig.execution import Mapper
 
-MAX_COLUMNS = 16_000  # about 2 GB for each copy of the matrix
 # Where a series' own past leaves less than this share of its variance, a Gram matrix of the raw
 # lags would be out by more than a millionth of a bit.
 MIN_SHARE = 1e-7
@@ -40,11 +38,7 @@ class Columns:
         each, nodes = features.shape[1:]
         self.nodes, self.lags = _layout(design)
         self.block, self.stride = each * design.width, len(self.nodes)
-        if (size := self.lags.size * each) > MAX_COLUMNS:
-            raise InputError(
-                f"{nodes} nodes at {max(design.depth, design.width)} lags make {size:,} columns, "
-                f"and the limit is {MAX_COLUMNS:,}. Use fewer nodes or a shorter lag."
-            )
+        check_columns(size := self.lags.size * each, nodes, max(design.depth, design.width))
         self._order = self._raw_numbers()
         # `[response, place, node]`: what is taken off a present, as a mix of the node's raw lags.
         self._own_fit: np.ndarray | None = None
@@ -103,7 +97,8 @@ class Columns:
             presents = presents.reshape(*places.shape, -1)
             variance = presents @ presents.mT / len(design.rows)
         if not np.array_equal(self._order, np.arange(len(matrix))):
-            matrix = self._reordered(self._reordered(matrix).T)
+            matrix = self._reordered(matrix[self._order])
+            matrix[self._order < 0] = 0.0
         return matrix, self._reordered(cross), variance
 
     def _far_samples(self) -> np.ndarray:
@@ -225,6 +220,28 @@ class Columns:
                 np.dot(self.basis[:width, :width, source], raw, out=samples[start : start + width])
             start += width
         return design.partial_out(samples)
+
+    def compact_samples(self, target: int, parents: Parents) -> tuple[np.ndarray, np.ndarray]:
+        """`family_samples` with few void rows, and the rows of each parent as `(parents, block)`.
+
+        All the parents that are void at a place share one row of zeros for it.
+        """
+        design, live = self.design, self.moments.live[self.of_sources(parents)]
+        if live.all():
+            return self.family_samples(target, parents), np.arange(live.size).reshape(live.shape)
+        voids, count = ~live.all(axis=0), int(live.sum())
+        blocks = np.where(live, live.cumsum().reshape(live.shape), count + voids.cumsum()) - 1
+        given, start = self.family_samples(target, ()), count + int(voids.sum())
+        samples, each = np.zeros((start + len(given), len(design.rows))), self.features.shape[1]
+        for source, kept, rows in zip(parents, live, blocks, strict=True):
+            if len(places := np.flatnonzero(kept)):
+                lags = self.lags[: places[-1] // each + 1, source].tolist()
+                raw = self._raw(self.nodes.item(source), lags)
+                out = samples[rows[places[0]] : rows[places[-1]] + 1]
+                np.dot(self.basis[places, : len(raw), source], raw, out=out)
+        design.partial_out(samples[:count])
+        samples[start:] = given
+        return samples, blocks
 
     def present_samples(self, target: int) -> np.ndarray:
         """A target's responses as `(responses, rows)`, on the scale of the moments."""

@@ -13,9 +13,12 @@ from sparsedig.estimators.covariance.collinearity import Collinearity
 from sparsedig.estimators.covariance.columns import Columns
 from sparsedig.estimators.covariance.moments import Backward
 from sparsedig.estimators.covariance.sweep_scorer import Conditioning, SweepScorer
+from sparsedig.estimators.covariance.sweeps import UNEXPLAINED, partial_covariances
 from sparsedig.estimators.covariance.testing import CovarianceTests
 from sparsedig.estimators.fits import LeastSquaresFits
 from sparsedig.execution import Mapper
+
+MIN_SHARED_REMOVALS = 4  # fewer are quicker one by one
 
 
 class CovarianceScorer(SweepScorer):
@@ -64,6 +67,15 @@ class CovarianceScorer(SweepScorer):
             given = self.columns.given(target)
             self._targets[target] = self.conditioned(self.moments.system(target), given)
         return self._targets[target]
+
+    def removals(self, target: int, parents: Parents, dropped: Parents) -> np.ndarray:
+        if len(dropped) < MIN_SHARED_REMOVALS or self.responses > 1:
+            return super().removals(target, parents, dropped)
+        system, given, base = self.conditioning(target)
+        partial = partial_covariances(system, given, np.array(parents), self.block, self.stride)
+        left = np.maximum(partial[list(map(parents.index, dropped)), -1, -1], UNEXPLAINED)
+        widths = self.width(parents) - self.widths[list(dropped)]
+        return (base - np.log2(left)) / 2 - self.penalty(target, widths)
 
     def backward(self, target: int) -> Backward:
         return self.moments.backward(target)

@@ -62,9 +62,11 @@ class SweepScorer(Scorer):
     def extensions(self, target: int, chosen: Parents, candidates: np.ndarray) -> np.ndarray:
         system, given, base = self.conditioning(target)
         parents = np.array(chosen, np.int64)
-        left = sweeps.extension_determinants(system, given, parents, self.block, self.stride)
+        left = sweeps.candidate_determinants(
+            system, given, parents, candidates, self.block, self.stride
+        )
         penalties = self.penalty(target, self.width(chosen) + self.widths[candidates])
-        return (base - np.log2(left[candidates])) / 2 - penalties
+        return (base - np.log2(left)) / 2 - penalties
 
     def raw_bounds(
         self, target: int, chosen: Parents, candidates: np.ndarray, depth: int

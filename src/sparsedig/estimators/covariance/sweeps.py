@@ -13,6 +13,8 @@ from sparsedig.jit import kernel, step
 REDUNDANT = 1e-10
 # No target is explained to less than this share of its variance, so an exact copy stays finite.
 UNEXPLAINED = 1e-11
+GATHERING = 100  # what copying one cell of a matrix costs, in steps of a sweep
+FEW_COLUMNS = 32  # up to which leaving out each parent in turn is quicker than halving
 
 
 class System(NamedTuple):
@@ -82,7 +84,8 @@ def sweep(matrix: np.ndarray, state: State, level: int, column: int, sign: float
     row = factor[swept]
     _copy(matrix[column], row)
     for earlier in range(swept):
-        _subtract_multiple(factor[earlier, column], factor[earlier], row)
+        if factor[earlier, column] != 0:  # void columns have nothing in common with any other
+            _subtract_multiple(factor[earlier, column], factor[earlier], row)
     if row[column] <= REDUNDANT:
         return
     scale = 1 / np.sqrt(row[column])
@@ -189,6 +192,27 @@ def extension_determinants(
     return result
 
 
+def candidate_determinants(
+    system: System,
+    given: np.ndarray,
+    chosen: np.ndarray,
+    candidates: np.ndarray,
+    width: int,
+    sources: int,
+) -> np.ndarray:
+    """`extension_determinants` of some sources, from their own corner of a much larger matrix."""
+    count, swept = len(chosen) + len(candidates), len(given) + width * len(chosen)
+    size = width * count + len(given)
+    if swept**2 * (len(system.matrix) - size) <= GATHERING * size**2:
+        return extension_determinants(system, given, chosen, width, sources)[candidates]
+    blocks = sources * np.arange(width)[:, None] + np.concatenate([chosen, candidates])
+    kept = np.concatenate([blocks.ravel(), given])
+    matrix = system.matrix.take(kept[:, None] * len(system.matrix) + kept)
+    corner = System(matrix, system.cross.take(kept, axis=1), system.variance)
+    places = np.arange(width * count, size), np.arange(len(chosen))
+    return extension_determinants(corner, *places, width, count)[len(chosen) :]
+
+
 @kernel
 def _schur(
     system: System, given: np.ndarray, parents: np.ndarray, width: int, sources: int, kept: int
@@ -210,7 +234,8 @@ def _schur(
         if work[pivot, pivot] > REDUNDANT:
             for later in range(pivot + 1, len(work)):
                 share = work[pivot, later] / work[pivot, pivot]
-                _subtract_multiple(share, work[pivot][later:], work[later][later:])
+                if share != 0:  # void columns have none
+                    _subtract_multiple(share, work[pivot][later:], work[later][later:])
     result = np.empty((kept + responses, kept + responses))
     for first in range(len(result)):
         for second in range(first + 1):
@@ -228,11 +253,33 @@ def set_determinant(
     return determinant(variance, np.empty((len(variance), len(variance), 1)), np.empty(1))
 
 
-@kernel
 def partial_covariances(
     system: System, given: np.ndarray, parents: np.ndarray, width: int, sources: int
 ) -> np.ndarray:
-    """For each parent: the covariance of its columns and the responses, given the other parents."""
+    """For each parent: the covariance of its columns and the responses, given the other parents.
+
+    Each half of the parents is conditioned on the other half once, and so on down. So all of them
+    together cost a few eliminations, and not one each.
+    """
+    if len(parents) <= 2 or len(parents) * width <= FEW_COLUMNS:
+        return _each_given_the_rest(system, given, parents, width, sources)
+    half, found = len(parents) // 2, []
+    for kept, others in ((parents[:half], parents[half:]), (parents[half:], parents[:half])):
+        size = width * len(kept)
+        left = _schur(system, given, np.concatenate([others, kept]), width, sources, size)
+        by_place = np.arange(size).reshape(-1, width).T.ravel()
+        columns = left.take(by_place, axis=1)
+        smaller = System(columns[by_place], columns[size:], left[size:, size:].copy())
+        found.append(
+            partial_covariances(smaller, given[:0], np.arange(len(kept)), width, len(kept))
+        )
+    return np.concatenate(found)
+
+
+@kernel
+def _each_given_the_rest(
+    system: System, given: np.ndarray, parents: np.ndarray, width: int, sources: int
+) -> np.ndarray:
     size = width + len(system.cross)
     result, order = np.empty((len(parents), size, size)), np.empty_like(parents)
     for last in range(len(parents)):

@@ -6,6 +6,7 @@ alone where the noise looks Gaussian. Elsewhere a parent must also pass the test
 """
 
 import math
+from collections import deque
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from sparsedig.estimators.covariance.engine import CovarianceScorer
 
 BEYOND_DOUBT = 300  # a statistic that no residual autocorrelation explains, given one own lag
+RECENT_SETS, RECENT_CELLS = 8, 1 << 18  # whose scores are kept, and the most that each may have
 
 
 class Classical(NamedTuple):
@@ -47,6 +49,7 @@ class CovarianceTests(Tests):
     def __init__(self, scorer: "CovarianceScorer") -> None:
         self._scorer, self._columns, self._design = scorer, scorer.columns, scorer.design
         self._latest: dict[int, tuple[Parents, Classical]] = {}  # whose scores are wanted next
+        self._recent: deque[tuple[tuple[int, Parents], Scores]] = deque(maxlen=RECENT_SETS)
         self.must_recur = scorer.design.adjusted
         self.must_show_alone = scorer.design.nuisance is not None
 
@@ -72,6 +75,8 @@ class CovarianceTests(Tests):
         return Evidence(log_p.tolist(), {"lag": tests.lags.tolist(), "sign": tests.signs.tolist()})
 
     def scores(self, target: int, parents: Parents) -> Scores:
+        if (known := dict(self._recent.copy()).get((target, parents))) is not None:
+            return known
         tested, tests = self._latest.get(target, (None, None))
         if tests is None or tested != parents:
             tests = self._classical(target, parents)
@@ -82,15 +87,23 @@ class CovarianceTests(Tests):
     ) -> tuple[Scores, np.ndarray]:
         """The scores, and how far serial correlation inflates each statistic."""
         columns = self._columns
-        model = Regressors(columns.family_samples(target, parents))
-        blocks = np.arange(len(parents) * columns.block).reshape(len(parents), -1)
+        samples, blocks = columns.compact_samples(target, parents)
+        model = Regressors(samples)
         found = robust.directions(model, columns.present_samples(target), blocks, tests.views)
         serial = robust.serial_inflation(found) if with_serial else np.ones(len(parents))
         if self.diagnostics.gaussian[target]:
-            return robust.plain_scores(found, tests.degrees), serial
-        scores, statistics = robust.robust_scores(model, found, blocks, tests.degrees)
-        log_p = robust.robust_log_p(statistics * tests.wandering / serial, tests.degrees)
-        return scores._replace(log_p=np.minimum(log_p + tests.multiplicity, 0.0)), serial
+            scores = as_if_white = robust.plain_scores(found, tests.degrees)
+        else:
+            scores, statistics = robust.robust_scores(model, found, blocks, tests.degrees)
+
+            def tested(inflation: np.ndarray | float) -> Scores:
+                log_p = robust.robust_log_p(statistics * tests.wandering / inflation, tests.degrees)
+                return scores._replace(log_p=np.minimum(log_p + tests.multiplicity, 0.0))
+
+            scores, as_if_white = tested(serial), tested(1.0)
+        if with_serial and scores.products.size <= RECENT_CELLS:
+            self._recent.append(((target, parents), as_if_white))
+        return scores, serial
 
     def _classical(self, target: int, parents: Parents) -> Classical:
         scorer, design, width = self._scorer, self._design, self._columns.block

@@ -162,9 +162,9 @@ class InteractionScreen:
             places = np.sort(places[np.argsort(-hints[places], kind="stable")[: self.most]])
         columns = self.columns[places]
         scores = np.triu(np.sum([screen(row, columns, columns) for row in rows], axis=0), 1)
-        best = np.argsort(-scores, axis=None, kind="stable")[:TRIED]
         # The screen understates a product that its factors partly explain.
-        best = best[scores.flat[best] > -threshold / 2]
+        best = np.flatnonzero(scores > -threshold / 2)
+        best = best[np.argsort(-scores.flat[best], kind="stable")[:TRIED]]
         firsts, seconds = places[np.array(np.divmod(best, len(places)))]
         return [(self.terms[a], self.terms[b]) for a, b in zip(firsts, seconds, strict=True)]
 

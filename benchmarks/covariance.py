@@ -1,10 +1,12 @@
 """Proved Gaussian optima on one core: against the Gram product, and against R's leaps.
 
 The second part needs `Rscript` with the leaps package (Debian: r-cran-leaps).
+The argument `huge` runs 5,000 series instead, which takes some minutes and about 5 GB.
 """
 
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -41,6 +43,17 @@ def large_var():
         if k == 1000:
             memory = peak_megabytes()
     print(f"\nGram product {gram:.2f} s; peak memory at k = 1,000: {memory:.0f} MB")
+
+
+def huge_var():
+    values = sd.simulate.var(5000, rows=20_000, seed=11).recording.values
+    past, present = values[:-1], values[1:]
+    with threadpool_limits(1):
+        gram = sum(best_time(lambda: past.T @ each, 1)[0] for each in (past, present))  # noqa: B023
+    header("Settings", "Fit, s", "Times the Gram product", "Proved", "Peak so far, MB")
+    for name, options in (("The paper's", PAPER), ("lag=1", {"lag": 1, "workers": 1})):
+        seconds, proved = best_time(lambda: sd.fit(values, 5000, **options).certificate.optimal, 1)  # noqa: B023
+        row(name, f"{seconds:.0f}", f"{seconds / gram:.1f}", proved, f"{peak_megabytes():.0f}")
 
 
 def design(correlation, effects, size, seed, rows=2000, columns=100):
@@ -84,6 +97,9 @@ def best_subsets():
 
 
 if __name__ == "__main__":
-    large_var()
-    if shutil.which("Rscript"):
-        best_subsets()
+    if "huge" in sys.argv:
+        huge_var()
+    else:
+        large_var()
+        if shutil.which("Rscript"):
+            best_subsets()

@@ -119,8 +119,12 @@ class Reversal:
         whole = design.history[design.rows] >= span if span > design.depth else slice(None)
         if reverse:
             terms = [(node, span - lag) for node, lag in terms]
-        samples = self._design.term_values(design.recording.values, design.rows[whole], terms)
-        return centred(samples).T * design.root_weights[whole]
+        # Each series is gathered once, and its lags are then read along it.
+        rows, nodes = design.rows[whole], sorted({node for node, _ in terms})
+        series = dict(zip(nodes, by_series(design.recording.values.take(nodes, 1)), strict=True))
+        earlier = {lag: self._design.earlier(rows, lag) for lag in {lag for _, lag in terms}}
+        samples = centred(np.array([series[node].take(earlier[lag]) for node, lag in terms]).T).T
+        return samples if design.weights is None else samples * design.root_weights[whole]
 
 
 def _slopes(columns: np.ndarray, mixes: list[np.ndarray]) -> np.ndarray:

@@ -160,3 +160,13 @@ def test_independent_series_rarely_get_a_delay():
     series = (np.random.default_rng(seed).standard_normal((1000, 6)) for seed in range(40))
     fits = [sd.fit(lfilter([1], [1, -0.8], each, axis=0)) for each in series]
     assert sum(bool(each.specification["delays"]) for each in fits) <= 2
+
+
+def test_no_lag_stands_in_for_the_interaction_of_a_gates_inputs():
+    random = np.random.default_rng(0)
+    values = random.integers(0, 2, (20_000, 4))
+    # Node 2 makes the inputs agree seven steps later, which tells of their product and no more.
+    values[7:, 1] = np.where(values[:-7, 2], values[7:, 0], values[7:, 1])
+    values[1:, 3] = values[:-1, 0] & values[:-1, 1] ^ (random.random(19_999) < 0.1)
+    network = sd.fit(values, targets=[3])
+    assert edge_set(network) == {(0, 3), (1, 3)} and not network.specification["delays"]

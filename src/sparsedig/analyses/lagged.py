@@ -19,6 +19,7 @@ from sparsedig.search import ParentTable, Search
 from sparsedig.selection import Selection
 from sparsedig.statistics.discoveries import EdgeTests, with_likely
 from sparsedig.statistics.edge_odds import Odds, edge_odds
+from sparsedig.statistics.model_averaging import worth_keeping
 from sparsedig.statistics.stability import Plan, edge_stability
 from sparsedig.statistics.stepwise import stepwise_selection
 from sparsedig.statistics.timed_tests import Tested, evidence_in_time
@@ -101,7 +102,9 @@ def _search(selection: Selection, options: Options, runner: Runner) -> _Found:
         graphs = supported_graphs(table, parents, search)
     else:
         graphs = graphs_for(scorer, choices, options, search)
-        odds = edge_odds(scorer, choices, final_parents(graphs, len(choices)), runner)
+        final = final_parents(graphs, len(choices))
+        starts = [worth_keeping(scorer, *each) for each in zip(choices, final, strict=True)]
+        odds = edge_odds(scorer, choices, starts, runner)
         tests = EdgeTests(choices, odds, options.alpha)
     if search.stopped:
         warn("The search was stopped early, so this is the best graph found so far.")

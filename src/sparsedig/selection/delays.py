@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sparsedig.design.autoregression import by_series
 from sparsedig.design.design import Design, Term
@@ -22,6 +23,7 @@ OWN_ALPHA = 0.05  # the chance of a needless own lag, over all targets
 OWN_TRIES = 3  # what the lengths of a history count as, since their tests overlap
 ROUNDS = 6
 MAX_WINDOW, MAX_WINDOW_FOR_STATES, WINDOW_COLUMNS = 10, 3, 1000
+ROWS_PER_CELL = 20
 BLOCK_CELLS = 1 << 20  # of residuals or correlations, at a time
 
 
@@ -52,6 +54,8 @@ class DelaySearch:
     ) -> None:
         self._design, self._runner, self._near = design, runner, near
         self._is_linear, self._longest_own = estimator.is_linear, longest_own
+        self._takes_states = estimator.takes_states
+        self._cells: dict[int, np.ndarray | None] = {}
         self._allowed = possible_edges(choices)
         self._allowed[list(design.covariates)] = self._allowed.any(axis=0)
         level = WINDOW_ALPHA / max(self._allowed.sum(), 1)
@@ -72,7 +76,10 @@ class DelaySearch:
         blocks = [list(range(start, min(start + size, nodes))) for start in range(0, nodes, size)]
 
         def refine(targets: list[int]) -> list[Model]:
-            return self._refined_block({target: pilot[target] for target in targets})
+            self._cells.update({target: self._table(target, pilot[target]) for target in targets})
+            models = self._refined_block({target: pilot[target] for target in targets})
+            self._cells.update(dict.fromkeys(targets))
+            return models
 
         found = self._runner.each(refine, blocks, 20.0 * size * cells)
         models = [model for block in found for model in block]
@@ -82,6 +89,19 @@ class DelaySearch:
             return self._with_spans(target, models[target], smooth)
 
         return list(self._runner.each(spread, list(range(nodes)), 1e6)) if smooth else models
+
+    def _table(self, target: int, pilot: Model) -> np.ndarray | None:
+        """Label the rows by the states of a gate's inputs, where the rows can fill that table.
+
+        A line leaves their interactions unexplained, and other lags would then stand in for those.
+        """
+        if not self._takes_states or self._is_linear or len(pilot.terms) < 2:
+            return None
+        cells = self._design.strata.get(target, np.zeros(self._series.shape[2], np.int64))
+        for node, lag in self._all_terms(target, pilot):
+            states, seen = pd.factorize(np.roll(self._series[0, node], lag))
+            cells = pd.factorize(cells * len(seen) + states)[0]
+        return cells if cells.max() * ROWS_PER_CELL < len(self._design.rows) else None
 
     def _with_spans(self, target: int, model: Model, smooth: set[int]) -> Model:
         own_lag, terms = model
@@ -170,7 +190,9 @@ class DelaySearch:
 
     def _regression(self, target: int, model: Model) -> DistributedLags:
         terms = self._all_terms(target, model)
-        return DistributedLags(self._design, self._series, self._responses, target, terms)
+        return DistributedLags(
+            self._design, self._series, self._responses, target, terms, self._cells.get(target)
+        )
 
 
 def _standardised(features: np.ndarray, rows: np.ndarray) -> np.ndarray:

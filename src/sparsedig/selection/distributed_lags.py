@@ -32,10 +32,17 @@ class DistributedLags:
     Args:
         series: The features as `(features, nodes, time)`.
         responses: The target's present is its first this many features.
+        cells: Labels of the recording's rows, each of which gets its own mean. They replace strata.
     """
 
     def __init__(
-        self, design: Design, series: np.ndarray, responses: int, target: int, terms: list[Term]
+        self,
+        design: Design,
+        series: np.ndarray,
+        responses: int,
+        target: int,
+        terms: list[Term],
+        cells: np.ndarray | None = None,
     ) -> None:
         self.target, self._time, self._each = target, series.shape[2], len(series)
         usable = design.history >= max([1, *(lag for _, lag in terms)])
@@ -53,8 +60,8 @@ class DistributedLags:
         blocks.append(design.present(series[:responses, target].T, self._span, target).T)
         self._columns = columns = np.concatenate(blocks)
         weights = (usable * own * (1.0 if design.weights is None else design.weights))[self._span]
-        if target in design.strata:
-            labels = design.strata[target][self._span]
+        if (cells := design.strata.get(target) if cells is None else cells) is not None:
+            labels = cells[self._span]
             shares = reciprocal(np.bincount(labels, weights))
             for column in columns:
                 column -= (np.bincount(labels, column * weights) * shares)[labels]

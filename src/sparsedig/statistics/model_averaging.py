@@ -77,6 +77,17 @@ def log_weight(scorer: Scorer, choices: Choices, parents: Parents) -> float:
     )
 
 
+def worth_keeping(scorer: Scorer, choices: Choices, parents: Parents) -> Parents:
+    """Without the parents that only fill a budget. Each would cost a walk several passes."""
+    scorer, free = scorer.of_target(choices.target), set(parents).difference(choices.required)
+    whole = log_weight(scorer, choices, parents)
+    return tuple(
+        each
+        for each in parents
+        if each not in free or log_weight(scorer, choices, without(parents, each)) < whole
+    )
+
+
 def _rarity(choices: Choices) -> float:
     return math.log(max(len(choices.candidates) / EXPECTED_PARENTS, 2))
 

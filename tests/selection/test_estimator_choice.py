@@ -136,7 +136,7 @@ def test_ratings_with_faint_links_get_straight_lines(seed):
     ratings = pd.DataFrame(simulation.recording.values, columns=simulation.recording.names)
     ratings = ratings.round().clip(-3, 3)
     chosen, counted = sd.fit(ratings), sd.fit(ratings, estimator="discrete")
-    assert len(chosen.settings["additive"]) > 8
+    assert len(chosen.settings["additive"]) > 8 and not chosen.warnings
     assert edge_set(chosen) >= set(simulation.edges) > edge_set(counted)
 
 

@@ -34,6 +34,10 @@ class RoutingScorer(WrappingScorer):
     def fits(self) -> Fits:
         return TargetFits(self)
 
+    def of_inner(self, parents: Sequence[Parents]) -> Sequence[Parents]:
+        """A graph without the families that `inner`'s warnings would not be about."""
+        return parents
+
     def degrees(self, target: int, width: np.ndarray) -> np.ndarray:
         return self.of_target(target).degrees(target, width)
 
@@ -162,4 +166,4 @@ class TargetFits(Fits):
         return self._scorer.inner.fits.notes()
 
     def warn(self, parents: Sequence[Parents]) -> None:
-        self._scorer.inner.fits.warn(parents)
+        self._scorer.inner.fits.warn(self._scorer.of_inner(parents))

@@ -1,8 +1,10 @@
 """Give some targets the additive model and the others their full tables."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from sparsedig.design.design import Design
+from sparsedig.design.design import Design, Parents
 from sparsedig.estimators.by_target import RoutingScorer
 from sparsedig.estimators.scorer import Branch, Scorer
 
@@ -19,6 +21,9 @@ class ChoiceScorer(RoutingScorer):
 
     def of_target(self, target: int) -> Scorer:
         return (self.additive if target in self.chosen else self.inner).of_target(target)
+
+    def of_inner(self, parents: Sequence[Parents]) -> Sequence[Parents]:
+        return [() if target in self.chosen else each for target, each in enumerate(parents)]
 
     def rows_of(self, target: int) -> int:
         return self.inner.rows_of(target)

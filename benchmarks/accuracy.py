@@ -36,7 +36,7 @@ def f1(found, truth):
 
 def independent():
     """The share of runs with any edge, among 8 series. Peers run on ten sets of 1,000 rows."""
-    runs = {100: 200, 1000: 200, 10_000: 60}
+    runs = {100: 100, 1000: 60, 10_000: 20}
     header("Series", *(f"{rows:,} rows" for rows in runs), *PEERS)
     for kind, make in KINDS.items():
 

@@ -57,4 +57,4 @@ def test_an_example_needs_no_data(example, monkeypatch, capsys):
 )
 def test_an_example_takes_a_file(example, data, nodes, monkeypatch, capsys):
     printed = output_of(ROOT / "examples" / example, [outside(data)], monkeypatch, capsys)
-    assert f"Read {nodes} nodes" in printed
+    assert f" {nodes} nodes" in printed

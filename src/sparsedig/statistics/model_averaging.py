@@ -69,7 +69,8 @@ def log_weight(scorer: Scorer, choices: Choices, parents: Parents) -> float:
     """The log odds of a set against no parents, which can be compared between two estimators."""
     degrees = scorer.degrees(choices.target, np.array([scorer.width(parents)]))
     excess = 2 * math.log(2) * scorer.rows_of(choices.target)
-    squares = excess * scorer.information(choices.target, parents) + degrees
+    squares = excess * scorer.information(choices.target, parents)
+    squares += degrees * bool(scorer.penalties(choices.target)[-1])  # put back what was taken off
     # With many parameters to a parent, the same effect is spread thinly over them.
     g = np.maximum(squares / np.maximum(degrees, 1) - 1, 0)
     return (g / (1 + g) * squares - degrees * np.log1p(g)).item() / 2 - len(parents) * _rarity(

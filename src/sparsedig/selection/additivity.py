@@ -9,6 +9,7 @@ import numpy as np
 
 from sparsedig.design.design import Design, Parents
 from sparsedig.estimators import Additive, Discrete
+from sparsedig.estimators.encoding import frequency_ranks
 from sparsedig.estimators.scorer import Scorer
 from sparsedig.execution import Runner
 from sparsedig.search import Choices, ParentTable, Search
@@ -17,6 +18,7 @@ from sparsedig.statistics.model_averaging import log_weight
 from sparsedig.structures.penalty import MAX_PROPOSED, L0Penalty
 
 AMPLE_ROWS = 200  # for each parameter that one more parent adds to a table
+MIN_CHANGES = 0.3  # of the changes of state that independent rows would have
 STRONG = 3.0  # a log Bayes factor, on Kass and Raftery's scale
 MAX_WORK = 1e9  # of one pass over all single parents
 
@@ -30,7 +32,10 @@ def additive_targets(
         return Discrete()
     greedy = greedy_parents(tables, choices, runner)
     scarce = [
-        each._replace(most=each.most * _is_scarce(tables, each.target, parents))
+        each._replace(
+            most=each.most
+            * (_is_scarce(tables, each.target, parents) and _mixes(design, each.target))
+        )
         for each, parents in zip(choices, greedy, strict=True)
     ]
     if not any(each.most for each in scarce):
@@ -43,6 +48,17 @@ def additive_targets(
         if each.most and (line[0] + STRONG > table[0] or set(line[1]) > set(table[1]))
     ]
     return Discrete(additive=tuple(chosen))
+
+
+def _mixes(design: Design, target: int) -> bool:
+    """Whether a target moves among its states often, and follows no course of the clock.
+
+    Otherwise its rows hold few independent changes, and a regression's test is too lenient.
+    """
+    states = frequency_ranks(design.recording.values[:, target].astype(float))
+    by_chance = 1 - np.square(np.bincount(states) / len(states)).sum()
+    changes = np.count_nonzero(np.diff(states)) / len(states)
+    return target not in design.strata and changes > MIN_CHANGES * by_chance
 
 
 def _is_scarce(tables: Scorer, target: int, parents: Parents) -> bool:

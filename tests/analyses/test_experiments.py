@@ -209,3 +209,13 @@ def test_uneven_steps_enter_as_rates_with_their_own_weights():
     plain = sd.fit(recording, adjust=False)
     assert net.edges.bits[0] > 1.5 * plain.edges.bits[0]
     assert "each row counts as one step" in plain.warnings[0]
+
+
+def test_a_file_of_interventions_may_have_a_title_but_not_be_empty(tmp_path):
+    values, path = np.random.default_rng(0).standard_normal((3, 30, 3)), tmp_path / "design.csv"
+    path.write_text("Knock-outs,\n\ntrial,gene\n1,2\n")
+    assert sd.fit(values, interventions=path).specification["interventions"] == [[1, 2]]
+    for text in ("", "trial,gene\n"):
+        path.write_text(text)
+        with pytest.raises(sd.InputError, match="names no trial"):
+            sd.fit(values, interventions=path)

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -64,11 +65,7 @@ def _places(recording: Recording) -> dict[str, dict[int, list[int]]]:
 
 def _entries(given: Any, known: Iterable[str]) -> Iterator[tuple[Any, Any]]:
     if isinstance(given, str | os.PathLike):
-        for place, (number, cells) in enumerate(file_rows(Path(given).expanduser())):
-            if place or cells[0] in known or not _is_header(cells):
-                if len(cells) < 2:
-                    raise InputError(f"{given}, line {number}: Give a trial and then its nodes.")
-                yield cells[0], [each for each in cells[1:] if each]
+        yield from _file_entries(Path(given).expanduser(), known)
     elif hasattr(given, "items") and not hasattr(given, "columns"):
         yield from given.items()
     else:
@@ -79,6 +76,19 @@ def _entries(given: Any, known: Iterable[str]) -> Iterator[tuple[Any, Any]]:
                 yield each[0], each[1]
             else:
                 raise InputError("Give each trial with its nodes, as in {'ko': ['a']}, or a file.")
+
+
+def _file_entries(path: Path, known: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+    rows, start = list(file_rows(path)), 0
+    # Whatever lies above a header is a title.
+    for place, (_, cells) in enumerate(takewhile(lambda row: row[1][0] not in known, rows)):
+        start = place + 1 if _is_header(cells) else start
+    if not rows[start:]:
+        raise InputError(f"{path} names no trial. Give a trial and then its nodes on each line.")
+    for number, cells in rows[start:]:
+        if len(cells) < 2:
+            raise InputError(f"{path}, line {number}: Give a trial and then its nodes.")
+        yield cells[0], [each for each in cells[1:] if each]
 
 
 def _is_header(cells: list[str]) -> bool:

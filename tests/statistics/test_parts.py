@@ -11,7 +11,8 @@ from sparsedig.design.delays import Delays
 from sparsedig.design.sums import CONSTANT, SeriesSums
 from sparsedig.estimators.spikes.sums import SpikeSums
 from sparsedig.execution import Runner
-from sparsedig.statistics.differences import combined, false_discovery_rates, jackknifed, mean_of
+from sparsedig.statistics.differences import combined, jackknifed, mean_of
+from sparsedig.statistics.multiple_testing import false_discovery_rates
 from sparsedig.statistics.strengths import directions, measure, own_p_values, strengths
 from sparsedig.structures.segmentation import BlockSums, best_cuts, segment_values
 

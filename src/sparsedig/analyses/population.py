@@ -16,7 +16,8 @@ from sparsedig.keywords import option
 from sparsedig.options import Options, is_whole
 from sparsedig.results import Network
 from sparsedig.results.document import json_value
-from sparsedig.statistics.differences import false_discovery_rates, mean_of
+from sparsedig.statistics.differences import mean_of
+from sparsedig.statistics.multiple_testing import false_discovery_rates
 from sparsedig.statistics.part_selection import window_costs
 from sparsedig.statistics.strengths import (
     Directions,

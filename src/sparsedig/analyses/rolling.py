@@ -16,7 +16,7 @@ from sparsedig.options import Options
 from sparsedig.recording import Recording
 from sparsedig.results import Network
 from sparsedig.results.changes import Timeline
-from sparsedig.statistics.differences import false_discovery_rates
+from sparsedig.statistics.multiple_testing import false_discovery_rates
 from sparsedig.statistics.part_selection import window_costs
 from sparsedig.statistics.strengths import family_bits, own_p_values
 

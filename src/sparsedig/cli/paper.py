@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sparsedig.cli.command import DESTINATION, FileCommand
+from sparsedig.cli.command import FileCommand
 from sparsedig.cli.compiling import announce_compiling
 from sparsedig.cli.flags import with_flags
-from sparsedig.cli.show import deliver, format_option
+from sparsedig.cli.show import deliver, format_option, outputs_option
 from sparsedig.cli.simulated import SEED
 from sparsedig.errors import counted
 from sparsedig.files import atomic_path
@@ -24,14 +24,8 @@ TEXT_KINDS = ("csv", "json")
 @click.option("--games", default=150, show_default=True, help="The number of games.")
 @with_flags(SEED)
 @format_option
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    multiple=True,
-    type=DESTINATION,
-    metavar="FILE",
-    help="Also write Figure 2b as .png, .svg or .pdf, or the table as .csv or .json. Repeatable.",
+@outputs_option(
+    "Also write Figure 2b as .png, .svg or .pdf, or the table as .csv or .json. Repeatable."
 )
 def paper(games: int, seed: int, output_format: str, outputs: tuple[Path, ...]) -> None:
     """Repeat the paper's experiment on consensus games.

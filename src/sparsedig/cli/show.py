@@ -30,33 +30,43 @@ format_option = click.option(
 )
 
 
-def _checked(
-    of_changes: bool, context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]
-) -> tuple[Path, ...]:
-    if paths and not context.resilient_parsing:
-        from sparsedig.output.changes import FORMATS
-        from sparsedig.output.formats import check_destination
+def outputs_option(
+    text: str, check: Callable[[Path], None] | None = None
+) -> Callable[[Command], Command]:
+    """`-o`, with this help. `check` refuses a file before the command runs."""
 
-        for path in paths:
-            check_destination(path, *[FORMATS] * of_changes)
-    return paths
+    def checked(
+        context: click.Context, _: click.Parameter, paths: tuple[Path, ...]
+    ) -> tuple[Path, ...]:
+        if check and not context.resilient_parsing:
+            for path in paths:
+                check(path)
+        return paths
 
-
-def output_options(command: Command, of_changes: bool = False) -> Command:
-    """Add `--format` and `-o`. A file that cannot be written is refused before the command runs."""
-    graphs = "" if of_changes else ".graphml, .dot, "
-    command = click.option(
+    return click.option(
         "-o",
         "--output",
         "outputs",
         multiple=True,
         type=DESTINATION,
         metavar="FILE",
-        callback=partial(_checked, of_changes),
-        help=f"Also write a .html report, .json, .csv, {graphs}.png, .svg or .pdf. "
-        "Can be repeated.",
-    )(command)
-    return format_option(command)
+        callback=checked,
+        help=text,
+    )
+
+
+def output_options(command: Command, of_changes: bool = False) -> Command:
+    """Add `--format` and `-o`. A file that cannot be written is refused before the command runs."""
+
+    def check(path: Path) -> None:
+        from sparsedig.output.changes import FORMATS
+        from sparsedig.output.formats import check_destination
+
+        check_destination(path, *[FORMATS] * of_changes)
+
+    graphs = "" if of_changes else ".graphml, .dot, "
+    text = f"Also write a .html report, .json, .csv, {graphs}.png, .svg or .pdf. Can be repeated."
+    return format_option(outputs_option(text, check)(command))
 
 
 def changes_output_options(command: Command) -> Command:

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from sparsedig.cli.command import DESTINATION
 from sparsedig.cli.reading import Command
-from sparsedig.cli.show import deliver, format_option
+from sparsedig.cli.show import deliver, format_option, outputs_option
 from sparsedig.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,29 +18,15 @@ TEXTS, FIGURES = ("csv", "json"), ("png", "svg", "pdf")
 SIZE = (6.4, 4.0)
 
 
-def _checked(
-    context: click.Context, _: click.Parameter, paths: tuple[Path, ...]
-) -> tuple[Path, ...]:
-    if paths and not context.resilient_parsing:
-        from sparsedig.output.formats import check_destination
+def _check(path: Path) -> None:
+    from sparsedig.output.formats import check_destination
 
-        for path in paths:
-            check_destination(path, TEXTS + FIGURES)
-    return paths
+    check_destination(path, TEXTS + FIGURES)
 
 
 def table_options(command: Command) -> Command:
-    command = click.option(
-        "-o",
-        "--output",
-        "outputs",
-        multiple=True,
-        type=DESTINATION,
-        metavar="FILE",
-        callback=_checked,
-        help="Also write the table as .csv or .json, or draw it as .png, .svg or .pdf. Repeatable.",
-    )(command)
-    return format_option(command)
+    text = "Also write the table as .csv or .json, or draw it as .png, .svg or .pdf. Repeatable."
+    return format_option(outputs_option(text, _check)(command))
 
 
 def _text(table: "pd.DataFrame", kind: str) -> bytes:

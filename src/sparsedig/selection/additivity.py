@@ -15,6 +15,7 @@ from sparsedig.execution import Runner
 from sparsedig.search import Choices, ParentTable, Search
 from sparsedig.selection.lags import greedy_parents
 from sparsedig.statistics.model_averaging import log_weight
+from sparsedig.statistics.multiple_testing import searched_pairs
 from sparsedig.structures.penalty import MAX_PROPOSED, L0Penalty
 
 AMPLE_ROWS = 200  # for each parameter that one more parent adds to a table
@@ -27,8 +28,7 @@ def additive_targets(
     design: Design, tables: Scorer, choices: list[Choices], runner: Runner
 ) -> Discrete:
     """The discrete estimator, with those targets named."""
-    pairs = sum(len(each.candidates) for each in choices if each.most)
-    if 3 * pairs * tables.rows > MAX_WORK or runner.deadline.passed:
+    if 3 * searched_pairs(choices) * tables.rows > MAX_WORK or runner.deadline.passed:
         return Discrete()
     greedy = greedy_parents(tables, choices, runner)
     scarce = [

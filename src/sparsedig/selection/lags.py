@@ -102,12 +102,13 @@ def settle_lags(
     if longest == 1 and (options.max_lag is None or reach == 1):
         short = "The rows or the trials are too short to try lags above 1."
         return Lags(lag, own_lags, (short,) * (options.max_lag != 1), Delays({}, min(reach, 1)))
+    spared = _spared_lag(design)
     if not reach:
         models = _pilot(
             design.with_lags(longest, own_lags), estimator.pilot(), choices, True, runner
         )
         note = f"Own histories up to {longest} were tried."
-        return Lags(lag, _own_lags(models, design, lag), (note,))
+        return Lags(lag, _own_lags(models, max(lag, spared)), (note,))
     scorer, is_short = None, len(design.history) < AMPLE_ROWS
     if estimator.is_linear and not is_short:
         start = design.with_lags(1, own_lags)
@@ -120,13 +121,13 @@ def settle_lags(
     is_shared = is_short and not estimator.takes_states
     lasts = [lag for model in models for lag in dict(model.terms).values()]
     least = int(np.quantile(lasts, SHORT_SHARE, method="higher")) if is_shared and lasts else 1
-    least = min(least, _spared_lag(design))
+    least = min(least, spared)
     if not runner.deadline.passed:
         first = design.with_lags(1, own_lags.clip(0, 1))
         search = DelaySearch(first, estimator, choices, start.lag, reach, longest * own_too, runner)
         models = search.refined(models)
     lag, delays = windows_of(models, design, estimator.takes_states, least, longest, reach)
-    own_lags = _own_lags(models, design, lag) if own_too else own_lags
+    own_lags = _own_lags(models, max(lag, spared)) if own_too else own_lags
     if lag > 1 or delays.windows or not np.array_equal(own_lags, start.own_lags):
         scorer, design = None, design.with_lags(lag, own_lags, delays)
     if overlapping(design) and not runner.deadline.passed:
@@ -138,9 +139,8 @@ def settle_lags(
     return Lags(lag, own_lags, (note,), delays, scorer)
 
 
-def _own_lags(models: list[Model], design: Design, lag: int) -> np.ndarray:
+def _own_lags(models: list[Model], most: int) -> np.ndarray:
     """The models' own histories, as far as short trials can spare the rows."""
-    most = max(lag, _spared_lag(design))
     return np.minimum([model.own_lag for model in models], most)
 
 

@@ -104,15 +104,3 @@ def family_wise(p_values: np.ndarray, is_pooled: np.ndarray, pairs: int) -> np.n
     adjusted[is_pooled] = holm(p_values[is_pooled])
     adjusted[~is_pooled] = others * (pairs - is_pooled.sum())
     return np.minimum(adjusted * (2 if 0 < is_pooled.sum() < pairs else 1), 1.0)
-
-
-def false_discovery_rates(p_values: np.ndarray, tests: int) -> np.ndarray:
-    """Benjamini and Hochberg's adjusted p-values, where those of the other tests are 1.
-
-    >>> false_discovery_rates(np.array([0.03, 0.001, 0.02]), 6).round(3).tolist()
-    [0.06, 0.006, 0.06]
-    """
-    order, adjusted = np.argsort(p_values), np.empty_like(p_values)
-    rates = p_values[order] * tests / np.arange(1, len(order) + 1)
-    adjusted[order] = np.minimum.accumulate(rates[::-1])[::-1]
-    return np.minimum(adjusted, 1.0)

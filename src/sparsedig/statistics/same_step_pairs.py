@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from sparsedig.design.same_step import chance_eigenvalue, pervasive_directions
+from sparsedig.statistics.multiple_testing import false_discovery_rates
 from sparsedig.statistics.residual_correlation import ResidualCorrelations
 
 MAX_FACTORS, FACTOR_ROUNDS = 10, 30
@@ -46,20 +47,12 @@ def _p_values(correlations: np.ndarray, rows: float) -> np.ndarray:
     return 2 * ndtr(-np.arctanh(sizes) * np.sqrt(max(rows - 4, 0)))
 
 
-def _adjusted(p_values: np.ndarray, tests: int) -> np.ndarray:
-    """Benjamini and Hochberg's adjustment, for the least p-values of so many tests."""
-    order, adjusted = np.argsort(p_values), np.empty_like(p_values)
-    rates = p_values[order] * tests / np.arange(1, len(order) + 1)
-    adjusted[order] = np.minimum.accumulate(rates[::-1])[::-1]
-    return adjusted
-
-
 def _significant(matrix: np.ndarray, rows: float, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     # Nothing below one standard error can pass, and most pairs are spared their tails.
     first, second = np.nonzero(np.abs(matrix) * max(rows, 1) ** 0.5 > 1)
     first, second = first[first < second], second[first < second]
     tests = len(matrix) * (len(matrix) - 1) // 2
-    kept = _adjusted(_p_values(matrix[first, second], rows), tests) <= alpha
+    kept = false_discovery_rates(_p_values(matrix[first, second], rows), tests) <= alpha
     return first[kept], second[kept]
 
 
@@ -75,7 +68,7 @@ def _direct_pairs(matrix: np.ndarray, rows: float, alpha: float) -> list[Pair]:
         # Only a series that is closer to both than they are to each other can lie between them.
         between = np.minimum(np.abs(one), np.abs(other)) > np.abs(whole)
         weakest[part] = np.where(between, partial.clip(0), weakest[part, None]).min(axis=1)
-    adjusted = _adjusted(_p_values(weakest, rows), len(matrix) * (len(matrix) - 1) // 2)
+    adjusted = false_discovery_rates(_p_values(weakest, rows), len(matrix) * (len(matrix) - 1) // 2)
     columns = (each[adjusted <= alpha].tolist() for each in (first, second, correlations, adjusted))
     return list(zip(*columns, strict=True))
 
